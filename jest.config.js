@@ -1,0 +1,13 @@
+export default {
+  roots: ['<rootDir>/test'],
+  testMatch: ['**/*.test.ts'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['ts-jest', { useESM: true, tsconfig: 'test/tsconfig.json' }] },
+  moduleNameMapper: {
+    // Tests run the built code: worker threads and spawned servers cannot load TypeScript.
+    '^(?:\\.\\./)+src/(.*)$': '<rootDir>/dist/src/$1',
+    '^(\\.{1,2}/.*)\\.ts$': '$1.ts',
+  },
+  testTimeout: 120_000,
+  maxWorkers: 2,
+};

@@ -1,0 +1,26 @@
+import type { Json, JsonObject, JsonSchema } from '../values/json.js';
+
+/** A node type of the form `<connector>.<action>`: all that the engine knows of it. Its live side lives elsewhere. */
+export interface ActionDefinition {
+  type: string;
+  connector: string;
+  description: string;
+  /** A write is listed under effects and ordered; a pause is ordered only; reads may overlap. */
+  effect: 'read' | 'write' | 'pause';
+  inputSchema: JsonSchema;
+  outputSchema: JsonSchema;
+  takesCredential?: boolean;
+  /** A pure function of the input that satisfies `outputSchema`. It throws to fail the step. */
+  mock(input: JsonObject): Json;
+}
+
+/** The actions that one organization, or one folder of files, can use. */
+export interface Catalog {
+  action(type: string): ActionDefinition | undefined;
+  actions(): readonly ActionDefinition[];
+}
+
+export function createCatalog(definitions: readonly ActionDefinition[]): Catalog {
+  const byType = new Map(definitions.map((definition) => [definition.type, definition]));
+  return { action: (type) => byType.get(type), actions: () => definitions };
+}

@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { LIMITS } from '../limits.js';
+import type { Json, JsonObject } from '../values/json.js';
+
+export const AUTOMATION_NAME = /^[a-z0-9]+([-_][a-z0-9]+)*(\/[a-z0-9]+([-_][a-z0-9]+)*)*$/;
+export const NODE_ID = /^[a-z][a-z0-9_]{0,49}$/;
+
+// Documents arrive as parsed JSON, so their values need no second walk.
+const json = z.unknown() as z.ZodType<Json>;
+const jsonObject = z.record(z.string(), json) as z.ZodType<JsonObject>;
+const names = z.array(z.string());
+
+export const retrySchema = z.strictObject({
+  attempts: z.int().min(1).max(20).describe('Tries in all, the first included.'),
+  delayMs: z.int().min(0).max(86_400_000).optional().describe('Wait before the second try. Default 1000.'),
+  factor: z.number().min(1).max(10).optional().describe('Each further wait is this many times longer. Default 2.'),
+});
+
+export const nodeSchema = z.strictObject({
+  id: z.string().regex(NODE_ID).describe('Unique name; other nodes read `nodes.<id>.output`.'),
+  type: z.string().describe('`transform`, `llm`, `agent`, `subautomation` or `<connector>.<action>`.'),
+  input: jsonObject.optional().describe('Mapping of names to values and templates.'),
+  code: z.string().optional().describe('Body of a synchronous JavaScript function that returns the output.'),
+  model: z.string().optional().describe('Model id, literal.'),
+  prompt: z.string().optional().describe('The request to the model; a template.'),
+  system: z.string().optional().describe('System instructions; a template.'),
+  outputSchema: jsonObject.optional().describe('JSON Schema that the answer must fit.'),
+  modelProvider: z.string().optional().describe('Provider that serves the model.'),
+  harness: z.string().optional().describe('Tool loop that runs the agent.'),
+  skills: names.optional().describe('Skills that the agent may load.'),
+  connectors: names.optional().describe('Connectors and MCP servers whose tools the agent may call.'),
+  tools: names.optional().describe('Single tools that the agent may call.'),
+  secrets: names.optional().describe('Agent secrets used on its behalf.'),
+  files: jsonObject.optional().describe('Mapping of mount names to file references.'),
+  automation: z.string().optional().describe('The child: `name`, or `name@N` for one version.'),
+  credential: z.string().optional().describe("Name of a stored credential. Default: the organization's."),
+  when: z.string().optional().describe('Condition; a falsy result skips the node.'),
+  elseOf: z.string().optional().describe('Runs only if this node was skipped by its own `when`.'),
+  join: z.enum(['all', 'any']).optional().describe('`any` runs when at least one node that it reads ran.'),
+  forEach: z.string().optional().describe('One template that gives a list; the node runs once an item.'),
+  concurrency: z.int().min(1).max(100).optional().describe('Items of a `forEach` at once. Default 1.'),
+  onItemError: z.enum(['fail', 'continue']).optional().describe('`continue` leaves null for a failed item.'),
+  repeatUntil: z.string().optional().describe('Condition tested after each pass.'),
+  maxRepeats: z.int().min(1).max(LIMITS.maxRepeats).optional().describe('Most passes. Default 5.'),
+  onError: z.enum(['fail', 'continue']).optional().describe('`continue` treats a failed node as skipped.'),
+  retry: retrySchema.optional().describe('Tries an outside call again, with durable back-off.'),
+  timeoutMs: z.int().min(1).max(3_600_000).optional().describe('Time limit for one try of an outside call.'),
+});
+
+export const expectedEffectSchema = z.strictObject({
+  connector: z.string().describe('Node type of the write, or `llm` or `agent`.'),
+  node: z.string().optional(),
+  input: json.optional().describe('The input, exactly.'),
+  inputIncludes: json.optional().describe('A part of the input.'),
+  absent: z.boolean().optional().describe('No such effect may occur.'),
+});
+
+export const expectationSchema = z.strictObject({
+  output: json.optional().describe('The output, exactly; key order is ignored.'),
+  outputIncludes: json.optional().describe('A part of the output; lists match by position.'),
+  effects: z.array(expectedEffectSchema).optional().describe('Writes and model calls that must, or must not, occur.'),
+  nodes: z
+    .record(z.string(), z.enum(['ran', 'skipped', 'failed']))
+    .optional()
+    .describe('How nodes must end, by id.'),
+  failure: z
+    .strictObject({ node: z.string().optional(), message: z.string().optional() })
+    .optional()
+    .describe('The run must fail, at this node and with this text if given.'),
+});
+
+export const testSchema = z.object({
+  name: z.string().min(1),
+  input: json.describe('The run input.'),
+  description: z.string().optional(),
+  now: z.union([z.string(), z.number()]).optional().describe('The fixed clock: ISO 8601 text or epoch ms.'),
+  mocks: jsonObject.optional().describe('Outputs that stand in for nodes, by id.'),
+  failures: z.record(z.string(), z.string()).optional().describe('Messages with which nodes fail, by id.'),
+  expect: expectationSchema.optional(),
+});
+
+export const automationSchema = z.strictObject({
+  version: z.literal(1).optional().describe('Version of the language.'),
+  name: z.string().max(200).regex(AUTOMATION_NAME).describe('Lowercase words joined by `-`, `_` or `/`.'),
+  description: z.string().optional().describe('What the automation does.'),
+  inputs: jsonObject.optional().describe('JSON Schema of the run input.'),
+  concurrency: z
+    .strictObject({ limit: z.int().min(1).max(10_000), key: z.string().optional() })
+    .optional()
+    .describe('Live runs at once, for each value of the `key` template.'),
+  nodes: z.array(nodeSchema).min(1).max(LIMITS.nodes).describe('The steps. Edges follow from what each one reads.'),
+  output: json.optional().describe('The result: any JSON with templates.'),
+  tests: z.array(testSchema).max(LIMITS.tests).optional().describe('Mock runs that must pass before a deploy.'),
+  ui: json.optional().describe('Stored for editors and otherwise ignored.'),
+});
+
+export type Automation = z.infer<typeof automationSchema>;
+export type AutomationNode = z.infer<typeof nodeSchema>;
+export type AutomationTest = z.infer<typeof testSchema>;
+export type RetryPolicy = z.infer<typeof retrySchema>;

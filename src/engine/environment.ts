@@ -1,0 +1,9 @@
+import type { Catalog } from './catalog/action.js';
+import type { Automation } from './document/automation.js';
+
+/** What surrounds a document when it is validated, mock-run or tested: a server's organization, or a folder. */
+export interface Environment {
+  catalog: Catalog;
+  /** The child that a `subautomation` node names; without a version, the deployed one, else the latest. */
+  loadChild(name: string, version?: number): Promise<Automation | undefined>;
+}

@@ -1,0 +1,60 @@
+import type { AutomationNode } from '../document/automation.js';
+import type { Json, JsonObject } from '../values/json.js';
+import type { Failure } from './failure.js';
+
+export interface Effect {
+  node: string;
+  connector: string;
+  input: Json;
+  item?: number;
+  pass?: number;
+}
+
+/** One execution of a node that is not a transform: an action, a model, an agent or a child. */
+export interface OutsideCall {
+  /** Names this node, item and pass within the run. It is the same each time the run is resumed. */
+  key: string;
+  node: AutomationNode;
+  /** Resolved, and checked against the action's schema. For a child it is the child's run input. */
+  input: JsonObject;
+  item?: number;
+  pass?: number;
+}
+
+export interface CallDetails {
+  /** A child's effects, under the child's own node ids. */
+  effects?: Effect[];
+  /** Shown in the step's record: attempts, waits, tokens, a child's run id. */
+  meta?: JsonObject;
+}
+
+export type CallOutcome =
+  | ({ status: 'ok'; output: Json } & CallDetails)
+  | ({ status: 'failed'; failure: Failure } & CallDetails)
+  /** No answer yet. The executor starts nothing that follows, and makes the same call when the run is resumed. */
+  | { status: 'waiting' };
+
+/**
+ * What a run has done so far. The executor starts from the top each time and takes from here whatever is already
+ * known, so nothing that was committed is computed or sent again. Entries are JSON text.
+ */
+export interface Journal {
+  get(key: string): string | undefined;
+  /** The host commits what was added with the next outside call that needs it, or with the run's end. */
+  add(key: string, entry: string): void;
+}
+
+export type StopReason = 'time_limit' | 'cancelled';
+
+/** All that differs between a mock run and a live one. */
+export interface RunHost {
+  journal: Journal;
+  /** Never rejects for a failed call. A rejection means the host itself is lost, and ends the execution with it. */
+  call(call: OutsideCall): Promise<CallOutcome>;
+  /** Asked between nodes, items and passes. */
+  stopRequested(): StopReason | undefined;
+  /** Present for a repeatable run: code sees this time, and `Math.random` is seeded. */
+  fixedNow?: number;
+  /** Whether independent reads and model calls may be in flight together. */
+  overlap: boolean;
+}

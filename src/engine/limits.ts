@@ -1,0 +1,25 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Every limit of the automation language. The engine enforces these and the docs print them. */
+export const LIMITS = {
+  nodes: 500,
+  tests: 50,
+  childDepth: 3,
+  documentBytes: MIB,
+  loopItems: 10_000,
+  executions: 100_000,
+  outsideCalls: 10_000,
+  valueBytes: 8 * MIB,
+  nesting: 100,
+  expressionMs: 1000,
+  transformMs: 1000,
+  mockRunMs: 20_000,
+  testMs: 10_000,
+  suiteMs: 60_000,
+  mockBytes: 64 * KIB,
+  allMocksBytes: 512 * KIB,
+  agentInputBytes: MIB,
+  maxRepeats: 20,
+  defaultRepeats: 5,
+} as const;

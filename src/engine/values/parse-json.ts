@@ -1,0 +1,60 @@
+import { parse } from 'lossless-json';
+import { LIMITS } from '../limits.js';
+import { type Json, toPointer } from './json.js';
+
+/** A value that cannot pass through unchanged. `pointer` names the place. */
+export class UnfitValueError extends Error {
+  constructor(
+    readonly problem: string,
+    readonly pointer: string,
+  ) {
+    super(`${problem} at ${pointer.length > 120 ? `${pointer.slice(0, 120)}…` : pointer || 'the top level'}`);
+  }
+}
+
+const MAY_HOLD_UNSAFE_INTEGER = /(?:^|[:,[])\s*-?\d{16,}\s*(?:$|[,\]}])/;
+const INTEGER = /^-?\d+$/;
+
+/**
+ * Reads JSON from outside. An integer too large for a double becomes the string of its digits.
+ * Throws SyntaxError for broken text and UnfitValueError for deep nesting or a number out of range.
+ */
+export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Json {
+  const value = JSON.parse(text) as Json;
+  assertFit(value, maxNesting);
+  if (!MAY_HOLD_UNSAFE_INTEGER.test(text)) return value;
+  const exact = parse(text, null, { parseNumber: keepDigits, onDuplicateKey: ({ newValue }) => newValue });
+  return withExactDigits(value, exact);
+}
+
+function keepDigits(digits: string): number | string {
+  const number = Number(digits);
+  return INTEGER.test(digits) && !Number.isSafeInteger(number) ? digits : number;
+}
+
+// The lossless parser turns a `__proto__` key into a prototype, so only its digits are taken over.
+function withExactDigits(value: Json, exact: unknown): Json {
+  if (typeof value === 'number') return typeof exact === 'string' ? exact : value;
+  if (typeof value !== 'object' || value === null) return value;
+  const members = value as Record<string, Json>;
+  for (const [key, member] of Object.entries(members)) {
+    members[key] = withExactDigits(member, (exact as Record<string, unknown> | undefined)?.[key]);
+  }
+  return value;
+}
+
+/** Refuses what JSON would change or what nests past the limit. */
+export function assertFit(value: Json, maxNesting: number = LIMITS.nesting, path: PropertyKey[] = []): void {
+  if (typeof value === 'number' && !Number.isFinite(value)) {
+    throw new UnfitValueError('A number is out of range', toPointer(path));
+  }
+  if (typeof value !== 'object' || value === null) return;
+  if (path.length >= maxNesting) {
+    throw new UnfitValueError(`The value nests deeper than ${LIMITS.nesting} levels`, toPointer(path));
+  }
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    path.push(key);
+    assertFit((value as Record<PropertyKey, Json>)[key] as Json, maxNesting, path);
+    path.pop();
+  }
+}
