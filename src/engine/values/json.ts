@@ -15,3 +15,23 @@ export function isJsonObject(value: unknown): value is JsonObject {
 export function toPointer(path: readonly PropertyKey[]): string {
   return path.map((segment) => `/${String(segment).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
 }
+
+/** The segments of a JSON Pointer. */
+export function fromPointer(pointer: string): string[] {
+  return pointer
+    .split('/')
+    .slice(1)
+    .map((segment) => segment.replaceAll('~1', '/').replaceAll('~0', '~'));
+}
+
+/** What a JSON Pointer names, or undefined. Inherited members are not part of a value. */
+export function valueAtPointer(root: Json, pointer: string): Json | undefined {
+  let value: Json | undefined = root;
+  for (const key of fromPointer(pointer)) {
+    if (typeof value !== 'object' || value === null || !Object.prototype.propertyIsEnumerable.call(value, key)) {
+      return undefined;
+    }
+    value = (value as JsonObject)[key];
+  }
+  return value;
+}

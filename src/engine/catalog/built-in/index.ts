@@ -1,0 +1,44 @@
+import type { BuiltInAction } from './define-action.js';
+import { documentCreate, documentList } from './document.js';
+import { httpGet, httpSend } from './http.js';
+import { knowledgeSearch } from './knowledge.js';
+import { notifyMember } from './notify.js';
+import { humanAsk, waitSleep } from './pauses.js';
+import { readPosition, savePosition } from './position.js';
+import { taskComment, taskGet, taskList, taskStartAgent, taskUpdateStatus, taskUpsert } from './task.js';
+
+export const BUILT_IN_ACTIONS: readonly BuiltInAction[] = [
+  httpGet,
+  httpSend,
+  taskGet,
+  taskList,
+  taskComment,
+  taskUpsert,
+  taskUpdateStatus,
+  taskStartAgent,
+  notifyMember,
+  knowledgeSearch,
+  documentList,
+  documentCreate,
+  readPosition,
+  savePosition,
+  waitSleep,
+  humanAsk,
+];
+
+export interface ConnectorDescription {
+  slug: string;
+  name: string;
+  description: string;
+}
+
+export const BUILT_IN_CONNECTORS: readonly ConnectorDescription[] = [
+  { slug: 'http', name: 'HTTP', description: 'Calls any web API, with a stored credential if it needs one.' },
+  { slug: 'task', name: 'Tasks', description: "Reads, creates, moves and comments on a project's tasks." },
+  { slug: 'notify', name: 'Notifications', description: 'Sends messages to members of the organization.' },
+  { slug: 'knowledge', name: 'Knowledge', description: "Searches the organization's documents and web pages." },
+  { slug: 'document', name: 'Documents', description: 'Lists and saves files.' },
+  { slug: 'automation', name: 'Positions', description: 'Keeps a little state from one run to the next.' },
+  { slug: 'wait', name: 'Wait', description: 'Pauses a run without holding a worker.' },
+  { slug: 'human', name: 'People', description: 'Puts a question to a person and waits for the answer.' },
+];

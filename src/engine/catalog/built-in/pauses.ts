@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { boundedText, defineAction, type InputOf } from './define-action.js';
+
+const MAX_SLEEP_SECONDS = 366 * 24 * 60 * 60;
+const zonedTime = z.union([
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+  z.iso.date(),
+]);
+
+export const waitSleep = defineAction({
+  type: 'wait.sleep',
+  description:
+    'Pause the run for a delay or until a time; give one of the two. The wait survives restarts and is instant in a mock run.',
+  effect: 'pause',
+  input: z
+    .strictObject({
+      seconds: z.number().min(0).max(MAX_SLEEP_SECONDS).optional().describe('How long to wait.'),
+      until: z
+        .union([z.number(), z.string()])
+        .optional()
+        .describe('When to go on: epoch ms, ISO 8601 with an offset, or a date (midnight UTC).'),
+    })
+    .meta({ minProperties: 1, maxProperties: 1 }),
+  output: z.object({ slept: z.boolean() }),
+  mock: (input) => {
+    wakeTime(input, 0);
+    return { slept: true };
+  },
+});
+
+export const humanAsk = defineAction({
+  type: 'human.ask',
+  description: 'Ask a person a question, for a review or a decision, and pause the run until they answer.',
+  effect: 'pause',
+  input: z.strictObject({ question: boundedText(1, 10_000).describe('What the person is asked.') }),
+  output: z.object({ answer: z.string().describe('What they typed.') }),
+  mock: () => ({ answer: 'mock' }),
+});
+
+export type WaitSleepInput = InputOf<typeof waitSleep>;
+export type HumanAskInput = InputOf<typeof humanAsk>;
+
+/** When a sleep that begins at `now` ends, in epoch ms. Throws for an `until` that names no single instant. */
+export function wakeTime({ seconds = 0, until }: { seconds?: number; until?: number | string }, now: number): number {
+  if (until === undefined) return now + Math.ceil(seconds * 1000);
+  const time = typeof until === 'number' || zonedTime.safeParse(until).success ? new Date(until).getTime() : NaN;
+  if (Number.isNaN(time)) {
+    throw new Error('`until` is not a time. Give epoch ms, or ISO 8601 with an offset such as 2027-03-01T09:00:00Z.');
+  }
+  return time;
+}
