@@ -23,4 +23,7 @@ export interface Issue {
   at: Place;
   params: JsonObject;
   related?: RelatedPlace[];
+  /** For a document that was given as text. Both count from 1. */
+  line?: number;
+  column?: number;
 }

@@ -1,0 +1,75 @@
+import type { ErrorObject } from 'ajv';
+import { fromPointer, type JsonSchema } from '../values/json.js';
+import { compileSchema } from './compile-schema.js';
+import { isTimeout, SCHEMA_TIME_LIMIT_MS, withinTimeLimit } from './time-limit.js';
+
+/** One way in which a value misses a schema. It never holds the value. */
+export interface SchemaIssue {
+  /** Dotted, as in `lines.0.price`; empty for the value itself. */
+  path: string;
+  message: string;
+}
+
+export interface Violation {
+  /** Ends with the key itself for a missing or an unknown key. */
+  path: string[];
+  /** The keyword that failed, or `unchecked` if the schema could give no answer. */
+  keyword: string;
+  message: string;
+  schemaPath: string;
+}
+
+const MAX_ISSUES = 20;
+
+/** Empty if the value fits. A schema that is broken, endless or too slow refuses every value. Never throws. */
+export function checkValue(schema: JsonSchema, value: unknown): SchemaIssue[] {
+  return findViolations(schema, value, MAX_ISSUES).map(({ path, message }) => ({
+    path: path.join('.').slice(0, 300),
+    message,
+  }));
+}
+
+/** Issues as part of a sentence: `seats must be integer; name is required`. */
+export function describeIssues(issues: readonly SchemaIssue[]): string {
+  return issues
+    .slice(0, 5)
+    .map(({ path, message }) => `${path || 'the value'} ${message}`)
+    .join('; ');
+}
+
+export function findViolations(schema: JsonSchema, value: unknown, limit: number): Violation[] {
+  const compiled = compileSchema(schema);
+  if (compiled.problem) return [unchecked(`its schema is invalid: ${compiled.problem.message}`)];
+  const { validate, mayRunLong } = compiled;
+  try {
+    if (mayRunLong ? withinTimeLimit(() => validate(value)) : validate(value)) return [];
+    return validate.errors!.slice(0, limit).map(toViolation);
+  } catch (error) {
+    const slow = `its schema takes more than ${SCHEMA_TIME_LIMIT_MS} ms on it`;
+    return [unchecked(isTimeout(error) ? slow : 'its schema refers to itself without end')];
+  } finally {
+    validate.errors = null;
+  }
+}
+
+function unchecked(reason: string): Violation {
+  return { path: [], keyword: 'unchecked', message: `cannot be checked: ${reason}`, schemaPath: '#' };
+}
+
+function toViolation({ instancePath, keyword, params, message, schemaPath }: ErrorObject): Violation {
+  const violation = { path: fromPointer(instancePath), keyword, message: message?.slice(0, 300) ?? '', schemaPath };
+  const unknownKey = (params.additionalProperty ?? params.unevaluatedProperty) as string | undefined;
+  if (keyword === 'required') {
+    violation.path.push(params.missingProperty as string);
+    violation.message = 'is required';
+  } else if (unknownKey !== undefined) {
+    violation.path.push(unknownKey);
+    violation.message = 'is not a known key';
+  } else if (keyword === 'enum') {
+    const allowed = (params.allowedValues as unknown[]).slice(0, 20).map((option) => JSON.stringify(option));
+    violation.message = `must be one of ${allowed.join(', ').slice(0, 300)}`;
+  } else if (keyword === 'const') {
+    violation.message = `must be ${JSON.stringify(params.allowedValue).slice(0, 300)}`;
+  }
+  return violation;
+}

@@ -1,0 +1,82 @@
+import type { Ajv, ValidateFunction } from 'ajv';
+import { LRUCache } from 'lru-cache';
+import type { JsonSchema } from '../values/json.js';
+import { createAjv, type Dialect } from './ajv.js';
+import { isTimeout, withinTimeLimit } from './time-limit.js';
+
+export interface SchemaProblem {
+  message: string;
+  /** Within the schema. */
+  pointer: string;
+}
+
+export type CompiledSchema =
+  | { validate: ValidateFunction; /** Whether a check needs the time limit. */ mayRunLong: boolean; problem?: never }
+  | { problem: SchemaProblem };
+
+const MAY_RUN_LONG = /"(?:\$ref|\$dynamicRef|\$recursiveRef|pattern|patternProperties|format)":/;
+const SMALL_SCHEMA = 4096;
+
+const byObject = new WeakMap<JsonSchema, CompiledSchema>();
+const byText = new LRUCache<string, CompiledSchema>({
+  max: 1000,
+  maxSize: 4_000_000,
+  sizeCalculation: (_compiled, text) => text.length,
+});
+const metaCheckers = new Map<Dialect, Ajv>();
+
+/** Compiles a user's or a third party's schema, once. The schema must not be changed afterwards. */
+export function compileSchema(schema: JsonSchema): CompiledSchema {
+  let compiled = byObject.get(schema);
+  if (compiled) return compiled;
+  const text = JSON.stringify(schema);
+  compiled = byText.get(text) ?? compile(text);
+  byText.set(text, compiled);
+  byObject.set(schema, compiled);
+  return compiled;
+}
+
+/** Why a schema cannot be used, if it cannot. */
+export function schemaProblem(schema: JsonSchema): SchemaProblem | undefined {
+  return compileSchema(schema).problem;
+}
+
+function compile(text: string): CompiledSchema {
+  // With `$async`, Ajv would answer with a promise, which reads as a pass.
+  const { $schema, $async: _async, ...schema } = JSON.parse(text) as JsonSchema;
+  const dialect = dialectOf($schema);
+  try {
+    const problem = checkAgainstMetaSchema(schema, dialect);
+    if (problem) return { problem };
+    const ajv = createAjv(dialect);
+    const large = text.length > SMALL_SCHEMA;
+    const validate = large ? withinTimeLimit(() => ajv.compile(schema)) : ajv.compile(schema);
+    const mayRunLong = large || MAY_RUN_LONG.test(text);
+    return { validate, mayRunLong };
+  } catch (error) {
+    return { problem: { message: describeCompileError(error), pointer: '' } };
+  }
+}
+
+function dialectOf(declared: unknown): Dialect {
+  const named = typeof declared === 'string' ? /2020-12|2019-09/.exec(declared)?.[0] : undefined;
+  return (named ?? 'draft-07') as Dialect;
+}
+
+function checkAgainstMetaSchema(schema: JsonSchema, dialect: Dialect): SchemaProblem | undefined {
+  const checker = metaCheckers.get(dialect) ?? createAjv(dialect);
+  metaCheckers.set(dialect, checker);
+  if (checker.validateSchema(schema) === true) return undefined;
+  const { instancePath, message, params } = checker.errors![0]!;
+  const allowed = (params.allowedValues as string[] | undefined)?.join(', ');
+  const demand = allowed ? `must be one of ${allowed}` : message;
+  return { message: `${instancePath.slice(0, 200) || 'it'} ${demand}`, pointer: instancePath };
+}
+
+function describeCompileError(error: unknown): string {
+  const { name, message, missingRef } = error as Error & { missingRef?: string };
+  if (isTimeout(error)) return 'it is too large to compile';
+  if (name === 'RangeError') return 'it nests too deeply or refers to itself without end';
+  if (missingRef) return `the $ref ${missingRef.slice(0, 200)} is not within the schema, and nothing is fetched`;
+  return message.slice(0, 300);
+}
