@@ -1,4 +1,3 @@
-import { type Context, createContext, runInContext } from 'node:vm';
 import RandExp from 'randexp';
 import type { Json, JsonSchema } from '../values/json.js';
 
@@ -68,9 +67,12 @@ export function stubString(schema: JsonSchema, variant: number): string {
     : STUB_TEXT.slice(0, Math.max(0, max - suffix.length)).padEnd(min - suffix.length, STUB_TEXT) + suffix;
   if (typeof schema.pattern !== 'string') return plain;
   try {
-    return matching(new RegExp(schema.pattern, 'u'), plain, min, max, variant) ?? plain;
+    return (
+      matching(new RegExp(schema.pattern, schema.pattern.includes('\\p{') ? 'u' : ''), plain, min, max, variant) ??
+      plain
+    );
   } catch {
-    // A pattern that the generator cannot read, that asks for an enormous text or that backtracks without end.
+    // A pattern that the generator cannot read, or that asks for an enormous text.
     return plain;
   }
 }
@@ -82,17 +84,9 @@ function varyFormatted(text: string, variant: number): string {
   return text.replace(/\d+(?=\D*$)/, (digits) => String(Number(digits) + variant).padStart(digits.length, '0'));
 }
 
-let matchContext: Context | undefined;
-
-/** A user's pattern can backtrack for hours, and only `vm` can interrupt it. */
-function matches(pattern: RegExp, text: string): boolean {
-  matchContext = Object.assign(matchContext ?? createContext(), { pattern, text });
-  return runInContext('pattern.test(text)', matchContext, { timeout: 200 }) === true;
-}
-
 /** Tries ever longer texts from the pattern, with choices that depend on the try alone, so the result is repeatable. */
 function matching(pattern: RegExp, preferred: string, min: number, max: number, variant: number): string | undefined {
-  if (matches(pattern, preferred)) return preferred;
+  if (pattern.test(preferred)) return preferred;
   const generator = new RandExp(pattern);
   for (let attempt = 0; attempt < PATTERN_TRIES; attempt++) {
     let spent = 0;
@@ -106,7 +100,7 @@ function matching(pattern: RegExp, preferred: string, min: number, max: number, 
       return choice;
     };
     const text = generator.gen();
-    if (text.length >= min && text.length <= max && matches(pattern, text)) return text;
+    if (text.length >= min && text.length <= max && pattern.test(text)) return text;
   }
   return undefined;
 }

@@ -1,3 +1,4 @@
+import { isTimeout, withinTimeLimit } from '../schema/time-limit.js';
 import { isJsonObject, type Json, type JsonObject, type JsonSchema, valueAtPointer } from '../values/json.js';
 import { numberOr, STUB_TEXT, stubNumber, stubString } from './scalar-stubs.js';
 
@@ -13,7 +14,14 @@ const UPPER_BOUNDS = ['maximum', 'exclusiveMaximum', 'maxLength', 'maxItems', 'm
  * Null stands in where no value of bounded size exists.
  */
 export function stubForSchema(schema: JsonSchema): Json {
-  return new StubBuilder(schema).build(schema, [], 0) ?? null;
+  const build = (): Json => new StubBuilder(schema).build(schema, [], 0) ?? null;
+  try {
+    // A user's pattern can backtrack for hours.
+    return JSON.stringify(schema).includes('"pattern"') ? withinTimeLimit(build) : build();
+  } catch (error) {
+    if (isTimeout(error) || error instanceof RangeError) return null;
+    throw error;
+  }
 }
 
 function asObject(value: Json | undefined): JsonObject {
