@@ -1,0 +1,54 @@
+interface Pending<Item, Result> {
+  item: Item;
+  resolve(result: Result): void;
+  reject(error: unknown): void;
+}
+
+const MAX_ITEMS = 256;
+const MAX_WEIGHT = 4 * 1024 * 1024;
+
+/**
+ * Lets concurrent callers share one round trip and one commit. A lone item leaves at once; items that arrive while a
+ * batch is under way leave together when it ends. `send` answers in the order of its items.
+ */
+export class Batcher<Item, Result> {
+  private readonly pending: Pending<Item, Result>[] = [];
+  private sending = false;
+
+  constructor(
+    private readonly send: (items: Item[]) => Promise<Result[]>,
+    private readonly weigh: (item: Item) => number = () => 0,
+  ) {}
+
+  add(item: Item): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.pending.push({ item, resolve, reject });
+      if (this.sending) return;
+      this.sending = true;
+      setImmediate(() => void this.drain());
+    });
+  }
+
+  private async drain(): Promise<void> {
+    while (this.pending.length > 0) {
+      const batch = this.takeBatch();
+      try {
+        const results = await this.send(batch.map(({ item }) => item));
+        batch.forEach((caller, index) => caller.resolve(results[index] as Result));
+      } catch (error) {
+        for (const caller of batch) caller.reject(error);
+      }
+    }
+    this.sending = false;
+  }
+
+  private takeBatch(): Pending<Item, Result>[] {
+    let count = 0;
+    let weight = 0;
+    for (const { item } of this.pending) {
+      weight += this.weigh(item);
+      if (++count === MAX_ITEMS || weight >= MAX_WEIGHT) break;
+    }
+    return this.pending.splice(0, count);
+  }
+}

@@ -1,0 +1,35 @@
+import { Refusal } from '../../engine/refusal.js';
+
+const RETRY_AFTER_MS = 1000;
+// Classes 08 (connection), 53 (resources, a full disk among them), 57P (shutdown) and 58 (I/O), and socket errors.
+const OUTAGE_CODE = /^(08|53|57P|58|25006$|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH)/;
+// The driver gives these no code.
+const OUTAGE_MESSAGE = /^Connection terminated|^timeout exceeded when trying to connect|is not queryable$|^Query runner already released/;
+
+function codeOf(error: unknown): string {
+  const code = (error as { code?: unknown } | undefined)?.code;
+  return typeof code === 'string' ? code : '';
+}
+
+export function isUniqueViolation(error: unknown): boolean {
+  return codeOf(error) === '23505';
+}
+
+export function isDatabaseOutage(error: unknown): boolean {
+  return OUTAGE_CODE.test(codeOf(error)) || (error instanceof Error && OUTAGE_MESSAGE.test(error.message));
+}
+
+/** The refusal for a database error that the caller can act on. */
+export function databaseRefusal(error: unknown): Refusal | undefined {
+  if (codeOf(error) === '22021' || codeOf(error) === '22P05') {
+    return new Refusal('invalid', 'INVALID_TEXT', 'A name or text holds a NUL character, which cannot be stored.', {
+      hint: 'Remove the U+0000 character.',
+    });
+  }
+  if (!isDatabaseOutage(error)) return undefined;
+  const cause = codeOf(error) === '53100' ? "The database's disk is full." : 'The database is not available.';
+  return new Refusal('unavailable', 'DATABASE_UNAVAILABLE', cause, {
+    hint: 'Try again shortly; send the same idempotency key if the call started a run.',
+    data: { retryAfterMs: RETRY_AFTER_MS },
+  });
+}

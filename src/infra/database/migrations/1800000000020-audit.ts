@@ -1,0 +1,24 @@
+import { SqlMigration } from '../sql-migration.js';
+
+export class Audit1800000000020 extends SqlMigration {
+  protected readonly sql = `
+    CREATE TABLE audit_events (
+      organization_id id NOT NULL REFERENCES organizations,
+      sequence bigint NOT NULL,
+      action text NOT NULL,
+      person_id id,
+      subject_type text NOT NULL,
+      subject_id text NOT NULL,
+      metadata json NOT NULL,
+      created_at timestamptz NOT NULL,
+      integrity_hash text NOT NULL,
+      PRIMARY KEY (organization_id, sequence)
+    );
+
+    -- The end of each chain: writers queue on its row, and it shows when the last events are missing.
+    CREATE TABLE audit_heads (
+      organization_id id PRIMARY KEY REFERENCES organizations,
+      sequence bigint NOT NULL,
+      integrity_hash text NOT NULL
+    );`;
+}

@@ -1,0 +1,33 @@
+import type { Config } from '../config/config.js';
+import { StartError } from '../start-error.js';
+import { createDataSource } from './data-source.js';
+import { Database, type DatabaseServer } from './database.js';
+import { openEmbedded } from './embedded/open-embedded.js';
+import { migrate } from './migrate.js';
+
+
+/** Connects to DATABASE_URL or to the embedded database, and brings the schema up to date. */
+export async function openDatabase(config: Config): Promise<Database> {
+  const url = config.env.DATABASE_URL;
+  const server: DatabaseServer = url
+    ? { client: { connectionString: url, keepAlive: true }, close: () => Promise.resolve() }
+    : await openEmbedded(config);
+  const dataSource = createDataSource(server.client, config.env.TALE_DATABASE_POOL_SIZE);
+  try {
+    await dataSource.initialize();
+  } catch (error) {
+    if (!url) throw error;
+    const { message, code } = error as NodeJS.ErrnoException;
+    throw new StartError(`The database at ${new URL(url).host} (DATABASE_URL) cannot be used: ${message || code}.`);
+  }
+  const database = new Database(dataSource, server.client, () => server.close());
+  // A connection that breaks while it is checked out emits an error besides failing its query.
+  database.pool.on('acquire', (client) => client.listenerCount('error') > 1 || client.on('error', () => undefined));
+  try {
+    await migrate(dataSource);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+  return database;
+}

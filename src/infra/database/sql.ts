@@ -1,0 +1,34 @@
+import type { ClientBase, Pool, QueryResultRow } from 'pg';
+import type { EntityManager } from 'typeorm';
+
+/** Somewhere to run queries: the database, or one transaction. */
+export class Sql {
+  constructor(
+    /** For entities. */
+    readonly manager: EntityManager,
+    private readonly connection: Pool | ClientBase,
+  ) {}
+
+  async rows<Row extends QueryResultRow = QueryResultRow>(text: string, values: unknown[] = []): Promise<Row[]> {
+    // The driver would send NULL, and a forgotten scope must never look like an empty result.
+    if (values.includes(undefined)) throw new TypeError(`Query parameter $${values.indexOf(undefined) + 1} is undefined`);
+    return (await this.connection.query<Row>(text, values)).rows;
+  }
+
+  async row<Row extends QueryResultRow = QueryResultRow>(text: string, values?: unknown[]): Promise<Row | undefined> {
+    return (await this.rows<Row>(text, values))[0];
+  }
+}
+
+/**
+ * Inside a transaction, use only the transaction: the embedded database has one session, so waiting for another
+ * connection or for slow I/O stalls every caller.
+ */
+export class Transaction extends Sql {
+  readonly followUps: (() => void)[] = [];
+
+  /** For waking workers and dropping caches. It is lost in a crash, so something durable must back it. */
+  afterCommit(followUp: () => void): void {
+    this.followUps.push(followUp);
+  }
+}

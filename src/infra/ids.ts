@@ -1,0 +1,22 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { stringify } from 'safe-stable-stringify';
+import { v7 } from 'uuid';
+
+/** Ids sort by the time they were made, so lists page by id. */
+export function newId(prefix: string): string {
+  return `${prefix}_${v7().replaceAll('-', '')}`;
+}
+
+/** A credential that is shown once and stored as its `sha256`. */
+export function newToken(prefix: string): string {
+  return `${prefix}_${randomBytes(32).toString('base64url')}`;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+/** Equal for equal values, whatever the order of their keys. */
+export function hashValue(value: unknown): string {
+  return sha256(stringify(value) ?? '');
+}

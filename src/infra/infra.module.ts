@@ -1,0 +1,27 @@
+import { type DynamicModule, Module } from '@nestjs/common';
+import { Config } from './config/config.js';
+import { Database } from './database/database.js';
+import { EmbeddedHousekeeping } from './database/embedded/housekeeping.js';
+import { Signals } from './database/signals.js';
+import { Lifecycle } from './lifecycle.js';
+import { Queues } from './queue/queues.js';
+import { Upkeep } from './queue/upkeep.js';
+
+const SHARED = [Lifecycle, Queues, Signals, Upkeep];
+
+@Module({})
+export class InfraModule {
+  static with(config: Config, database: Database): DynamicModule {
+    return {
+      module: InfraModule,
+      global: true,
+      providers: [
+        { provide: Config, useValue: config },
+        { provide: Database, useValue: database },
+        EmbeddedHousekeeping,
+        ...SHARED,
+      ],
+      exports: [Config, Database, ...SHARED],
+    };
+  }
+}

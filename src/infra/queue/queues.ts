@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable, type OnApplicationShutdown, type OnModuleDestroy, type OnModuleInit } from '@nestjs/common';
+import { Queue, Worker } from 'bullmq';
+import { Batcher } from '../batcher.js';
+import { Config } from '../config/config.js';
+import { Database } from '../database/database.js';
+import { log } from '../telemetry/log.js';
+import { openQueueBackend, type QueueBackend } from './queue-backend.js';
+
+/** A job only wakes a worker for a row. Whatever adds one also has a sweep that adds it again if it is lost. */
+export interface Wake {
+  id: string;
+  /** While a job with the same id and turn is waiting or active, adding it again does nothing. */
+  turn: number;
+  /** Lower goes first; without one, a job goes before all that have one. */
+  priority?: number;
+}
+
+interface Consumer {
+  name: string;
+  concurrency: number;
+  handle(id: string): Promise<void>;
+}
+
+const JOB_LOCK_MS = 6000;
+const STALLED_CHECK_MS = 3000;
+const CLOSE_GRACE_MS = 8000;
+const ERROR_LOG_INTERVAL_MS = 10_000;
+
+@Injectable()
+export class Queues implements OnModuleInit, OnModuleDestroy, OnApplicationShutdown {
+  private backend!: QueueBackend;
+  private readonly producers = new Map<string, { queue: Queue; batcher: Batcher<Wake, unknown> }>();
+  private readonly consumers: Consumer[] = [];
+  private workers: Worker[] = [];
+  private lastErrorAt = 0;
+
+  constructor(
+    private readonly config: Config,
+    private readonly db: Database,
+  ) {}
+
+  /** Call it after the commit. It never fails. */
+  wake(name: string, wake: Wake): void {
+    this.producer(name)
+      .batcher.add(wake)
+      .catch((error: unknown) => this.report(error));
+  }
+
+  /** Declares, in a constructor, who handles a queue's jobs in processes that take jobs. */
+  consume(name: string, concurrency: number, handle: (id: string) => Promise<void>): void {
+    this.consumers.push({ name, concurrency, handle });
+  }
+
+  isUp(): boolean {
+    return this.backend.isUp();
+  }
+
+  async onModuleInit(): Promise<void> {
+    this.backend = await openQueueBackend(this.config, this.db);
+  }
+
+  start(): void {
+    if (this.config.takesJobs) this.workers = this.consumers.map((consumer) => this.startWorker(consumer));
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    const closed = Promise.allSettled(this.workers.map((worker) => worker.close(!this.isUp())));
+    await Promise.race([closed, sleep(CLOSE_GRACE_MS, undefined, { ref: false })]);
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await Promise.allSettled([...this.producers.values()].map(({ queue }) => queue.close()));
+    this.backend.close();
+  }
+
+  private producer(name: string): { queue: Queue; batcher: Batcher<Wake, unknown> } {
+    let producer = this.producers.get(name);
+    if (!producer) {
+      const queue = new Queue(name, { connection: this.backend.producer, streams: { events: { maxLen: 100 } } });
+      queue.on('error', (error) => this.report(error));
+      producer = { queue, batcher: new Batcher((wakes) => queue.addBulk(wakes.map(toJob))) };
+      this.producers.set(name, producer);
+    }
+    return producer;
+  }
+
+  private startWorker(consumer: Consumer): Worker {
+    const worker = new Worker<string>(consumer.name, (job) => consumer.handle(job.data), {
+      connection: this.backend.consumer,
+      concurrency: consumer.concurrency,
+      lockDuration: JOB_LOCK_MS,
+      stalledInterval: STALLED_CHECK_MS,
+      runRetryDelay: 500,
+      removeOnComplete: { count: 0 },
+      removeOnFail: { count: 0 },
+    });
+    worker.on('error', (error) => this.report(error));
+    worker.on('failed', (job, err) => log.warn({ err, queue: consumer.name, id: job?.data }, 'A job failed'));
+    return worker;
+  }
+
+  private report(err: unknown): void {
+    if (Date.now() - this.lastErrorAt < ERROR_LOG_INTERVAL_MS) return;
+    this.lastErrorAt = Date.now();
+    log.warn({ err }, 'The queue reported an error');
+  }
+}
+
+function toJob({ id, turn, priority }: Wake): Parameters<Queue['addBulk']>[0][number] {
+  return { name: 'wake', data: id, opts: { jobId: `${id}-${turn}`, priority } };
+}

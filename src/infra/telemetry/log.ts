@@ -1,0 +1,13 @@
+import { destination, type Logger, pino } from 'pino';
+
+// Database and HTTP errors carry parameters, rows and headers as fields, and those may hold secrets.
+function describeError(error: unknown): object {
+  if (!(error instanceof Error)) return { message: String(error) };
+  return { type: error.name, code: (error as { code?: unknown }).code, message: error.message, stack: error.stack };
+}
+
+/** JSON lines on standard error; standard output is for what a command prints. Pass an error as `err`. */
+export const log: Logger = pino(
+  { serializers: { err: describeError }, formatters: { level: (level) => ({ level }) } },
+  destination({ dest: 2, sync: true }),
+);
