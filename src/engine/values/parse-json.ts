@@ -20,11 +20,26 @@ const INTEGER = /^-?\d+$/;
  * Throws SyntaxError for broken text and UnfitValueError for deep nesting or a number out of range.
  */
 export function parseJson(text: string, maxNesting: number = LIMITS.nesting): Json {
-  const value = JSON.parse(text) as Json;
+  const value = parseOrLocate(text);
   assertFit(value, maxNesting);
   if (!MAY_HOLD_UNSAFE_INTEGER.test(text)) return value;
   const exact = parse(text, null, { parseNumber: keepDigits, onDuplicateKey: ({ newValue }) => newValue });
   return withExactDigits(value, exact);
+}
+
+// The native message quotes the text, which may be a secret, and often lacks the position.
+function parseOrLocate(text: string): Json {
+  try {
+    return JSON.parse(text) as Json;
+  } catch {
+    let position: string | undefined;
+    try {
+      parse(text, null, { parseNumber: Number, onDuplicateKey: () => undefined });
+    } catch (error) {
+      position = /at position (\d+)$/.exec((error as Error).message)?.[1];
+    }
+    throw new SyntaxError(`The text is not valid JSON${position ? ` at position ${position}` : ''}`);
+  }
 }
 
 function keepDigits(digits: string): number | string {

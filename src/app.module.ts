@@ -1,0 +1,21 @@
+import { type DynamicModule, Module } from '@nestjs/common';
+import { AuthModule } from './auth/auth.module.js';
+import { HealthModule } from './health/health.module.js';
+import type { Config } from './infra/config/config.js';
+import type { Database } from './infra/database/database.js';
+import { InfraModule } from './infra/infra.module.js';
+import { McpModule } from './mcp/mcp.module.js';
+
+const FEATURES = [
+  // Requests are matched to routes in this order, and most are for the MCP endpoint.
+  McpModule,
+  AuthModule,
+  HealthModule,
+];
+
+@Module({})
+export class AppModule {
+  static with(config: Config, database: Database): DynamicModule {
+    return { module: AppModule, imports: [InfraModule.with(config, database), ...FEATURES] };
+  }
+}

@@ -1,0 +1,59 @@
+import { Injectable } from '@nestjs/common';
+import type { Author } from '../auth/actor.js';
+import type { Transaction } from '../infra/database/sql.js';
+import { type ChainedEvent, integrityHash } from './audit-chain.js';
+
+/** The kind of subject, then what happened to it, as in `automation.deployed`. */
+export type AuditAction = `${string}.${string}`;
+
+@Injectable()
+export class AuditService {
+  /**
+   * Call it last in the change's transaction: it holds the organization's chain until the commit, and locks taken in
+   * one order cannot deadlock. `details` never holds a secret or a run's data.
+   */
+  async record(
+    tx: Transaction,
+    author: Author,
+    action: AuditAction,
+    subjectId: string,
+    details: Record<string, unknown> = {},
+  ): Promise<void> {
+    const { organizationId, personId, door: via, tool, apiKeyId, clientName } = author;
+    const head = (await tx.row(
+      `INSERT INTO audit_heads AS head VALUES ($1, 1, '')
+       ON CONFLICT (organization_id) DO UPDATE SET sequence = head.sequence + 1
+       RETURNING sequence, integrity_hash AS hash`,
+      [organizationId],
+    )) as { sequence: number; hash: string };
+    const metadata = JSON.stringify({ ...details, via, tool, apiKeyId, clientName });
+    // Hashed as it will be read back.
+    const event: ChainedEvent = {
+      organizationId,
+      sequence: head.sequence,
+      action,
+      personId,
+      subjectType: action.slice(0, action.indexOf('.')),
+      subjectId: subjectId.toWellFormed(),
+      metadata: JSON.parse(metadata) as ChainedEvent['metadata'],
+      createdAt: Date.now(),
+    };
+    await tx.rows(
+      `WITH moved AS (UPDATE audit_heads SET integrity_hash = $9 WHERE organization_id = $1)
+       INSERT INTO audit_events
+         (organization_id, sequence, action, person_id, subject_type, subject_id, metadata, created_at, integrity_hash)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+      [
+        organizationId,
+        event.sequence,
+        action,
+        personId,
+        event.subjectType,
+        event.subjectId,
+        metadata,
+        new Date(event.createdAt),
+        integrityHash(head.hash, event),
+      ],
+    );
+  }
+}

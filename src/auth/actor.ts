@@ -1,0 +1,39 @@
+import { Refusal } from '../engine/refusal.js';
+
+export const ROLES = ['owner', 'admin', 'developer', 'editor', 'member', 'disabled'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** `app` is a signed-in person; `rest` and `mcp` are keys. */
+export type Door = 'mcp' | 'rest' | 'app' | 'cli' | 'system';
+
+/** Who made a change, as the audit log names them. Runs, triggers and operators act without a person. */
+export interface Author {
+  organizationId: string;
+  personId: string | null;
+  door: Door;
+  apiKeyId?: string;
+  tool?: string;
+  clientName?: string;
+}
+
+/** A person acting in one organization. Every service method takes one first and scopes its queries by it. */
+export interface Actor extends Author {
+  personId: string;
+  role: Role;
+}
+
+export function systemAuthor(organizationId: string): Author {
+  return { organizationId, personId: null, door: 'system' };
+}
+
+export function hasRole({ role }: { role: Role }, least: Role): boolean {
+  return ROLES.indexOf(role) <= ROLES.indexOf(least);
+}
+
+export function requireRole(actor: Actor, least: Role): void {
+  if (hasRole(actor, least)) return;
+  const code = actor.door === 'mcp' && least === 'developer' ? 'FORBIDDEN_DEVELOPER_SETTINGS' : 'ROLE_FORBIDDEN';
+  throw new Refusal('forbidden', code, `This needs the ${least} role or a higher one; yours is ${actor.role}.`, {
+    hint: 'An admin of the organization can change your role.',
+  });
+}

@@ -1,0 +1,14 @@
+import { Column, CreateDateColumn, Entity, PrimaryColumn } from 'typeorm';
+
+/** A key stands for its holder in each of their organizations, with the role that they have there at the time. */
+@Entity('api_keys')
+export class ApiKey {
+  @PrimaryColumn('text') id!: string;
+  @Column('text') personId!: string;
+  @Column('text') name!: string;
+  @Column('text') hash!: string;
+  @Column('timestamptz', { nullable: true }) expiresAt!: Date | null;
+  @Column('timestamptz', { nullable: true }) revokedAt!: Date | null;
+  @Column('timestamptz', { nullable: true }) lastUsedAt!: Date | null;
+  @CreateDateColumn({ type: 'timestamptz' }) createdAt!: Date;
+}

@@ -1,0 +1,19 @@
+/** A token bucket that all processes share. */
+export interface Budget {
+  name: string;
+  perMinute: number;
+  burst: number;
+  /** Whether TALE_RATE_LIMIT_SCALE multiplies it. */
+  scaled: boolean;
+}
+
+export const BUDGETS = {
+  request: { name: 'request', perMinute: 120, burst: 200, scaled: true },
+  execute: { name: 'execute', perMinute: 20, burst: 40, scaled: true },
+  applySettings: { name: 'settings change', perMinute: 30, burst: 60, scaled: false },
+  unstoredRuns: { name: 'unstored run', perMinute: 120, burst: 240, scaled: true },
+  failedAuthentication: { name: 'failed authentication', perMinute: 20, burst: 40, scaled: false },
+  webhookSender: { name: 'webhook sender', perMinute: 120, burst: 240, scaled: true },
+  webhookTrigger: { name: 'webhook', perMinute: 20, burst: 40, scaled: true },
+  httpCalls: { name: 'http call', perMinute: 120, burst: 120, scaled: true },
+} as const satisfies Record<string, Budget>;

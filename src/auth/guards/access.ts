@@ -1,0 +1,37 @@
+import { createParamDecorator, type ExecutionContext } from '@nestjs/common';
+import type { Request } from 'express';
+import { Refusal } from '../../engine/refusal.js';
+import type { Actor } from '../actor.js';
+import type { Identity } from '../identity.js';
+
+export interface AccessRule {
+  /** `person` is anyone authenticated, in no particular organization. A role admits the higher ones too. */
+  who: 'public' | 'person' | 'member' | 'editor' | 'developer' | 'admin';
+  /** Admits one kind of credential only. */
+  only?: 'key' | 'signed-in';
+}
+
+export interface AccessedRequest extends Request {
+  identity?: Identity;
+  actor?: Actor;
+}
+
+export const ACCESS_RULE = 'tale:access';
+
+/** Every route declares who may call it. One that does not is refused. */
+export function Access(who: AccessRule['who'], only?: AccessRule['only']): MethodDecorator {
+  return (_target, _key, { value }) => Reflect.defineMetadata(ACCESS_RULE, { who, only }, value as object);
+}
+
+export function accessRuleOf(context: ExecutionContext): AccessRule {
+  const rule = Reflect.getOwnMetadata(ACCESS_RULE, context.getHandler()) as AccessRule | undefined;
+  if (!rule) throw new Refusal('forbidden', 'FORBIDDEN', 'This route declares no access rule.');
+  return rule;
+}
+
+export function requestOf(context: ExecutionContext): AccessedRequest {
+  return context.getArgByIndex<AccessedRequest>(0);
+}
+
+export const CurrentActor = createParamDecorator((_, context: ExecutionContext) => requestOf(context).actor);
+export const CurrentIdentity = createParamDecorator((_, context: ExecutionContext) => requestOf(context).identity);

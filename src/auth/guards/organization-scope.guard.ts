@@ -1,0 +1,49 @@
+import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
+import { Refusal, type RefusalKind } from '../../engine/refusal.js';
+import { Database } from '../../infra/database/database.js';
+import type { Identity, OrganizationAccess } from '../identity.js';
+import { Organization } from '../organization.entity.js';
+import { accessRuleOf, requestOf } from './access.js';
+
+/** Settles which of the caller's organizations the request is about. */
+@Injectable()
+export class OrganizationScopeGuard implements CanActivate {
+  constructor(private readonly db: Database) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const request = requestOf(context);
+    const { identity } = request;
+    if (!identity || accessRuleOf(context).who === 'person') return true;
+    const slug = request.get('X-Organization-Slug')?.trim().toLowerCase();
+    const organization = choose(identity.organizations, slug);
+    if (!organization) throw await this.explain(identity, slug);
+    request.actor = {
+      organizationId: organization.id,
+      personId: identity.person.id,
+      role: organization.role,
+      door: identity.key ? 'rest' : 'app',
+      apiKeyId: identity.key?.id,
+    };
+    return true;
+  }
+
+  private async explain({ organizations }: Identity, slug: string | undefined): Promise<Refusal> {
+    const refuse = (kind: RefusalKind, code: string, message: string): Refusal =>
+      new Refusal(kind, code, message, {
+        hint: 'Send X-Organization-Slug with one of data.organizations.',
+        data: { organizations: organizations.map((organization) => organization.slug) },
+      });
+    if (!slug && organizations.length > 1) {
+      return refuse('invalid', 'ORG_SLUG_REQUIRED', 'You belong to several organizations; name one.');
+    }
+    if (slug && !(await this.db.manager.existsBy(Organization, { slug }))) {
+      return refuse('absent', 'ORG_SLUG_INVALID', 'No organization has this slug.');
+    }
+    return refuse('forbidden', 'ORG_FORBIDDEN', 'You are not an active member of this organization.');
+  }
+}
+
+function choose(organizations: OrganizationAccess[], slug: string | undefined): OrganizationAccess | undefined {
+  if (slug) return organizations.find((organization) => organization.slug === slug);
+  return organizations.length === 1 ? organizations[0] : undefined;
+}

@@ -1,0 +1,41 @@
+import { Controller, Get } from '@nestjs/common';
+import { z } from 'zod';
+import { epochMs } from '../infra/fields.js';
+import { Answers } from '../infra/http/answers.js';
+import { type Actor, hasRole, ROLES } from './actor.js';
+import { Access, CurrentActor, CurrentIdentity } from './guards/access.js';
+import { IdentitiesService } from './identities.service.js';
+import type { Identity, OrganizationAccess } from './identity.js';
+
+const organizationSchema = z.object({ id: z.string(), slug: z.string(), name: z.string(), role: z.enum(ROLES) });
+
+const meSchema = z.object({
+  user: z.object({ id: z.string(), email: z.string(), name: z.string() }),
+  organization: organizationSchema,
+  organizations: z.array(organizationSchema),
+  key: z.object({ id: z.string(), name: z.string(), expiresAt: epochMs.nullable() }).nullable(),
+  capabilities: z.object({ developer: z.boolean(), admin: z.boolean(), deploymentEditor: z.boolean() }),
+});
+
+@Controller('api/v1/me')
+export class MeController {
+  constructor(private readonly identities: IdentitiesService) {}
+
+  @Get()
+  @Access('member')
+  @Answers('Who is calling, and what they may do', meSchema)
+  me(@CurrentActor() actor: Actor, @CurrentIdentity() identity: Identity): z.infer<typeof meSchema> {
+    const { person, organizations, key } = identity;
+    return {
+      user: { id: person.id, email: person.email, name: person.name },
+      organization: organizations.find(({ id }) => id === actor.organizationId) as OrganizationAccess,
+      organizations,
+      key: key ?? null,
+      capabilities: {
+        developer: hasRole(actor, 'developer'),
+        admin: hasRole(actor, 'admin'),
+        deploymentEditor: this.identities.isDeploymentEditor(person),
+      },
+    };
+  }
+}

@@ -1,0 +1,21 @@
+import { Command, Option } from 'commander';
+import type { ProcessRole } from '../infra/config/config.js';
+import { PACKAGE_VERSION } from '../infra/package.js';
+
+/** Each command imports what it needs when it runs, so that the offline ones load no server code. */
+export function createProgram(): Command {
+  const program = new Command('tale-mcp')
+    .description('Write, test, deploy and debug durable automations over MCP.')
+    .version(PACKAGE_VERSION)
+    .showHelpAfterError();
+
+  program
+    .command('serve')
+    .description('run the server; it is configured by environment variables')
+    .addOption(
+      new Option('--role <role>', 'answer requests, run jobs, or both').choices(['all', 'api', 'worker']).default('all'),
+    )
+    .action(async ({ role }: { role: ProcessRole }) => (await import('./serve.js')).serve(role));
+
+  return program;
+}

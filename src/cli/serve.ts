@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { Config, type ProcessRole } from '../infra/config/config.js';
+import { openDatabase } from '../infra/database/open-database.js';
+import { FrontDoor } from '../infra/http/front-door.js';
+import { log } from '../infra/telemetry/log.js';
+
+const STOP_LIMIT_MS = 25_000;
+
+export async function serve(role: ProcessRole): Promise<void> {
+  const config = new Config(role);
+  log.level = config.env.TALE_LOG_LEVEL;
+  const door = new FrontDoor(config);
+  await door.listen();
+  // The embedded database starts in its own thread while the modules load.
+  const [database, { startServer }] = await Promise.all([openDatabase(config), import('./start-server.js')]);
+  const stopRequested = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
+  const server = await startServer(config, database);
+  door.openTo(server.listener);
+  server.announce();
+
+  await stopRequested;
+  log.info('Stopping');
+  setTimeout(() => process.exit(1), STOP_LIMIT_MS);
+  server.beginStop();
+  await door.close();
+  await server.close();
+  await database.close();
+  process.exit(0);
+}

@@ -1,0 +1,31 @@
+import type { RequestListener } from 'node:http';
+import { createApplication } from '../application.js';
+import { FirstOwnerService } from '../auth/first-owner.service.js';
+import type { Config } from '../infra/config/config.js';
+import type { Database } from '../infra/database/database.js';
+import { Lifecycle } from '../infra/lifecycle.js';
+import { Queues } from '../infra/queue/queues.js';
+import { Upkeep } from '../infra/queue/upkeep.js';
+import { credentialsText, readyText } from './welcome.js';
+
+export interface RunningServer {
+  listener: RequestListener;
+  announce(): void;
+  beginStop(): void;
+  close(): Promise<void>;
+}
+
+export async function startServer(config: Config, database: Database): Promise<RunningServer> {
+  const app = await createApplication(config, database);
+  // A worker's output is seldom read, and the first key is printed only once.
+  const owner = config.role === 'worker' ? undefined : await app.get(FirstOwnerService).createIfNone();
+  if (owner) console.log(credentialsText(owner));
+  app.get(Queues).start();
+  app.get(Upkeep).start();
+  return {
+    listener: app.getHttpAdapter().getInstance(),
+    announce: () => console.log(readyText(config, owner)),
+    beginStop: () => app.get(Lifecycle).beginStop(),
+    close: () => app.close(),
+  };
+}

@@ -1,0 +1,8 @@
+import { applyDecorators, HttpCode } from '@nestjs/common';
+import { ApiOperation, ApiResponse } from '@nestjs/swagger';
+import type { z } from 'zod';
+
+/** A route's summary, status and answer, for the OpenAPI document and the clients typed from it. */
+export function Answers(summary: string, schema?: z.ZodType, status = 200): MethodDecorator {
+  return applyDecorators(HttpCode(status), ApiOperation({ summary }), ApiResponse({ status, standardSchema: schema }));
+}

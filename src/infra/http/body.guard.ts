@@ -1,0 +1,56 @@
+import { promisify } from 'node:util';
+import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import { raw, type Request, type Response } from 'express';
+import { Refusal } from '../../engine/refusal.js';
+import type { Json } from '../../engine/values/json.js';
+import { parseJson } from '../../engine/values/parse-json.js';
+
+const JSON_BODY_BYTES = 1024 * 1024;
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** The route gets its body as a Buffer of at most this many bytes, instead of parsed JSON. */
+export const BytesBody = Reflector.createDecorator<number>();
+
+/** Reads the body. It comes after the access guards, so that a stranger cannot make us hold one. */
+@Injectable()
+export class BodyGuard implements CanActivate {
+  constructor(private readonly reflector: Reflector) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const http = context.switchToHttp();
+    const request = http.getRequest<Request>();
+    if (request.method === 'GET' || request.method === 'HEAD') return true;
+    const byteLimit = this.reflector.get<number | undefined>(BytesBody, context.getHandler());
+    const bytes = await readBytes(request, http.getResponse<Response>(), byteLimit ?? JSON_BODY_BYTES);
+    request.body = byteLimit === undefined ? readJson(bytes) : bytes;
+    return true;
+  }
+}
+
+export async function readBytes(request: Request, response: Response, limit: number): Promise<Buffer> {
+  try {
+    await promisify(raw({ limit, type: () => true }))(request, response);
+  } catch (error) {
+    if ((error as { status?: number }).status !== 413) {
+      throw new Refusal('invalid', 'INVALID_BODY', `The body could not be read: ${(error as Error).message}.`);
+    }
+    throw new Refusal('too-large', 'BODY_TOO_LARGE', `The body is larger than ${limit} bytes.`, {
+      data: { limitBytes: limit },
+    });
+  }
+  return (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+}
+
+/** Throws an error whose message names the cause and never quotes the text. */
+export function decodeJson(bytes: Buffer, maxNesting?: number): Json {
+  return parseJson(utf8.decode(bytes), maxNesting);
+}
+
+function readJson(bytes: Buffer): Json {
+  try {
+    return bytes.length === 0 ? {} : decodeJson(bytes);
+  } catch (error) {
+    throw new Refusal('invalid', 'INVALID_BODY', `${(error as Error).message}.`, { hint: 'Send JSON in UTF-8.' });
+  }
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { Refusal } from '../../engine/refusal.js';
+import type { Config } from '../config/config.js';
+import { CONTRACT_VERSION } from '../package.js';
+import { StartError } from '../start-error.js';
+import { noSuchRoute, sendRefusal } from './refusal.filter.js';
+import { REQUEST_ID_HEADER } from './request-id.js';
+
+const WORKER_PATHS = ['/healthz', '/readyz'];
+// Longer than the idle time of common proxies, so that they close first.
+const KEEP_ALIVE_MS = 75_000;
+const DRAIN_POLL_MS = 50;
+const DRAIN_LIMIT_MS = 8000;
+
+/** Holds the port from the first moment, so that a busy one stops the start before anything is created. */
+export class FrontDoor {
+  private readonly server: Server;
+  private application?: RequestListener;
+
+  constructor(private readonly config: Config) {
+    this.server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => this.admit(request, response));
+  }
+
+  async listen(): Promise<void> {
+    const { role, port, env } = this.config;
+    // Workers serve only health checks, and several may share a host.
+    if (role === 'worker' && env.PORT === undefined) return;
+    try {
+      await once(this.server.listen(port, env.HOST), 'listening');
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      const cause = code === 'EADDRINUSE' ? 'is already in use' : `cannot be opened (${code})`;
+      throw new StartError(`Port ${port} on ${env.HOST} ${cause}; set PORT or HOST to another.`);
+    }
+  }
+
+  openTo(application: RequestListener): void {
+    this.application = application;
+  }
+
+  /** Lets requests under way finish. */
+  async close(): Promise<void> {
+    const closeIdle = setInterval(() => this.server.closeIdleConnections(), DRAIN_POLL_MS);
+    const closeAll = setTimeout(() => this.server.closeAllConnections(), DRAIN_LIMIT_MS);
+    this.application = undefined;
+    await new Promise((resolve) => this.server.close(resolve));
+    clearInterval(closeIdle);
+    clearTimeout(closeAll);
+  }
+
+  private admit(request: IncomingMessage, response: ServerResponse): void {
+    response.setHeader(REQUEST_ID_HEADER, randomUUID());
+    response.setHeader('X-Tale-Api-Version', CONTRACT_VERSION);
+    response.setHeader('X-Content-Type-Options', 'nosniff');
+    response.setHeader('Cache-Control', 'no-store');
+    if (!this.application) {
+      const data = { retryAfterMs: 1000 };
+      sendRefusal(response, new Refusal('unavailable', 'NOT_READY', 'The server is starting or stopping.', { data }));
+    } else if (this.config.role === 'worker' && !WORKER_PATHS.includes(request.url ?? '')) {
+      sendRefusal(response, noSuchRoute());
+    } else {
+      this.application(request, response);
+    }
+  }
+}

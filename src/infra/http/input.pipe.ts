@@ -1,0 +1,37 @@
+import { type ArgumentMetadata, Injectable, type PipeTransform, type Type } from '@nestjs/common';
+import { plainToInstance } from 'class-transformer';
+import { validateSync, type ValidationError } from 'class-validator';
+import type { z } from 'zod';
+import { isJsonObject } from '../../engine/values/json.js';
+import { checkInput, type InputIssue, invalidInput } from '../input-issues.js';
+
+const NOT_A_DTO: unknown[] = [undefined, Object, String, Number, Boolean, Array, Buffer];
+
+/**
+ * Checks a body or query against its DTO class, or against the zod schema given as `@Body({ schema })`. A shape that
+ * a tool also takes, or that carries users' own JSON, is a zod schema.
+ */
+@Injectable()
+export class InputPipe implements PipeTransform {
+  transform(value: unknown, { type, schema, metatype }: ArgumentMetadata): unknown {
+    if (type === 'custom' || (!schema && NOT_A_DTO.includes(metatype))) return value;
+    const checked = schema ? checkInput(schema as z.ZodType, value) : checkDto(metatype as Type<object>, value);
+    if (checked.issues) throw invalidInput(type === 'body' ? 'INVALID_BODY' : 'INVALID_QUERY', checked.issues);
+    return checked.data;
+  }
+}
+
+function checkDto(dto: Type<object>, value: unknown): { data?: object; issues?: InputIssue[] } {
+  if (!isJsonObject(value)) return { issues: [{ path: '', code: 'invalid_type', message: 'Expected an object' }] };
+  const data = plainToInstance(dto, value);
+  const errors = validateSync(data, { whitelist: true, forbidNonWhitelisted: true, stopAtFirstError: true });
+  return errors.length > 0 ? { issues: errors.flatMap((error) => toIssues(error, '')) } : { data };
+}
+
+function toIssues({ property, constraints = {}, children = [] }: ValidationError, parent: string): InputIssue[] {
+  const path = parent + property;
+  return [
+    ...Object.entries(constraints).map(([code, message]) => ({ path, code, message })),
+    ...children.flatMap((child) => toIssues(child, `${path}.`)),
+  ];
+}

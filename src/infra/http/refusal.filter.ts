@@ -1,0 +1,48 @@
+import type { ServerResponse } from 'node:http';
+import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
+import { Refusal, type RefusalKind } from '../../engine/refusal.js';
+import { toRefusal } from '../to-refusal.js';
+import { requestIdOf } from './request-id.js';
+import { sendJsonText } from './send-json.js';
+
+const STATUS: Record<RefusalKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  absent: 404,
+  'wrong-method': 405,
+  conflict: 409,
+  'too-large': 413,
+  'unsupported-media': 415,
+  'rate-limited': 429,
+  internal: 500,
+  unavailable: 503,
+};
+
+const WITH_REQUEST_ID: readonly RefusalKind[] = ['too-large', 'rate-limited', 'internal'];
+
+export const noSuchRoute = (): Refusal => new Refusal('absent', 'NOT_FOUND', 'There is no such route.');
+
+export function sendRefusal(response: ServerResponse, refusal: Refusal): void {
+  const retryAfterMs = refusal.details.data?.retryAfterMs;
+  if (typeof retryAfterMs === 'number') response.setHeader('Retry-After', Math.ceil(retryAfterMs / 1000));
+  if (refusal.kind === 'unauthenticated') response.setHeader('WWW-Authenticate', 'Bearer');
+  const requestId = WITH_REQUEST_ID.includes(refusal.kind) ? requestIdOf(response) : undefined;
+  sendJsonText(response, STATUS[refusal.kind], JSON.stringify({ ...refusal.toJSON(), requestId }));
+}
+
+/** The one place where an error becomes an HTTP answer. */
+@Catch()
+export class RefusalFilter implements ExceptionFilter {
+  catch(error: unknown, host: ArgumentsHost): void {
+    const response = host.switchToHttp().getResponse<ServerResponse>();
+    const refusal = error instanceof HttpException ? fromRouter(error) : toRefusal(error, requestIdOf(response));
+    // A stream that fails midway must not look complete.
+    if (response.headersSent) response.destroy();
+    else sendRefusal(response, refusal);
+  }
+}
+
+function fromRouter(error: HttpException): Refusal {
+  return error.getStatus() === 404 ? noSuchRoute() : new Refusal('invalid', 'INVALID_REQUEST', 'The URL is malformed.');
+}

@@ -1,0 +1,109 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../auth/actor.js';
+import { BUDGETS } from '../auth/budgets/budget.js';
+import { BudgetsService } from '../auth/budgets/budgets.service.js';
+import { LIMITS } from '../engine/limits.js';
+import { isJsonObject, type Json } from '../engine/values/json.js';
+import { UnfitValueError } from '../engine/values/parse-json.js';
+import { decodeJson } from '../infra/http/body.guard.js';
+import { toRefusal } from '../infra/to-refusal.js';
+import { Methods } from './methods.js';
+import { errorText, idOf, invalidRequest, readMessage, resultText, RPC_ERROR, RpcError } from './protocol/json-rpc.js';
+import { checkLegacyHeader, checkModernRequest, isModern } from './protocol/revisions.js';
+
+const MAX_BATCH = 20;
+/** A batch, a message, its params and the arguments wrap each value. */
+const ENVELOPE_LEVELS = 4;
+
+export interface Exchange {
+  actor: Actor;
+  headers: IncomingHttpHeaders;
+  requestId: string;
+}
+
+export interface Reply {
+  status: number;
+  /** Absent when there is nothing to answer. */
+  json?: string;
+}
+
+/** Turns one HTTP body into one HTTP answer. Nothing is kept between requests. */
+@Injectable()
+export class Dispatcher {
+  constructor(
+    private readonly methods: Methods,
+    private readonly budgets: BudgetsService,
+  ) {}
+
+  async dispatch(bytes: Buffer, exchange: Exchange): Promise<Reply> {
+    try {
+      const body = readBody(bytes);
+      const spendBatchBudget = this.batchBudget(exchange.actor);
+      if (!Array.isArray(body)) return await this.answer(body, exchange, spendBatchBudget);
+      checkBatch(body, exchange.headers);
+      const answers: string[] = [];
+      for (const entry of body) {
+        const { json } = await this.answer(entry, exchange, spendBatchBudget);
+        if (json) answers.push(json);
+      }
+      return answers.length > 0 ? { status: 200, json: `[${answers.join(',')}]` } : { status: 202 };
+    } catch (error) {
+      return failure(null, error, exchange);
+    }
+  }
+
+  private async answer(value: Json, exchange: Exchange, spendBatchBudget: () => Promise<void>): Promise<Reply> {
+    try {
+      const { headers, requestId } = exchange;
+      const message = readMessage(value);
+      const modern = isModern(message.params, headers);
+      if (!modern) checkLegacyHeader(headers);
+      if (message.id === undefined) return { status: 202 };
+      const clientName = modern ? checkModernRequest(message, headers) : undefined;
+      const actor: Actor = { ...exchange.actor, door: 'mcp', clientName };
+      const call = { actor, params: message.params, modern, requestId, spendBatchBudget };
+      return { status: 200, json: resultText(message.id, await this.methods.invoke(message.method, call)) };
+    } catch (error) {
+      return failure(value, error, exchange);
+    }
+  }
+
+  private batchBudget({ personId }: Actor): () => Promise<void> {
+    let uses = 0;
+    return async () => {
+      const retryAfterMs = uses++ === 0 ? 0 : await this.budgets.trySpend(BUDGETS.request, personId);
+      if (retryAfterMs > 0) {
+        throw new RpcError(RPC_ERROR.overBudget, 'The request budget is used up.', 200, { retryAfterMs });
+      }
+    };
+  }
+}
+
+function readBody(bytes: Buffer): Json {
+  try {
+    return decodeJson(bytes, LIMITS.nesting + ENVELOPE_LEVELS);
+  } catch (error) {
+    const message = `${(error as Error).message}.`;
+    throw error instanceof UnfitValueError ? invalidRequest(message) : new RpcError(RPC_ERROR.parse, message, 400);
+  }
+}
+
+function checkBatch(batch: Json[], headers: IncomingHttpHeaders): void {
+  if (batch.length === 0 || batch.length > MAX_BATCH) throw invalidRequest(`A batch holds 1 to ${MAX_BATCH} messages.`);
+  if (batch.some((entry) => isModern(isJsonObject(entry) ? entry.params : undefined, headers))) {
+    throw invalidRequest('This revision has no batches; send one message a request.');
+  }
+  checkLegacyHeader(headers);
+}
+
+function failure(message: Json, thrown: unknown, { requestId }: Exchange): Reply {
+  const error = thrown instanceof RpcError ? thrown : fromRefusal(thrown, requestId);
+  return { status: error.httpStatus, json: errorText(idOf(message), error) };
+}
+
+function fromRefusal(thrown: unknown, requestId: string): RpcError {
+  const { kind, code, message, details } = toRefusal(thrown, requestId);
+  const rpcCode = kind === 'internal' || kind === 'unavailable' ? RPC_ERROR.internal : RPC_ERROR.invalidParams;
+  return new RpcError(rpcCode, message, 200, { code, hint: details.hint, ...details.data });
+}

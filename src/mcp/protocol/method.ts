@@ -1,0 +1,22 @@
+import type { Actor } from '../../auth/actor.js';
+import type { JsonObject } from '../../engine/values/json.js';
+
+export interface Call {
+  actor: Actor;
+  params: JsonObject;
+  modern: boolean;
+  requestId: string;
+  /** The request itself paid for one piece of work; each further one in a batch pays again. */
+  spendBatchBudget: () => Promise<void>;
+}
+
+export interface MethodResult {
+  /** The result object, written out. */
+  json: string;
+  /** Present for an answer that a modern client may cache. */
+  ttlMs?: number;
+}
+
+export function jsonResult(result: object, ttlMs?: number): MethodResult {
+  return { json: JSON.stringify(result), ttlMs };
+}

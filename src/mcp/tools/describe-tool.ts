@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import type { JsonSchema } from '../../engine/values/json.js';
+import type { Tool, ToolKind } from './tool.js';
+
+const annotate = (readOnly: boolean, destructive: boolean, idempotent: boolean, openWorld: boolean): object => ({
+  readOnlyHint: readOnly,
+  destructiveHint: destructive,
+  idempotentHint: idempotent,
+  openWorldHint: openWorld,
+});
+
+const ANNOTATIONS: Record<ToolKind, object> = {
+  read: annotate(true, false, true, false),
+  mock: annotate(false, false, true, false),
+  append: annotate(false, false, false, false),
+  write: annotate(false, true, true, false),
+  live: annotate(false, true, false, true),
+};
+
+/** A JSON Schema in the subset that every client takes: one type a place, no `$schema`, no `$ref`. */
+export function publishSchema(schema: z.ZodType): JsonSchema {
+  const json = JSON.stringify(z.toJSONSchema(schema, { io: 'input', cycles: 'throw' }), (key, value: unknown) => {
+    if (key === '$schema' || key === 'propertyNames' || Math.abs(value as number) === Number.MAX_SAFE_INTEGER) return;
+    const { type, ...rest } = (value ?? {}) as { type?: unknown };
+    return Array.isArray(type) ? { ...rest, anyOf: type.map((one: unknown) => ({ type: one })) } : value;
+  });
+  return JSON.parse(json) as JsonSchema;
+}
+
+/** A tool's entry in tools/list. */
+export function describeTool(tool: Tool): object {
+  const meta = {
+    ...(tool.asksPerson && { 'anthropic/requiresUserInteraction': true }),
+    ...(tool.maxResultChars && { 'anthropic/maxResultSizeChars': tool.maxResultChars }),
+  };
+  return {
+    name: tool.name,
+    description: tool.description,
+    inputSchema: publishSchema(tool.input),
+    outputSchema: tool.output && publishSchema(tool.output),
+    annotations: ANNOTATIONS[tool.kind],
+    _meta: Object.keys(meta).length > 0 ? meta : undefined,
+  };
+}

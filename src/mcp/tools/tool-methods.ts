@@ -1,0 +1,42 @@
+import { Injectable } from '@nestjs/common';
+import { nearest } from '../../engine/values/nearest.js';
+import { toRefusal } from '../../infra/to-refusal.js';
+import { invalidParams, RpcError } from '../protocol/json-rpc.js';
+import type { Call, MethodResult } from '../protocol/method.js';
+import { TTL_MS } from '../protocol/server-info.js';
+import { ToolRegistry } from './tool-registry.js';
+
+@Injectable()
+export class ToolMethods {
+  constructor(private readonly tools: ToolRegistry) {}
+
+  list({ params }: Call): MethodResult {
+    if (params.cursor !== undefined) throw invalidParams('tools/list has one page and takes no cursor.');
+    return { json: `{"tools":${this.tools.listJson()}}`, ttlMs: TTL_MS.hour };
+  }
+
+  async call({ actor, params, requestId, spendBatchBudget }: Call): Promise<MethodResult> {
+    const name = typeof params.name === 'string' ? params.name : '';
+    const tool = this.tools.find(name);
+    if (!tool) {
+      const suggestion = nearest(name.slice(0, 100), this.tools.names());
+      throw invalidParams(`Unknown tool; ${suggestion ? `did you mean ${suggestion}?` : 'see tools/list.'}`);
+    }
+    try {
+      const args = this.tools.readArguments(tool, params.arguments);
+      await spendBatchBudget();
+      const answer = await this.tools.run(actor, tool, args);
+      const isError = tool.isError?.(answer) ?? false;
+      return toolResult(answer, isError, tool.kind === 'read' && !isError);
+    } catch (error) {
+      if (error instanceof RpcError) throw error;
+      return toolResult(toRefusal(error, requestId), true, false);
+    }
+  }
+}
+
+function toolResult(answer: object, isError: boolean, structured: boolean): MethodResult {
+  const text = JSON.stringify(answer);
+  const repeated = structured ? `,"structuredContent":${text}` : '';
+  return { json: `{"content":[{"type":"text","text":${JSON.stringify(text)}}],"isError":${isError}${repeated}}` };
+}
