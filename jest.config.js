@@ -8,6 +8,7 @@ export default {
     '^(?:\\.\\./)+src/(.*)$': '<rootDir>/dist/src/$1',
     '^(\\.{1,2}/.*)\\.ts$': '$1.ts',
   },
+  globalSetup: '<rootDir>/test/support/global-setup.js',
   testTimeout: 120_000,
   maxWorkers: 2,
 };
