@@ -46,7 +46,7 @@ export class ToolRegistry {
   async run(caller: Actor, tool: Tool, args: Record<string, unknown>): Promise<Record<string, unknown>> {
     requireRole(caller, tool.role);
     if (tool.budget) await this.budgets.spend(tool.budget, caller.personId);
-    return (await tool.run({ ...caller, tool: tool.name }, args)) as Record<string, unknown>;
+    return tool.run({ ...caller, tool: tool.name }, args) as Promise<Record<string, unknown>>;
   }
 
   /** For resources and prompts, which read what a tool reads, under the same checks. */

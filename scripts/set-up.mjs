@@ -1,0 +1,25 @@
+// Installs and builds whatever is missing or out of date, so that `npm start` and `npm test` work in a fresh clone.
+import { execSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+const filesOf = (path) =>
+  statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesOf(join(path, name))) : [path];
+
+function runIfChanged(command, inputs, stampFile) {
+  const hash = createHash('sha256');
+  for (const file of inputs.flatMap(filesOf)) hash.update(file).update(readFileSync(file));
+  const stamp = hash.digest('hex');
+  if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
+  console.error(`> ${command}`);
+  execSync(command, { stdio: ['ignore', 2, 2] });
+  writeFileSync(stampFile, stamp);
+}
+
+runIfChanged(
+  'npm ci --include=dev --ignore-scripts --loglevel=error',
+  ['package-lock.json'],
+  'node_modules/.installed',
+);
+runIfChanged('npm run --silent build', ['package-lock.json', 'tsconfig.json', 'ormconfig.ts', 'src'], 'dist/.built');

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Usage: with-servers.sh COMMAND...
+# Runs the command with a throwaway PostgreSQL in TALE_TEST_POSTGRES_URL, and with redis-server on PATH.
+set -euo pipefail
+
+tools=${TALE_TOOLS_DIR:-${TMPDIR:-/tmp}/tale-mcp-tools}/servers
+if [ ! -x "$tools/bin/postgres" ]; then
+  if command -v micromamba >/dev/null; then
+    micromamba create -y -q -p "$tools" -c conda-forge postgresql pgvector redis-server >&2
+  elif ! command -v redis-server >/dev/null || ! ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then
+    # Debian 12 has no pgvector; the tests that need it are then skipped.
+    apt-get update -qq >&2 && apt-get install -y -qq postgresql redis-server >&2
+  fi
+fi
+PATH="$tools/bin:$(printf '%s:' /usr/lib/postgresql/*/bin)$PATH"
+
+# PostgreSQL refuses to run as root.
+unprivileged() {
+  if [ "$(id -u)" = 0 ]; then (cd / && setpriv --reuid=65534 --regid=65534 --clear-groups "$@"); else "$@"; fi
+}
+
+data=$(unprivileged mktemp -d)
+trap 'unprivileged pg_ctl -s -D "$data" -m immediate stop; rm -rf "$data"' EXIT
+port=$(node -e "const s = net.createServer().listen(0, '127.0.0.1', () => { console.log(String(s.address().port)); s.close(); })")
+unprivileged initdb -D "$data" -U postgres -A trust -E UTF8 --no-sync >/dev/null
+unprivileged pg_ctl -s -w -D "$data" -l "$data/server.log" \
+  -o "-p $port -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=300" start
+
+TALE_TEST_POSTGRES_URL="postgresql://postgres@127.0.0.1:$port/postgres" "$@"

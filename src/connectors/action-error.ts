@@ -1,0 +1,31 @@
+import type { JsonObject } from '../engine/values/json.js';
+
+export interface ActionErrorDetails {
+  /** The failure's broad class. Default `connector_error`. */
+  code?: string;
+  hint?: string;
+  params?: JsonObject;
+  /** Another try may succeed, so the node's `retry` applies. */
+  transient?: boolean;
+  retryAfterMs?: number;
+  /** The request may have taken effect although no answer came. A write then waits for a person. */
+  outcomeUnknown?: boolean;
+}
+
+/** Fails a step. `reason` names the cause, as CONNECTOR_UNREACHABLE does. Its text is stored, so it holds no secret. */
+export class ActionError extends Error {
+  constructor(
+    readonly reason: string,
+    message: string,
+    readonly details: ActionErrorDetails = {},
+  ) {
+    super(message);
+  }
+}
+
+/** Thrown by `prepare` when a budget is spent for now. The run waits for room, and no try is counted. */
+export class NoRoom extends Error {
+  constructor(readonly retryAfterMs: number) {
+    super('No room for the call yet');
+  }
+}

@@ -1,0 +1,47 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { type Catalog, createCatalog } from '../engine/catalog/action.js';
+import { BUILT_IN_ACTIONS } from '../engine/catalog/built-in/index.js';
+import type { LiveAction } from './live-action.js';
+
+/** Actions that differ between organizations. */
+export interface ActionSource {
+  /** Asked for every run, so it answers from a cache, and with the same array until something changes. */
+  actionsOf(organizationId: string): Promise<readonly LiveAction[]>;
+}
+
+export interface OrganizationActions {
+  catalog: Catalog;
+  live(type: string): LiveAction | undefined;
+}
+
+/** Feature modules add the live sides of their actions here, in their constructors. */
+@Injectable()
+export class ActionRegistry {
+  private readonly builtIn = new Map<string, LiveAction>();
+  private readonly sources: ActionSource[] = [];
+  private readonly merged = new LRUCache<string, { from: (readonly LiveAction[])[]; actions: OrganizationActions }>({
+    max: 1000,
+  });
+
+  add(action: LiveAction): void {
+    this.builtIn.set(action.definition.type, action);
+  }
+
+  addSource(source: ActionSource): void {
+    this.sources.push(source);
+  }
+
+  async of(organizationId: string): Promise<OrganizationActions> {
+    const from = await Promise.all(this.sources.map((source) => source.actionsOf(organizationId)));
+    const known = this.merged.get(organizationId);
+    if (known?.from.every((actions, index) => actions === from[index])) return known.actions;
+    const own = new Map(from.flat().map((action) => [action.definition.type, action]));
+    const actions: OrganizationActions = {
+      catalog: createCatalog([...BUILT_IN_ACTIONS, ...[...own.values()].map(({ definition }) => definition)]),
+      live: (type) => this.builtIn.get(type) ?? own.get(type),
+    };
+    this.merged.set(organizationId, { from, actions });
+    return actions;
+  }
+}

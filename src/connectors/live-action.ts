@@ -1,0 +1,66 @@
+import type { ActionDefinition } from '../engine/catalog/action.js';
+import type { Json, JsonObject } from '../engine/values/json.js';
+import type { Sql, Transaction } from '../infra/database/sql.js';
+
+export type TriggerKind = 'schedule' | 'webhook' | 'event';
+
+/** On whose behalf an action runs. It may read its own project and projects that have no teams. */
+export interface RunScope {
+  organizationId: string;
+  runId: string;
+  automation: string;
+  projectId: string | null;
+  /** The person who started the run; null when a trigger did. A child has its parent's. */
+  startedBy: string | null;
+  /** The kind of trigger that started the run or its first ancestor. */
+  trigger: TriggerKind | null;
+  /** The automations of the run's ancestors, outermost first. */
+  ancestors: string[];
+}
+
+export interface ActionContext {
+  run: RunScope;
+  /** The node's `credential`. */
+  credential?: string;
+  /** The same for every try of one call, whichever worker makes it. */
+  idempotencyKey: string;
+  /** The node's `timeoutMs`. The signal given to `send` already enforces it. */
+  timeoutMs?: number;
+}
+
+export interface PreparedCall {
+  /** Throws ActionError. The signal aborts at the node's time limit, or when the run is cancelled. */
+  send(signal: AbortSignal): Promise<Json>;
+  /** Frees what `prepare` took. Always called, whether or not the call was sent. */
+  release?(): void;
+  /** Shown in the step's record; read after `send` ends. */
+  meta?: JsonObject;
+}
+
+interface ActionBase {
+  definition: ActionDefinition;
+  /**
+   * `default` waits for a person unless a policy lifts that, and `always` whatever the policy says. Without either, a
+   * write waits only where a policy asks for it.
+   */
+  approval?: 'default' | 'always';
+}
+
+/**
+ * Reaches another system. A write's intent is committed between `prepare` and `send`, so `prepare` does all that can
+ * fail without an effect: credentials, address checks, budgets.
+ */
+export interface RemoteAction extends ActionBase {
+  prepare(input: JsonObject, context: ActionContext): Promise<PreparedCall>;
+}
+
+/** Changes our own database. The change commits with the step's result, so it is never doubled or in doubt. */
+export interface LocalWrite extends ActionBase {
+  write(tx: Transaction, input: JsonObject, context: ActionContext): Promise<Json>;
+}
+
+export interface LocalRead extends ActionBase {
+  read(sql: Sql, input: JsonObject, context: ActionContext): Promise<Json>;
+}
+
+export type LiveAction = RemoteAction | LocalWrite | LocalRead;

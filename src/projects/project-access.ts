@@ -1,0 +1,53 @@
+import { escapeLiteral } from 'pg';
+import { type Actor, hasRole } from '../auth/actor.js';
+import { Refusal } from '../engine/refusal.js';
+import type { Sql } from '../infra/database/sql.js';
+
+/** SQL that is true when the project in `column` is open to all members. */
+export function hasNoTeams(column: string): string {
+  return `NOT EXISTS (SELECT FROM project_teams pt WHERE pt.project_id = ${column})`;
+}
+
+/** SQL that is true when the person in `personSql` is in one of the teams of the project in `column`. */
+export function inProjectTeam(column: string, personSql: string): string {
+  return `EXISTS (SELECT FROM project_teams pt JOIN team_members tm USING (team_id)
+                  WHERE pt.project_id = ${column} AND tm.person_id = ${personSql})`;
+}
+
+/** SQL that is true when the actor may read the project in `column`, or when that is NULL. It scopes no organization. */
+export function readableBy(actor: Actor, column: string): string {
+  if (hasRole(actor, 'admin')) return 'true';
+  return `(${hasNoTeams(column)} OR ${inProjectTeam(column, escapeLiteral(actor.personId))})`;
+}
+
+export function projectNotFound(): Refusal {
+  return new Refusal('absent', 'PROJECT_NOT_FOUND', 'There is no such project.', { hint: 'See list_projects.' });
+}
+
+export function projectArchived(): Refusal {
+  return new Refusal('forbidden', 'PROJECT_ARCHIVED', 'The project is archived.', { hint: 'Restore it first.' });
+}
+
+/** A project that the actor cannot read looks absent. */
+export async function requireReadableProject(
+  sql: Sql,
+  actor: Actor,
+  projectId: string,
+): Promise<{ archived: boolean }> {
+  const project = await sql.row<{ archived: boolean }>(
+    `SELECT archived FROM projects p WHERE id = $1 AND organization_id = $2 AND ${readableBy(actor, 'p.id')}`,
+    [projectId, actor.organizationId],
+  );
+  if (!project) throw projectNotFound();
+  return project;
+}
+
+export async function requireEditableProject(sql: Sql, actor: Actor, projectId: string): Promise<void> {
+  const { archived } = await requireReadableProject(sql, actor, projectId);
+  if (!hasRole(actor, 'editor')) {
+    throw new Refusal('forbidden', 'AUTOMATION_PROJECT_FORBIDDEN', 'You can read this project but not change it.', {
+      hint: 'That takes the editor role or a higher one.',
+    });
+  }
+  if (archived) throw projectArchived();
+}
