@@ -1,0 +1,62 @@
+import type { Catalog } from '../catalog/action.js';
+import { LIMITS } from '../limits.js';
+import { checkValue, describeIssues } from '../schema/check-value.js';
+import { findUnfit, jsonBytes } from '../values/fit.js';
+import type { JsonObject } from '../values/json.js';
+import type { Failure } from './failure.js';
+import type { CallOutcome } from './host.js';
+import { nodeFailure, unfitFailure } from './step-failures.js';
+import type { Step } from './step.js';
+
+export type StepEffect = 'none' | 'read' | 'write' | 'pause' | 'llm' | 'agent' | 'child';
+
+type Answer = Exclude<CallOutcome, { status: 'waiting' }>;
+
+const CORE_EFFECTS = new Map<string, StepEffect>([
+  ['transform', 'none'],
+  ['llm', 'llm'],
+  ['agent', 'agent'],
+  ['subautomation', 'child'],
+]);
+
+/** An action that the catalog no longer knows counts as a write. */
+export function effectOf({ type }: Pick<Step, 'type'>, catalog: Catalog): StepEffect {
+  return CORE_EFFECTS.get(type) ?? catalog.action(type)?.effect ?? 'write';
+}
+
+/** Why a resolved input may not be sent, if so. */
+export function refuseInput(step: Step, input: JsonObject, catalog: Catalog): Failure | undefined {
+  const { at } = step.input;
+  if (step.type === 'agent' && jsonBytes(input.input) > LIMITS.agentInputBytes) {
+    return nodeFailure('AGENT_FAILED', `An agent's input may hold at most ${LIMITS.agentInputBytes / 2 ** 20} MiB.`, {
+      at,
+    });
+  }
+  if (CORE_EFFECTS.has(step.type)) return undefined;
+  const action = catalog.action(step.type);
+  if (!action) {
+    return nodeFailure('CONNECTOR_FAILED', `The action ${step.type} is not available.`, {
+      code: 'connector_error',
+      hint: 'Its MCP server may have been disabled or removed.',
+      at: { pointer: `${step.pointer}/type` },
+    });
+  }
+  const issues = checkValue(action.inputSchema, input);
+  if (issues.length === 0) return undefined;
+  return nodeFailure('CONNECTOR_INPUT_REFUSED', `The input does not fit ${step.type}: ${describeIssues(issues)}.`, {
+    code: 'connector_error',
+    params: { issues: issues.map(({ path, message }) => ({ path, message })) },
+    hint: "Compare the node's resolved input with the action's schema in get_catalog.",
+    at,
+  });
+}
+
+/** Turns an answer that cannot be passed on into a failure, and gives a failure its place. */
+export function checkOutcome(step: Step, outcome: Answer): Answer {
+  const at = { pointer: step.pointer };
+  if (outcome.status === 'failed') return { ...outcome, failure: { at, ...outcome.failure } };
+  const unfit = findUnfit(outcome.output);
+  if (!unfit) return outcome;
+  const { effects, meta } = outcome;
+  return { status: 'failed', failure: unfitFailure('CONNECTOR_FAILED', 'The answer', unfit, at), effects, meta };
+}

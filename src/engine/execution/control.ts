@@ -1,0 +1,81 @@
+import { LIMITS } from '../limits.js';
+import type { Scope } from '../sandbox/code-runner.js';
+import type { Json, JsonObject } from '../values/json.js';
+import type { Opening, Skip, StepEntry } from './journal-entries.js';
+import { type Context, resolve } from './resolve.js';
+import { isFatal, kindOfValue, limitFailure, nodeFailure, StepFailure } from './step-failures.js';
+import type { Step } from './step.js';
+
+/** How a node ended, as far as later nodes care: it ran, its own `when` was false, or it gave nothing otherwise. */
+export type Ending = 'ran' | 'when' | 'absent';
+
+/** What the next nodes can see of a run. */
+export interface Progress {
+  scope: { input?: Json; nodes: JsonObject };
+  endings: Record<string, Ending>;
+}
+
+export function recordEnding({ scope, endings }: Progress, step: Step, entry: StepEntry, output?: Json): void {
+  const ran = entry.status === 'ok';
+  scope.nodes[step.id] = { output: ran ? (output ?? null) : null };
+  endings[step.id] = ran ? 'ran' : entry.skip?.reason === 'when' ? 'when' : 'absent';
+}
+
+export function haltsRun(step: Step, { failure }: Pick<StepEntry, 'failure'>): boolean {
+  return failure !== undefined && (!step.toleratesFailure || isFatal(failure));
+}
+
+/** Decides whether a step runs, and over which items. Its decisions are noted in `opening`. */
+export function openStep(
+  step: Step,
+  endings: Progress['endings'],
+  context: Context,
+  opening: Opening,
+): { skip?: Skip; items?: Json[] } {
+  const absent = step.data.filter((id) => endings[id] !== 'ran');
+  if (absent.length > 0 && (!step.joinsAny || absent.length === step.data.length)) {
+    return { skip: { reason: 'upstream', via: absent } };
+  }
+  if (step.elseOf !== undefined && endings[step.elseOf] !== 'when') {
+    return { skip: { reason: 'else', via: [step.elseOf] } };
+  }
+  if (step.when) {
+    opening.when = Boolean(resolve(step.when, context));
+    if (!opening.when && !step.focus) return { skip: { reason: 'when' } };
+  }
+  if (!step.forEach) return {};
+  const { at } = step.forEach;
+  const items = resolve(step.forEach, context);
+  if (!Array.isArray(items)) {
+    const kind = kindOfValue(items);
+    throw new StepFailure(
+      nodeFailure('FOREACH_NOT_LIST', `forEach needs a list (an array), but got ${kind}.`, {
+        params: { kind },
+        hint: 'Point it at a list, or give a default with `?? []`.',
+        at,
+      }),
+    );
+  }
+  if (items.length > LIMITS.loopItems) throw new StepFailure(limitFailure('loopItems', at));
+  opening.count = items.length;
+  return { items };
+}
+
+/** The indexes of the items that a step runs; one undefined if it has no `forEach`. */
+export function itemIndexes(step: Step, count: number | undefined): (number | undefined)[] {
+  if (!step.forEach) return [undefined];
+  const only = step.focus?.item;
+  if (only !== undefined) return only < (count ?? 0) ? [only] : [];
+  return Array.from({ length: count ?? 0 }, (_, index) => index);
+}
+
+export function itemScope(scope: Scope, items: Json[] | undefined, index: number | undefined): Scope {
+  return index === undefined ? scope : { input: scope.input, nodes: scope.nodes, item: items?.[index], index };
+}
+
+/** What `repeatUntil` sees after a pass. */
+export function passScope(step: Step, scope: Scope, output: Json): Scope {
+  const seen = step.readsAllNodes ? Object.keys(scope.nodes ?? {}) : step.dependencies;
+  const nodes = Object.fromEntries(seen.map((id) => [id, scope.nodes?.[id] ?? null]));
+  return { ...scope, nodes: { ...nodes, [step.id]: { output } }, output };
+}

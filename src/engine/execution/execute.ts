@@ -1,0 +1,107 @@
+import type { Sandbox } from '../sandbox/sandbox.js';
+import { checkValue, describeIssues } from '../schema/check-value.js';
+import { findUnfit } from '../values/fit.js';
+import type { Json } from '../values/json.js';
+import type { Failure } from './failure.js';
+import type { StopReason } from './host.js';
+import type { Program } from './program.js';
+import { resolve } from './resolve.js';
+import { type ExecuteOptions, Interruption, RunContext } from './run-context.js';
+import { SandboxClient } from './sandbox-client.js';
+import { Scheduler } from './scheduler.js';
+import { failureIn, nodeFailure, unfitFailure } from './step-failures.js';
+import { type TraceAndEffects, traceOf } from './trace.js';
+
+export { compile, type Program } from './program.js';
+export type { ExecuteOptions } from './run-context.js';
+
+export interface RunError {
+  /** Absent if the input was refused, the document's `output` failed, or the run was stopped. */
+  nodeId?: string;
+  message: string;
+  hint?: string;
+  failure?: Failure;
+}
+
+export interface ExecutionEnding {
+  status: 'success' | 'error' | 'waiting';
+  output?: Json;
+  error?: RunError;
+  stoppedBy?: StopReason;
+}
+
+export type ExecutionResult = ExecutionEnding & TraceAndEffects;
+
+const STOP_MESSAGES: Record<StopReason, string> = {
+  time_limit: 'The run was stopped at its time limit.',
+  cancelled: 'The run was cancelled.',
+};
+
+/**
+ * Runs a program from the top, taking from the host's journal whatever is already known.
+ * It rejects only if the host or the sandbox is lost.
+ */
+export async function execute(options: ExecuteOptions): Promise<ExecutionResult> {
+  const context = new RunContext(options);
+  const refusal = checkRunInput(options.program, options.input);
+  const ending = refusal ? failedWith(refusal) : await runToEnd(context);
+  return { ...ending, ...traceOf(context.state) };
+}
+
+/** Why a program refuses a run input, if it does. `params.issues` lists `{path, message}`. */
+export function checkRunInput({ automation }: Program, input: Json): Failure | undefined {
+  const at = { pointer: '/inputs' };
+  const unfit = findUnfit(input);
+  const issues = unfit || !automation.inputs ? [] : checkValue(automation.inputs, input);
+  if (unfit) {
+    const failure = unfitFailure('INPUT_REFUSED', 'The run input', unfit, at);
+    return { ...failure, params: { issues: [{ path: unfit.path.join('.'), message: `holds ${unfit.problem}` }] } };
+  }
+  if (issues.length === 0) return undefined;
+  return nodeFailure('INPUT_REFUSED', `The run input does not fit the \`inputs\` schema: ${describeIssues(issues)}.`, {
+    params: { issues: issues.map(({ path, message }) => ({ path, message })) },
+    hint: 'Pass an input that fits, or change `inputs`.',
+    at,
+  });
+}
+
+/** The document's `concurrency.key` for a run input, as text. It is empty if the document has none. */
+export async function evaluateConcurrencyKey(
+  { concurrencyKey }: Program,
+  input: Json,
+  sandbox: Sandbox,
+): Promise<{ key: string; failure?: undefined } | { key?: undefined; failure: Failure }> {
+  if (!concurrencyKey) return { key: '' };
+  const context = { scope: { input, nodes: {} }, computed: {} };
+  try {
+    const value = (await new SandboxClient(sandbox).settle(() => resolve(concurrencyKey, context))) ?? '';
+    return { key: typeof value === 'string' ? value : JSON.stringify(value) };
+  } catch (error) {
+    return { failure: failureIn(error) };
+  }
+}
+
+async function runToEnd(context: RunContext): Promise<ExecutionEnding> {
+  const halt = await new Scheduler(context).run();
+  if (halt) return 'failure' in halt ? failedWith(halt.failure, halt.step.id) : interruptedBy(halt.interruption);
+  const { program, scope } = context.state;
+  const computed = {};
+  try {
+    return {
+      status: 'success',
+      output: (await context.client.settle(() => resolve(program.output, { scope, computed }))) ?? null,
+    };
+  } catch (error) {
+    return error instanceof Interruption ? interruptedBy(error) : failedWith(failureIn(error));
+  }
+}
+
+function failedWith(failure: Failure, nodeId?: string): ExecutionEnding {
+  const { message, hint } = failure;
+  return { status: 'error', error: { ...(nodeId && { nodeId }), message, ...(hint && { hint }), failure } };
+}
+
+function interruptedBy({ reason }: Interruption): ExecutionEnding {
+  if (reason === 'waiting') return { status: 'waiting' };
+  return { status: 'error', error: { message: STOP_MESSAGES[reason] }, stoppedBy: reason };
+}

@@ -1,0 +1,176 @@
+import { crc32 } from 'node:zlib';
+import type { AnyNode } from 'acorn';
+import type { Automation } from '../document/automation.js';
+import { LIMITS } from '../limits.js';
+import { isControlField, type Plan, planAutomation, type PlannedNode, type Site } from '../plan/plan.js';
+import type { PlannedTemplate, ValuePlan } from '../plan/value-plan.js';
+import { isRoot, type Read, staticKey } from '../syntax/reads.js';
+import type { Script } from '../syntax/script.js';
+import { selectionOf } from './selection.js';
+import type { Mapping, Shape, Step, Unit } from './step.js';
+
+/** A valid document, ready to run any number of times. */
+export interface Program {
+  automation: Automation;
+  plan: Plan;
+  /** In run order. */
+  steps: Step[];
+  output: Mapping;
+  concurrencyKey?: Mapping;
+}
+
+const CALL_SETTINGS = ['modelProvider', 'harness', 'skills', 'connectors', 'tools', 'secrets'] as const;
+
+const programs = new WeakMap<Automation, Program>();
+let lastSerial = 0;
+
+/** Compiles once for each document object. */
+export function compile(automation: Automation): Program {
+  let program = programs.get(automation);
+  if (!program) {
+    const plan = planAutomation(automation);
+    const { output, concurrencyKey: key } = plan;
+    program = {
+      automation,
+      plan,
+      steps: plan.nodes.map(compileStep),
+      output: mappingOf(output.value, unitsOf('', '', output.sites)),
+      concurrencyKey: key && mappingOf(key.value, unitsOf('', '', key.sites)),
+    };
+    programs.set(automation, program);
+  }
+  return program;
+}
+
+/** A step that differs from a compiled one, for a mock run. */
+export function alterStep(step: Step, changes: Partial<Step>): Step {
+  return { ...step, ...changes, serial: ++lastSerial };
+}
+
+/** The whole path of a read, from the scope's name on. */
+export function pathOfRead({ root, nodeId, path }: Read): string[] {
+  return nodeId === undefined ? [root, ...path] : [root, nodeId, ...path];
+}
+
+/** The keys of an expression that only follows a path, such as `nodes.a.output?.rows[0]`. */
+export function plainPath(tree: AnyNode): Unit['plain'] {
+  const path: Unit['plain'] = [];
+  let node = tree.type === 'ChainExpression' ? (tree.expression as AnyNode) : tree;
+  for (; node.type === 'MemberExpression'; node = node.object) {
+    const key = staticKey(node.property, node.computed);
+    if (key === undefined) return undefined;
+    path.unshift([key, node.optional]);
+  }
+  return node.type === 'Identifier' && isRoot(node.name) ? [[node.name, false], ...path] : undefined;
+}
+
+function compileStep(planned: PlannedNode): Step {
+  const { id, node, pointer, sites, when, forEach, repeatUntil, code } = planned;
+  const units = unitsOf(id, pointer, sites);
+  const input = inputOf(planned);
+  const isTransform = node.type === 'transform';
+  return {
+    serial: ++lastSerial,
+    id,
+    type: node.type,
+    pointer,
+    data: planned.data,
+    dependencies: planned.dependencies,
+    readsAllNodes: sites.some(({ script }) => script.dynamicNodes),
+    // In code, `input` is the node's own mapping.
+    paths: [...units.values()].flatMap(({ paths, field }) =>
+      paths.filter(([root]) => root === 'nodes' || (root === 'input' && field !== 'code')),
+    ),
+    joinsAny: node.join === 'any',
+    elseOf: node.elseOf,
+    when: when && mappingOf(when, units),
+    forEach: forEach && mappingOf(forEach, units),
+    input: mappingOf(input, units),
+    loopInput: isTransform && forEach ? splitLoopInput(input, units) : undefined,
+    code: isTransform && code ? units.get(code) : undefined,
+    repeat: repeatUntil && { until: mappingOf(repeatUntil, units), max: node.maxRepeats ?? LIMITS.defaultRepeats },
+    concurrency: node.concurrency ?? 1,
+    toleratesItems: node.onItemError === 'continue',
+    toleratesFailure: node.onError === 'continue',
+  };
+}
+
+/** A model's or an agent's input is its own fields. */
+function inputOf({ node, pointer, input, files, prompt, system }: PlannedNode): ValuePlan {
+  if (node.type !== 'llm' && node.type !== 'agent') {
+    return input ?? { kind: 'literal', pointer: `${pointer}/input`, value: {} };
+  }
+  const literal = (key: 'model' | (typeof CALL_SETTINGS)[number]): [string, ValuePlan | undefined] => {
+    const value = node[key];
+    return [key, value === undefined ? undefined : { kind: 'literal', pointer: `${pointer}/${key}`, value }];
+  };
+  const entries = [literal('model'), ...Object.entries({ prompt, system })];
+  const agentEntries =
+    node.type === 'agent' ? [...CALL_SETTINGS.map(literal), ...Object.entries({ files, input })] : [];
+  const given = [...entries, ...agentEntries].filter((entry): entry is [string, ValuePlan] => entry[1] !== undefined);
+  return { kind: 'object', pointer, entries: given };
+}
+
+function splitLoopInput(input: ValuePlan, units: Map<Script, Unit>): Step['loopInput'] {
+  const varies = (member: ValuePlan): boolean =>
+    mappingOf(member, units).units.some(
+      ({ volatile, paths }) => volatile || paths.some(([root]) => root === 'item' || root === 'index'),
+    );
+  if (input.kind !== 'object' || !varies(input)) return { shared: mappingOf(input, units) };
+  const shared = input.entries.filter(([, member]) => !varies(member));
+  // Placeholders keep the keys in the document's order.
+  const own = input.entries.map(([key, member]): [string, ValuePlan] => [
+    key,
+    varies(member) ? member : { kind: 'literal', pointer: member.pointer, value: null },
+  ]);
+  return { shared: mappingOf({ ...input, entries: shared }, units), own: mappingOf({ ...input, entries: own }, units) };
+}
+
+function unitsOf(nodeId: string, nodePointer: string, sites: readonly Site[]): Map<Script, Unit> {
+  // Journals name units by position, so it must not depend on the order of a document's keys.
+  const sorted = sites.toSorted((a, b) => Number(a.pointer > b.pointer) - Number(a.pointer < b.pointer));
+  return new Map(
+    sorted.map(({ field, pointer, script, template }, position): [Script, Unit] => {
+      const { source, range, tree, dynamicNodes } = script;
+      const paths = [...script.reads.map(pathOfRead), ...(dynamicNodes ? [['nodes']] : [])];
+      const cast = isControlField(field) && template?.single ? '!!' : '';
+      const unit: Unit = {
+        id: crc32(`${nodeId}${pointer.slice(nodePointer.length)}:${range[0]}`) | 0,
+        position,
+        source: field === 'code' ? '' : source,
+        body: field === 'code' ? source : `return ${cast}(${source}\n)`,
+        limitMs: field === 'code' ? LIMITS.transformMs : LIMITS.expressionMs,
+        field,
+        at: field === 'code' ? { pointer } : { pointer, range },
+        paths,
+        reads: selectionOf(paths),
+        plain: tree && !dynamicNodes ? plainPath(tree) : undefined,
+        volatile: script.free.some(({ name }) => name === 'Date' || name === 'Intl') || source.includes('random'),
+      };
+      return [script, unit];
+    }),
+  );
+}
+
+function mappingOf(plan: ValuePlan, unitOfScript: Map<Script, Unit>): Mapping {
+  const units: Unit[] = [];
+  const hole = (script: Script): number => units.push(unitOfScript.get(script) as Unit) - 1;
+  const shapeOfTemplate = ({ template: { single, parts } }: PlannedTemplate): Shape => {
+    if (!single) return { text: parts.map((part) => (typeof part === 'string' ? part : hole(part))) };
+    const field = unitOfScript.get(single)?.field;
+    return field === 'prompt' || field === 'system' ? { asText: hole(single) } : hole(single);
+  };
+  const shapeOf = (part: ValuePlan): Shape => {
+    switch (part.kind) {
+      case 'literal':
+        return { literal: part.value };
+      case 'template':
+        return shapeOfTemplate(part);
+      case 'list':
+        return { list: part.items.map(shapeOf) };
+      case 'object':
+        return { object: part.entries.map(([key, member]) => [key, shapeOf(member)]) };
+    }
+  };
+  return { shape: shapeOf(plan), units, at: { pointer: plan.pointer } };
+}

@@ -1,0 +1,113 @@
+import { LIMITS } from '../limits.js';
+import type { CodeRunner, Rows, Scope } from '../sandbox/code-runner.js';
+import { findUnfit, TOO_LARGE } from '../values/fit.js';
+import type { Json } from '../values/json.js';
+import type { Computed } from './journal-entries.js';
+import { followPath, select } from './selection.js';
+import { faultFailure, missingValueFailure, StepFailure, unfitFailure } from './step-failures.js';
+import type { Mapping, Shape, Unit } from './step.js';
+
+/** Where a mapping's values come from. Results that `runner` gives are added to `computed`. */
+export interface Context {
+  scope: Scope;
+  computed: Computed;
+  /** Absent outside the sandbox's threads. */
+  runner?: CodeRunner;
+  pass?: number;
+}
+
+/** Thrown outside the sandbox's threads: these units have to be computed before the mapping can be resolved. */
+export class NeedsSandbox {
+  constructor(
+    readonly units: Unit[],
+    readonly context: Context,
+  ) {}
+}
+
+/** Throws a `StepFailure` if an expression fails or the value cannot be passed on. */
+export function resolve(mapping: Mapping, context: Context): Json | undefined {
+  const value = fill(mapping.shape, mapping, context);
+  // A lone unit's value was checked where it came from, and a literal with its document.
+  const isAssembled = typeof mapping.shape !== 'number' && mapping.units.length > 0;
+  const unfit = isAssembled ? findUnfit(value ?? null) : undefined;
+  if (unfit) throw new StepFailure(unfitFailure('EXPR_FAILED', 'The resolved value', unfit, mapping.at));
+  return value;
+}
+
+/** A unit's value if no code has to run for it. */
+export function knownResult(unit: Unit, { scope, computed }: Context): Computed[number] | undefined {
+  return computed[unit.position] ?? (unit.plain && followPath(scope, unit.plain));
+}
+
+/** Computes units for a loop's next items: as many as fit a slice of time, and at least one. */
+export function computeRows(units: Unit[], scope: Scope, rows: Rows, runner: CodeRunner): Computed[] {
+  const computed = Array.from({ length: rows.count }, (): Computed => ({}));
+  for (const unit of units) {
+    const results = runner.run(unit, select(scope, unit.reads), selectRows(unit, { ...rows, count: computed.length }));
+    computed.length = results.length;
+    results.forEach((result, row) => ((computed[row] as Computed)[unit.position] = result));
+  }
+  return computed;
+}
+
+/** Rows whose items hold only what a unit reads of them. */
+export function selectRows({ reads }: Unit, rows: Rows): Rows {
+  const part = reads === true || reads.find(([root]) => root === 'item')?.[1];
+  const items = part ? rows.items?.slice(0, rows.count) : undefined;
+  return { ...rows, items: part && part !== true ? items?.map((item) => select(item, part)) : items };
+}
+
+function valueOf(hole: number, { units }: Mapping, context: Context): Json | undefined {
+  const unit = units[hole] as Unit;
+  let result = knownResult(unit, context);
+  if (!result) {
+    const { runner, scope, computed, pass } = context;
+    if (!runner) {
+      throw new NeedsSandbox(
+        units.filter((other) => !knownResult(other, context)),
+        context,
+      );
+    }
+    result = computed[unit.position] = runOnce(unit, scope, runner, pass);
+  }
+  if (result.fault) throw new StepFailure(faultFailure(unit, result.fault, context.scope));
+  return result.value;
+}
+
+export function runOnce(unit: Unit, scope: Scope, runner: CodeRunner, pass?: number): Computed[number] {
+  // The index also seeds the random numbers.
+  return runner.run(unit, { ...select(scope, unit.reads), index: scope.index }, undefined, pass)[0] ?? {};
+}
+
+function fill(shape: Shape, mapping: Mapping, context: Context): Json | undefined {
+  if (typeof shape === 'number') return valueOf(shape, mapping, context);
+  if ('literal' in shape) return shape.literal;
+  if ('text' in shape) return fillText(shape.text, mapping, context);
+  if ('asText' in shape) return toText(valueOf(shape.asText, mapping, context) ?? '');
+  if ('list' in shape) return shape.list.map((item) => fill(item, mapping, context) ?? null);
+  const members: [string, Json][] = [];
+  for (const [key, member] of shape.object) {
+    const value = fill(member, mapping, context);
+    if (value !== undefined) members.push([key, value]);
+  }
+  return Object.fromEntries(members);
+}
+
+function fillText(parts: (string | number)[], mapping: Mapping, context: Context): string {
+  let text = '';
+  for (const part of parts) {
+    const value = typeof part === 'string' ? part : valueOf(part, mapping, context);
+    if (value === null || value === undefined) {
+      throw new StepFailure(missingValueFailure(mapping.units[part as number] as Unit, value));
+    }
+    text += toText(value);
+    if (text.length > LIMITS.valueBytes) {
+      throw new StepFailure(unfitFailure('EXPR_FAILED', 'The text', TOO_LARGE, mapping.at));
+    }
+  }
+  return text;
+}
+
+function toText(value: Json): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}

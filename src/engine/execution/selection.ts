@@ -1,0 +1,61 @@
+import type { Json } from '../values/json.js';
+
+/** Parts of a value: `true` for all of it, else some of its members. */
+export type Selection = true | [key: string, part: Selection][];
+
+const INDEX = /^(?:0|[1-9]\d*)$/;
+
+export function selectionOf(paths: readonly string[][], depth = 0): Selection {
+  const groups = new Map<string, string[][]>();
+  for (const path of paths) {
+    const key = path[depth];
+    if (key === undefined) return true;
+    const group = groups.get(key);
+    if (group) group.push(path);
+    else groups.set(key, [path]);
+  }
+  return Array.from(groups, ([key, group]) => [key, selectionOf(group, depth + 1)]);
+}
+
+/** A value that reads like `value` along the selected paths, and holds little else. */
+export function select<Value>(value: Value, selection: Selection): Value {
+  if (selection === true || typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return selectItems(value as Json[], selection) as Value;
+  const members: [string, unknown][] = [];
+  for (const [key, part] of selection) {
+    if (Object.hasOwn(value, key)) members.push([key, select(value[key as keyof Value], part)]);
+  }
+  return Object.fromEntries(members) as Value;
+}
+
+function selectItems(list: Json[], selection: Exclude<Selection, true>): Json[] {
+  const wanted = selection.filter(([key]) => INDEX.test(key) && Number(key) < list.length);
+  const needsLength = selection.some(([key]) => key === 'length');
+  const length = needsLength ? list.length : Math.max(0, ...wanted.map(([key]) => Number(key) + 1));
+  const selected = Array<Json>(length).fill(0);
+  for (const [key, part] of wanted) selected[Number(key)] = select(list[Number(key)] as Json, part);
+  return selected;
+}
+
+/** Follows a path as JavaScript would. Gives nothing where that would throw or meet anything but data. */
+export function followPath(
+  root: unknown,
+  path: readonly (readonly [key: string, optional: boolean])[],
+): { value?: Json } | undefined {
+  let value = root;
+  for (const [key, optional] of path) {
+    if (value === undefined || value === null) return optional ? {} : undefined;
+    const holder = Object(value) as Record<string, unknown>;
+    if (!Object.hasOwn(holder, key) && key in holder) return undefined;
+    value = holder[key];
+  }
+  return { value: value as Json | undefined };
+}
+
+/** The value at a path, or undefined if there is none. */
+export function valueAt(root: unknown, path: readonly string[]): Json | undefined {
+  return followPath(
+    root,
+    path.map((key) => [key, true]),
+  )?.value;
+}

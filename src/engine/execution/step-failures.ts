@@ -1,0 +1,162 @@
+import type { Place } from '../document/issue.js';
+import { LIMITS } from '../limits.js';
+import type { Fault, Scope } from '../sandbox/code-runner.js';
+import type { Unfit } from '../sandbox/guest/encoder.js';
+import { isJsonObject, type JsonObject, toPointer } from '../values/json.js';
+import type { Failure } from './failure.js';
+import { valueAt } from './selection.js';
+import type { Step, Unit } from './step.js';
+
+/** Carries a failure from where it arises to the step or the item that it ends. */
+export class StepFailure extends Error {
+  constructor(readonly failure: Failure) {
+    super(failure.message);
+  }
+}
+
+const MISSING_READ = /^cannot read property '(.*)' of (null|undefined)$/s;
+const FROZEN = /read-only|not extensible|not configurable/;
+
+/** The failure that `error` carries. Any other error is thrown on. */
+export function failureIn(error: unknown): Failure {
+  if (error instanceof StepFailure) return error.failure;
+  throw error;
+}
+
+export function nodeFailure(reason: string, message: string, details: Partial<Failure> = {}): Failure {
+  return { code: 'node_error', reason, params: {}, message, ...details };
+}
+
+export function limitFailure(limit: 'executions' | 'outsideCalls' | 'loopItems', at: Place): Failure {
+  const what = {
+    executions: 'A run may execute nodes, items and passes at most # times',
+    outsideCalls: 'A run may make at most # outside calls',
+    loopItems: 'A forEach may have at most # items',
+  }[limit];
+  return nodeFailure('EXECUTION_LIMIT', `${what.replace('#', String(LIMITS[limit]))}.`, {
+    code: 'execution_limit',
+    params: { limit: LIMITS[limit] },
+    hint: 'Split the work over several runs, or handle a list inside one transform.',
+    at,
+  });
+}
+
+/** Neither `onError` nor `onItemError` absorbs a limit. */
+export function isFatal(failure: Failure): boolean {
+  return failure.code === 'execution_limit';
+}
+
+export function endsLoop(step: Step, failure: Failure): boolean {
+  return !step.toleratesItems || isFatal(failure) || failure.reason === 'MOCK_LIST_SHORT';
+}
+
+export function unfitFailure(reason: string, subject: string, { problem, path }: Unfit, at: Place): Failure {
+  const pointer = toPointer(path).slice(0, 300);
+  return nodeFailure(reason, `${subject} cannot be passed on: it holds ${problem}${pointer && ` at ${pointer}`}.`, {
+    params: { problem, pointer },
+    hint: problem.startsWith('more than')
+      ? 'Keep only the parts that later nodes need.'
+      : 'Only JSON passes between nodes: objects, lists, text, finite numbers, booleans and null.',
+    at,
+  });
+}
+
+export function noResultFailure({ at }: Unit): Failure {
+  return nodeFailure('CODE_NO_RESULT', 'The code returned nothing (null or undefined).', {
+    hint: 'Return a value on every path; `return {}` will do.',
+    at,
+  });
+}
+
+export function missingValueFailure(unit: Unit, value: null | undefined): Failure {
+  const state = value === null ? 'null' : 'undefined';
+  return nodeFailure('TEMPLATE_VALUE_MISSING', `${quote(unit)} is ${state}, so it cannot be put into text.`, {
+    params: { source: unit.source.slice(0, 200), field: unit.field },
+    hint: "Check the path, or give a default with `?? ''`.",
+    at: unit.at,
+  });
+}
+
+/** How a loop ends, given the failures of its items in item order. */
+export function loopFailure(
+  step: Step,
+  count: number,
+  failed: { item?: number; failure: Failure }[],
+): Failure | undefined {
+  const allFailed = failed.length === count ? failed.at(-1) : undefined;
+  const cause = failed.find(({ failure }) => endsLoop(step, failure)) ?? allFailed;
+  if (!cause || cause.item === undefined) return cause?.failure;
+  const { item, failure } = cause;
+  const lead = cause === allFailed && step.toleratesItems && count > 1 ? `All ${count} items failed. ` : '';
+  return { ...failure, message: `${lead}Item ${item}: ${failure.message}`, params: { ...failure.params, item } };
+}
+
+export function faultFailure(unit: Unit, fault: Fault, scope: Scope): Failure {
+  const isCode = unit.field === 'code';
+  const [prefix, subject] = isCode ? ['CODE', 'The code'] : ['EXPR', `The expression ${quote(unit)}`];
+  const params: JsonObject = isCode ? {} : { source: unit.source.slice(0, 200), field: unit.field };
+  const { at } = unit;
+  switch (fault.kind) {
+    case 'timeout':
+      return nodeFailure(`${prefix}_TIMEOUT`, `${subject} timed out: it ran longer than ${unit.limitMs} ms.`, {
+        params: { ...params, limitMs: unit.limitMs },
+        hint: 'Look for an endless loop or a slow regular expression. Under forEach, each item has its own limit.',
+        at,
+      });
+    case 'memory':
+      return nodeFailure(`${prefix}_FAILED`, `${subject} ran out of memory.`, {
+        params,
+        hint: 'Look for a list or a text that grows without end.',
+        at,
+      });
+    case 'unfit':
+      return unfitFailure(`${prefix}_FAILED`, isCode ? 'The result' : `The value of ${quote(unit)}`, fault, at);
+    case 'thrown': {
+      const { name, message, line } = fault;
+      const where = isCode && line !== undefined ? ` on line ${line}` : '';
+      return nodeFailure(isCode ? 'CODE_FAILED' : reasonOf(fault), `${subject} failed${where}: ${name}: ${message}`, {
+        params: where ? { name, line: line ?? 0 } : { ...params, name },
+        hint: hintFor(unit, message, scope),
+        at: where ? { ...at, range: rangeOfLine(unit.body, line ?? 1) } : at,
+      });
+    }
+  }
+}
+
+function reasonOf({ name, message }: { name: string; message: string }): string {
+  if (name === 'ReferenceError') return 'EXPR_NAME_UNKNOWN';
+  if (MISSING_READ.test(message)) return 'EXPR_READ_MISSING';
+  return message.endsWith('not a function') ? 'EXPR_NOT_FUNCTION' : 'EXPR_FAILED';
+}
+
+function hintFor(unit: Unit, message: string, scope: Scope): string | undefined {
+  if (message.includes('call stack')) return 'The recursion is too deep. Use a loop.';
+  if (message.endsWith('is not defined')) return 'Declare it with const or let. There are no timers, modules or I/O.';
+  if (FROZEN.test(message)) return 'Built-in objects and the global object cannot be changed.';
+  const key = MISSING_READ.exec(message)?.[1];
+  if (key === undefined) return undefined;
+  for (const path of unit.paths) {
+    const end = path.findIndex((_, index) => (valueAt(scope, path.slice(0, index + 1)) ?? null) === null);
+    if (end < 0 || (path[end + 1] ?? key) !== key) continue;
+    const missing = path.slice(0, end + 1);
+    const state = valueAt(scope, missing) === null ? 'null' : 'missing';
+    return `\`${missing.join('.')}\` is ${state}. Check the path, or read it with \`?.\` and give a default with \`??\`.`;
+  }
+  return 'Check the path, or read it with `?.` and give a default with `??`.';
+}
+
+function rangeOfLine(text: string, line: number): [number, number] {
+  const lines = text.split('\n');
+  const start = lines.slice(0, line - 1).reduce((sum, { length }) => sum + length + 1, 0);
+  return [Math.min(start, text.length), Math.min(start + (lines[line - 1]?.length ?? 0), text.length)];
+}
+
+function quote({ source }: Unit): string {
+  return `\`${source.length > 120 ? `${source.slice(0, 120)}…` : source}\``;
+}
+
+export function kindOfValue(value: unknown): string {
+  if (value === null) return 'null';
+  if (isJsonObject(value)) return 'object';
+  return Array.isArray(value) ? 'array' : typeof value;
+}

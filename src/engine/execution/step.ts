@@ -1,0 +1,67 @@
+import type { Place } from '../document/issue.js';
+import type { Code } from '../sandbox/code-runner.js';
+import type { Json } from '../values/json.js';
+import type { Selection } from './selection.js';
+
+// Everything here is plain JSON, because the sandbox's threads get a copy.
+
+/** One expression, or a transform's body. */
+export interface Unit extends Code {
+  /** Its position among its node's units. The journal files its result under this. */
+  position: number;
+  source: string;
+  field: string;
+  at: Place;
+  /** The paths that it reads, from the scope's names on, and the same as a selection. */
+  paths: string[][];
+  reads: Selection;
+  /** Set if it only follows a path, which needs no sandbox. */
+  plain?: [key: string, optional: boolean][];
+  /** Reads the clock or random numbers. */
+  volatile: boolean;
+}
+
+/** A JSON value with holes. A number stands for the unit at that place in `Mapping.units`. */
+export type Shape =
+  | number
+  | { literal: Json }
+  | { text: (string | number)[] }
+  | { asText: number }
+  | { list: Shape[] }
+  | { object: [key: string, member: Shape][] };
+
+export interface Mapping {
+  shape: Shape;
+  units: Unit[];
+  at: Place;
+}
+
+/** A node, ready to run. */
+export interface Step {
+  /** Unique in this process. The sandbox's threads keep steps under it. */
+  serial: number;
+  id: string;
+  type: string;
+  pointer: string;
+  data: string[];
+  dependencies: string[];
+  /** Uses `nodes` without naming a node, and so sees all that come before it. */
+  readsAllNodes: boolean;
+  /** All that it reads of the run input and of other nodes. */
+  paths: string[][];
+  joinsAny: boolean;
+  elseOf?: string;
+  when?: Mapping;
+  forEach?: Mapping;
+  input: Mapping;
+  /** For a transform's loop: the keys of `input` that are the same for every item, and the others. */
+  loopInput?: { shared: Mapping; own?: Mapping };
+  /** Present exactly if the step runs in the sandbox. Other steps call the host. */
+  code?: Unit;
+  repeat?: { until: Mapping; max: number };
+  concurrency: number;
+  toleratesItems: boolean;
+  toleratesFailure: boolean;
+  /** Set on the one step of an `only` run: a false `when` does not skip it, and it may run a single item. */
+  focus?: { item?: number };
+}

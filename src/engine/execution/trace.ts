@@ -1,0 +1,106 @@
+import type { Json } from '../values/json.js';
+import type { Effect } from './host.js';
+import type { Skip } from './journal-entries.js';
+import { type Execution, RunState, type StoredRun } from './run-state.js';
+import type { Step } from './step.js';
+
+export interface TraceRow {
+  node: string;
+  type: string;
+  status: 'ok' | 'skipped' | 'error' | 'not_run';
+  input?: Json;
+  output?: Json;
+  note?: string;
+  error?: string;
+  ms?: number;
+  bench?: 'mocked' | 'pinned' | 'failed' | 'left-out';
+  whenWouldSkip?: boolean;
+}
+
+export interface TraceAndEffects {
+  trace: TraceRow[];
+  effects: Effect[];
+}
+
+/** The trace and the effects of a stored run, whether it has ended or not. */
+export function readTrace(run: StoredRun): TraceAndEffects {
+  return traceOf(RunState.of(run));
+}
+
+export function traceOf(state: RunState): TraceAndEffects {
+  const reached = state.reachedSteps();
+  const trace: TraceRow[] = [];
+  const effects: Effect[] = [];
+  for (const step of reached) {
+    const executions = step.code && step.forEach && !step.repeat ? [] : state.executionsOf(step);
+    trace.push(rowOf(state, step, executions));
+    if (!step.code && !state.isReused(step)) addEffects(state, step, executions, effects);
+  }
+  for (const { id, type } of state.program.steps.slice(reached.length))
+    trace.push({ node: id, type, status: 'not_run' });
+  return { trace, effects };
+}
+
+/** A step's input as the trace and the record show it. */
+export function shownInput(
+  state: RunState,
+  step: Step,
+  execution: Execution | undefined,
+  items?: Json[],
+): Json | undefined {
+  const input = execution && state.inputOf(step, execution, items);
+  if (input === undefined || step.type !== 'subautomation') return input;
+  return { automation: state.program.plan.byId.get(step.id)?.node.automation ?? null, input };
+}
+
+function rowOf(state: RunState, step: Step, executions: Execution[]): TraceRow {
+  const entry = state.entryOf(step);
+  const opening = state.openingOf(step);
+  const row: TraceRow = { node: step.id, type: step.type, status: 'not_run' };
+  const last = executions.at(-1);
+  const input = opening?.count === undefined ? shownInput(state, step, last) : { forEach: `${opening.count} item(s)` };
+  if (input !== undefined) row.input = input;
+  if (step.focus && opening?.when === false) row.whenWouldSkip = true;
+  if (!entry || entry.status === 'running') return last ? { ...row, note: 'Begun, and not finished.' } : row;
+  row.status = entry.status;
+  if (entry.skip) return { ...row, note: describeSkip(entry.skip) };
+  if (entry.failure) row.error = entry.failure.message;
+  else row.output = (state.scope.nodes[step.id] as { output: Json }).output;
+  const note = state.isReused(step)
+    ? 'Taken over from the replayed run.'
+    : noteOf(step, step.code ? entry.turns : executions);
+  if (note && !entry.failure) row.note = note;
+  row.ms = entry.ms;
+  return row;
+}
+
+function noteOf(step: Step, executions: Execution[] = []): string | undefined {
+  const failed = executions.filter(({ failure }) => failure).length;
+  if (failed > 0) return `${failed} item(s) failed and left null.`;
+  if (!step.repeat || step.forEach || executions.length === 0) return undefined;
+  const ending = executions.at(-1)?.until ? 'repeatUntil was met' : 'maxRepeats was reached';
+  return `${ending} after ${executions.length} pass(es).`;
+}
+
+function describeSkip({ reason, via = [] }: Skip): string {
+  if (reason === 'when') return 'Its `when` was false.';
+  if (reason === 'else') return `It is the elseOf ${via.join()}, which was not skipped by its own \`when\`.`;
+  return `It reads ${via.join(', ')}, which gave no output.`;
+}
+
+function addEffects(state: RunState, step: Step, executions: Execution[], effects: Effect[]): void {
+  const items = state.itemsOf(step);
+  for (const execution of executions) {
+    const { item, pass, sent, outcome } = execution;
+    const position = { ...(item !== undefined && { item }), ...(pass !== undefined && { pass }) };
+    for (const inner of outcome?.effects ?? [])
+      effects.push({ ...position, ...inner, node: `${step.id}/${inner.node}` });
+    if (!sent?.effect || outcome?.status !== 'ok') continue;
+    effects.push({
+      node: step.id,
+      connector: step.type,
+      input: state.inputOf(step, execution, items) ?? null,
+      ...position,
+    });
+  }
+}

@@ -1,0 +1,131 @@
+import type { Environment } from '../environment.js';
+import { childFailure } from '../execution/child-failure.js';
+import { compile, execute } from '../execution/execute.js';
+import type { Failure } from '../execution/failure.js';
+import type { CallOutcome, Journal, OutsideCall, RunHost, StopReason } from '../execution/host.js';
+import { MemoryJournal } from '../execution/journal-entries.js';
+import type { Usage } from '../execution/run-context.js';
+import { nodeFailure } from '../execution/step-failures.js';
+import { LIMITS } from '../limits.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import type { Automation } from '../document/automation.js';
+import type { Json, JsonObject } from '../values/json.js';
+import { mockAgent, mockLlm } from './model-mocks.js';
+
+/** The time that code sees in a mock run, unless the run names another. */
+export const DEFAULT_MOCK_NOW = Date.UTC(2026, 0, 1, 12);
+
+export interface MockHostOptions {
+  environment: Environment;
+  sandbox: Sandbox;
+  /** Default: one in memory. */
+  journal?: Journal;
+  now?: number;
+  stopRequested?: () => StopReason | undefined;
+  /** Stand-ins for the top-level nodes, by id. */
+  mocks?: JsonObject;
+  failures?: Record<string, string>;
+}
+
+/** What the hosts of a run and of its children share. */
+interface Family {
+  usage: Usage;
+  children: Map<string, Promise<Automation | undefined>>;
+}
+
+/** Answers every outside call with a mock and runs children inline. Nothing leaves. */
+export class MockHost implements RunHost {
+  readonly journal: Journal;
+  readonly fixedNow: number;
+  readonly overlap = false;
+  /** Ids of the nodes whose mock or failure was applied. */
+  readonly applied = new Set<string>();
+
+  constructor(
+    private readonly options: MockHostOptions,
+    private readonly depth = 0,
+    private readonly family: Family = { usage: { executions: 0, outsideCalls: 0 }, children: new Map() },
+  ) {
+    this.journal = options.journal ?? new MemoryJournal();
+    this.fixedNow = options.now ?? DEFAULT_MOCK_NOW;
+  }
+
+  /** Pass this to `execute`, so that a run and its children share their limits. */
+  get usage(): Usage {
+    return this.family.usage;
+  }
+
+  stopRequested(): StopReason | undefined {
+    return this.options.stopRequested?.();
+  }
+
+  async call(call: OutsideCall): Promise<CallOutcome> {
+    const { node, input } = call;
+    const { mocks = {}, failures = {}, environment } = this.options;
+    if (Object.hasOwn(failures, node.id)) {
+      this.applied.add(node.id);
+      return failed(nodeFailure('SIMULATED_FAILURE', `Simulated failure: ${failures[node.id]}`));
+    }
+    if (Object.hasOwn(mocks, node.id)) {
+      this.applied.add(node.id);
+      return standIn(mocks[node.id] ?? null, call);
+    }
+    if (node.type === 'subautomation') return this.runChild(node.automation ?? '', input);
+    const [model, prompt] = [input.model as string, input.prompt as string];
+    try {
+      if (node.type === 'llm') return { status: 'ok', output: mockLlm(model, prompt, node.outputSchema) };
+      if (node.type === 'agent') return { status: 'ok', output: mockAgent(model, prompt) };
+      return { status: 'ok', output: environment.catalog.action(node.type)?.mock(input) ?? null };
+    } catch (error) {
+      const isModel = node.type === 'llm';
+      const code = isModel ? 'llm_output_invalid' : 'connector_error';
+      return failed(
+        nodeFailure(isModel ? 'LLM_OUTPUT_INVALID' : 'CONNECTOR_FAILED', (error as Error).message, { code }),
+      );
+    }
+  }
+
+  private async runChild(reference: string, input: JsonObject): Promise<CallOutcome> {
+    const params = { automation: reference };
+    if (this.depth >= LIMITS.childDepth) {
+      const message = `Children may nest at most ${LIMITS.childDepth} deep, and ${reference} would go deeper.`;
+      return failed(nodeFailure('SUBAUTOMATION_TOO_DEEP', message, { params }));
+    }
+    const child = await this.loadChild(reference);
+    if (!child)
+      return failed(nodeFailure('SUBAUTOMATION_NOT_FOUND', `The child ${reference} was not found.`, { params }));
+    const { environment, sandbox, now, stopRequested } = this.options;
+    const host = new MockHost({ environment, sandbox, now, stopRequested }, this.depth + 1, this.family);
+    const { catalog } = environment;
+    const result = await execute({ program: compile(child), input, host, sandbox, catalog, usage: this.usage });
+    const { output = null, error, effects, stoppedBy } = result;
+    if (!error) return { status: 'ok', output, effects };
+    // A stop is no answer, so that no error policy can absorb it.
+    if (stoppedBy) return { status: 'waiting' };
+    return { status: 'failed', failure: childFailure(reference, error), effects };
+  }
+
+  private loadChild(reference: string): Promise<Automation | undefined> {
+    const { children } = this.family;
+    const [name = '', version] = reference.split('@');
+    const child =
+      children.get(reference) ?? this.options.environment.loadChild(name, version ? Number(version) : undefined);
+    children.set(reference, child);
+    return child;
+  }
+}
+
+function standIn(mock: Json, { node, item }: OutsideCall): CallOutcome {
+  if (item === undefined) return { status: 'ok', output: mock };
+  if (Array.isArray(mock) && item < mock.length) return { status: 'ok', output: mock[item] ?? null };
+  const given = Array.isArray(mock) ? `has only ${mock.length} entries` : 'is not a list';
+  return failed(
+    nodeFailure('MOCK_LIST_SHORT', `The mock of ${node.id} ${given}.`, {
+      hint: 'Under forEach, a mock is a list with one entry for each item.',
+    }),
+  );
+}
+
+function failed(failure: Failure): CallOutcome {
+  return { status: 'failed', failure };
+}

@@ -1,0 +1,108 @@
+import type { Automation } from '../document/automation.js';
+import type { Environment } from '../environment.js';
+import { compile, execute, type ExecutionResult } from '../execution/execute.js';
+import type { StopReason } from '../execution/host.js';
+import { MemoryJournal, type StepEntry } from '../execution/journal-entries.js';
+import { RunState, type StoredRun } from '../execution/run-state.js';
+import type { TraceRow } from '../execution/trace.js';
+import { LIMITS } from '../limits.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import type { Json } from '../values/json.js';
+import { applyBench, type Bench, benchRefusal } from './bench.js';
+import { MockHost } from './mock-host.js';
+
+export interface MockRunOptions extends Bench {
+  /** A valid document. */
+  automation: Automation;
+  environment: Environment;
+  sandbox: Sandbox;
+  /** Default `{}`. */
+  input?: Json;
+  /** The fixed clock: ISO 8601 text or epoch ms. */
+  now?: string | number;
+  /** Default `LIMITS.mockRunMs`. */
+  timeLimitMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface MockRunResult extends Omit<ExecutionResult, 'status'> {
+  status: 'success' | 'error';
+  focus?: { node: string; kind: 'upTo' | 'only'; item?: number };
+  unusedMocks?: string[];
+}
+
+export interface MockRun {
+  /** What a caller is told. */
+  result: MockRunResult;
+  /** What the record is read from. */
+  stored: StoredRun;
+}
+
+const WITHOUT_ZONE = /[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?$/;
+
+/** Runs a document with every outside call mocked. Throws the `Refusal` BENCH_INVALID for a bad bench. */
+export async function mockRun(options: MockRunOptions): Promise<MockRun> {
+  const { automation, environment, sandbox, input = {}, mocks = {}, failures = {}, signal } = options;
+  const whole = compile(automation);
+  const { program, pinned } = applyBench(whole, options);
+  const journal = new MemoryJournal();
+  for (const id of pinned) {
+    const entry: StepEntry = { status: 'ok', at: Date.now(), ms: 0, output: mocks[id] ?? null };
+    journal.add(id, JSON.stringify(entry));
+  }
+  const deadline = performance.now() + (options.timeLimitMs ?? LIMITS.mockRunMs);
+  const stopRequested = (): StopReason | undefined => {
+    if (signal?.aborted) return 'cancelled';
+    return performance.now() > deadline ? 'time_limit' : undefined;
+  };
+  const host = new MockHost({
+    environment,
+    sandbox,
+    journal,
+    mocks,
+    failures,
+    stopRequested,
+    now: toEpoch(options.now),
+  });
+  const executed = await execute({ program, input, host, sandbox, catalog: environment.catalog, usage: host.usage });
+
+  const rows = new Map(executed.trace.map((row) => [row.node, row]));
+  const trace = whole.steps.map(({ id, type }): TraceRow => {
+    const row = rows.get(id);
+    if (!row) return { node: id, type, status: 'not_run', bench: 'left-out' };
+    if (pinned.has(id)) return { ...row, bench: 'pinned' };
+    return host.applied.has(id) ? { ...row, bench: Object.hasOwn(mocks, id) ? 'mocked' : 'failed' } : row;
+  });
+  const result: MockRunResult = { ...executed, status: executed.status === 'success' ? 'success' : 'error', trace };
+  const stored = { program, input, journal };
+  addFocus(result, options, stored);
+  const unusedMocks = automation.nodes
+    .map(({ id }) => id)
+    .filter(
+      (id) => (Object.hasOwn(mocks, id) || Object.hasOwn(failures, id)) && !host.applied.has(id) && !pinned.has(id),
+    );
+  return { result: unusedMocks.length > 0 ? { ...result, unusedMocks } : result, stored };
+}
+
+function addFocus(result: MockRunResult, { upTo, only, item }: Bench, stored: StoredRun): void {
+  const step = stored.program.steps.find(({ id }) => id === (only ?? upTo));
+  if (!step) return;
+  const count = new RunState(stored).openingOf(step)?.count;
+  if (item !== undefined && count !== undefined && item >= count) {
+    const message = `"${step.id}" has ${count} item(s), so there is no item ${item}.`;
+    throw benchRefusal('ITEM_OUT_OF_RANGE', ['item'], message, 'Items count from 0.', { node: step.id, item, count });
+  }
+  result.focus = { node: step.id, kind: only === undefined ? 'upTo' : 'only', ...(item !== undefined && { item }) };
+  if (result.status !== 'success') return;
+  const output = result.trace.find(({ node }) => node === step.id)?.output ?? null;
+  result.output = item !== undefined && Array.isArray(output) ? (output[0] ?? null) : output;
+}
+
+function toEpoch(now: string | number | undefined): number | undefined {
+  if (now === undefined) return undefined;
+  const epoch = new Date(typeof now === 'string' && WITHOUT_ZONE.test(now) ? `${now}Z` : now).getTime();
+  // The sandbox's clock counts nanoseconds from 1970 in 63 bits.
+  if (epoch >= 0 && epoch < Date.UTC(2262, 0)) return epoch;
+  const hint = 'Give ISO 8601 text, such as 2026-03-01T09:00:00Z, or epoch ms.';
+  throw benchRefusal('NOW_INVALID', ['now'], '`now` is not a time between 1970 and 2261.', hint);
+}

@@ -1,0 +1,45 @@
+import type { Json, JsonObject } from '../values/json.js';
+import type { Unfit } from './guest/encoder.js';
+
+/** A function `(input, nodes, item, index, output)` of user code. */
+export interface Code {
+  /** Tells it from the other functions of its job, and seeds its random numbers. */
+  id: number;
+  body: string;
+  limitMs: number;
+}
+
+export interface Scope {
+  input?: Json;
+  nodes?: JsonObject;
+  item?: Json;
+  index?: number;
+  output?: Json;
+}
+
+/** The calls of a loop. `inputs` holds each call's own part of `input`; the scope's part is laid over it. */
+export interface Rows {
+  first: number;
+  count: number;
+  items?: Json[];
+  inputs?: JsonObject[];
+  /** Go on after a call has failed. */
+  keepGoing: boolean;
+}
+
+export type Fault =
+  | { kind: 'thrown'; name: string; message: string; line?: number }
+  | { kind: 'timeout' | 'memory' }
+  | ({ kind: 'unfit' } & Unfit);
+
+export interface CallResult {
+  value?: Json;
+  fault?: Fault;
+}
+
+/** Runs user code within one job. */
+export interface CodeRunner {
+  /** One result a call, in order and at least one. A loop ends early at a fault, or when the job should give way. */
+  run(code: Code, scope: Scope, rows?: Rows, pass?: number): CallResult[];
+  shouldGiveWay(): boolean;
+}

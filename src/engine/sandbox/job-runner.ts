@@ -1,0 +1,154 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { CompileFlags, EvalFlags, JSException } from 'quickjs-wasi';
+import { LIMITS } from '../limits.js';
+import { findUnfit } from '../values/fit.js';
+import type { Json } from '../values/json.js';
+import type { CallResult, Code, CodeRunner, Fault, Rows, Scope } from './code-runner.js';
+import type { GuestProblem } from './guest/runner.js';
+import { Machine, type MachineHooks, type Template } from './machine.js';
+import type { StuckCall } from './pulse.js';
+import { Stopwatch } from './stopwatch.js';
+
+export interface JobSettings {
+  /** Jobs of one kind need about the same memory. */
+  kind: number;
+  task: string;
+  pulse: Int32Array;
+  fixedNow?: number;
+  stuck?: StuckCall[];
+}
+
+/** Rewinding costs time for each byte, so only jobs that outgrew the small machine get the large one. */
+const SPARE_BYTES = { small: 128 * 1024, large: 2 * 1024 * 1024 };
+type Size = keyof typeof SPARE_BYTES;
+
+const TRAPS = new Set(['RangeError', 'RuntimeError']);
+const FILE_NAME = 'code';
+const LINE_IN_STACK = /\bcode:(\d+)/;
+
+/** One thread's machines, and the job that they run now. */
+export class JobRunner implements CodeRunner {
+  private readonly stopwatch = new Stopwatch();
+  private readonly machines: Partial<Record<Size, Machine>> = {};
+  private readonly largeKinds = new LRUCache<number, true>({ max: 2000 });
+  private readonly bytecode = new LRUCache<string, Uint8Array>({
+    maxSize: 8 << 20,
+    sizeCalculation: (bytes, body) => bytes.length + body.length,
+  });
+  private machine!: Machine;
+  private settings?: JobSettings;
+  private seedLabel: unknown[] = [];
+  private wasInterrupted = false;
+  /** Set when the instance trapped. Nothing more can run in it. */
+  private isBroken = false;
+
+  private readonly hooks: MachineHooks = {
+    now: () => this.settings?.fixedNow ?? Date.now(),
+    mark: () => this.stopwatch.mark(),
+    isOverLimit: () => (this.wasInterrupted ||= this.stopwatch.isOverLimit()),
+    seed: (index) => {
+      const isRepeatable = this.settings?.fixedNow !== undefined;
+      const label = JSON.stringify([this.seedLabel, index]);
+      const bytes = isRepeatable ? createHash('sha256').update(label).digest() : randomBytes(16);
+      return [0, 4, 8, 12].map((offset) => bytes.readInt32LE(offset));
+    },
+  };
+
+  constructor(private readonly template: Template) {}
+
+  async runJob<Result>(settings: JobSettings, job: (runner: CodeRunner) => Result): Promise<Result> {
+    const size = this.largeKinds.has(settings.kind) ? 'large' : 'small';
+    this.settings = settings;
+    this.stopwatch.startJob(settings.pulse, settings.task.length);
+    this.machine = this.machines[size] ??= await Machine.start(this.template, SPARE_BYTES[size], this.hooks);
+    try {
+      return job(this);
+    } finally {
+      if (this.isBroken || !this.machine.rewind()) {
+        delete this.machines[size];
+        this.largeKinds.set(settings.kind, true);
+      }
+      this.isBroken = false;
+    }
+  }
+
+  shouldGiveWay(): boolean {
+    return this.isBroken || this.stopwatch.shouldGiveWay();
+  }
+
+  run(code: Code, scope: Scope, rows?: Rows, pass = 0): CallResult[] {
+    const first = rows?.first ?? scope.index ?? -1;
+    for (const { code: id, index } of this.settings?.stuck ?? []) {
+      if (id !== code.id || index < first) continue;
+      if (index === first) return [{ fault: { kind: 'timeout' } }];
+      if (rows) rows = { ...rows, count: Math.min(rows.count, index - first) };
+    }
+    this.seedLabel = [code.id, pass];
+    this.stopwatch.startCalls(code.id, first, code.limitMs);
+    try {
+      return this.call(code, rows ? [scope, rows] : [scope]);
+    } catch (error) {
+      // The host's own stack can run out before the engine notices deep recursion.
+      if (!(error instanceof Error) || !TRAPS.has(error.name)) throw error;
+      this.isBroken = true;
+      return [{ fault: faultOf({ name: 'RangeError', message: error.message }) }];
+    } finally {
+      this.stopwatch.enter(false);
+    }
+  }
+
+  private call(code: Code, request: object[]): CallResult[] {
+    const { vm, run, collect, maxBytes } = this.machine;
+    return vm.withScope(() => {
+      try {
+        const compiled = vm.evalBytecode(this.compile(code.body));
+        const texts = request.map((part) => vm.newString(JSON.stringify(part)));
+        return readResults(vm.callFunction(run, vm.undefined, compiled, maxBytes, ...texts).toString());
+      } catch (error) {
+        if (!(error instanceof JSException)) throw error;
+        const { wasInterrupted } = this;
+        this.wasInterrupted = false;
+        this.stopwatch.enter(false);
+        const fault: Fault = wasInterrupted ? { kind: 'timeout' } : faultOf(error);
+        vm.runGC();
+        return [...readResults(vm.callFunction(collect, vm.undefined).toString()), { fault }];
+      }
+    });
+  }
+
+  private compile(body: string): Uint8Array {
+    let bytes = this.bytecode.get(body);
+    if (!bytes) {
+      // The inner block lets code declare names such as `item` itself.
+      const source = `(function (input, nodes, item, index, output) {{${body}\n}})`;
+      bytes = this.machine.vm.compile(source, FILE_NAME, EvalFlags.STRICT, CompileFlags.STRIP_SOURCE);
+      this.bytecode.set(body, bytes);
+    }
+    return bytes;
+  }
+}
+
+function readResults(answer: string): CallResult[] {
+  const [values, problems] = JSON.parse(answer) as [Json[], GuestProblem[]];
+  const mayBeUnfit = answer.length > 2 * LIMITS.nesting;
+  const results = values.map((value): CallResult => {
+    const unfit = mayBeUnfit ? findUnfit(value) : undefined;
+    return unfit ? { fault: { kind: 'unfit', ...unfit } } : { value };
+  });
+  for (const { row, thrown, unfit } of problems) {
+    results[row] = { fault: thrown ? faultOf(thrown) : unfit && { kind: 'unfit', ...unfit } };
+  }
+  return results;
+}
+
+function faultOf({ name, message, stack }: { name: string; message: string; stack?: string }): Fault {
+  if (message === 'out of memory' || (name === 'Error' && message === 'null')) return { kind: 'memory' };
+  const line = LINE_IN_STACK.exec(stack ?? '')?.[1];
+  return {
+    kind: 'thrown',
+    name: name.slice(0, 100),
+    message: message.slice(0, 2000),
+    line: line ? Number(line) : undefined,
+  };
+}

@@ -1,0 +1,25 @@
+/** The fields of the shared memory through which a thread tells the watchdog where it is. */
+export const PULSE = {
+  /** Rises whenever the thread shows life. Zero while the job is queued. */
+  beat: 0,
+  /** 1 while user code runs, 0 while values are copied. */
+  inUserCode: 1,
+  /** Which function runs, and for which item (-1 outside a loop). */
+  code: 2,
+  index: 3,
+  length: 4,
+} as const;
+
+/** A call that never came back. When its job runs again, it counts as timed out without being run. */
+export interface StuckCall {
+  code: number;
+  index: number;
+}
+
+/** Copying a value in or out is not the node's own time, but getters make it user code too. */
+export const COPY_LIMIT_MS = 10_000;
+
+export function processCpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}

@@ -1,0 +1,113 @@
+import { EventEmitter } from 'node:events';
+import { availableParallelism } from 'node:os';
+import type { Piscina } from 'piscina';
+import { LIMITS } from '../limits.js';
+import type { JobSettings } from './job-runner.js';
+import { COPY_LIMIT_MS, processCpuMs, PULSE, type StuckCall } from './pulse.js';
+
+export interface SandboxOptions {
+  /** Most threads at once. They start when they are first needed. */
+  threads?: number;
+  /** What the code of one thread may allocate. */
+  memoryMiB?: number;
+}
+
+export interface WorkerReply {
+  answer: string;
+  busyMs: number;
+}
+
+/** A job in flight, as the watchdog last saw it. */
+interface Watch {
+  pulse: Int32Array;
+  abort: EventEmitter;
+  beat: number;
+  silentMs: number;
+  stuck?: StuckCall;
+}
+
+const DEFAULT_MEMORY_MIB = 256;
+const WATCH_INTERVAL_MS = 250;
+const USER_CODE_SILENCE_MS = 2 * LIMITS.transformMs;
+
+/** The threads in which user code runs. One serves a whole process. */
+export class Sandbox {
+  readonly threads: number;
+  readonly memoryMiB: number;
+  /** Time that the threads have spent on jobs, and their number, since the start. */
+  busyMs = 0;
+  jobs = 0;
+
+  private pool?: Promise<Piscina<JobSettings, WorkerReply>>;
+  private readonly watches = new Set<Watch>();
+  private readonly sparePulses: Int32Array[] = [];
+  private watchdog?: NodeJS.Timeout;
+  private lastCpuMs = 0;
+  private isClosed = false;
+
+  constructor({ threads, memoryMiB }: SandboxOptions = {}) {
+    this.threads = threads ?? Math.max(2, Math.min(4, availableParallelism() - 1));
+    this.memoryMiB = memoryMiB ?? DEFAULT_MEMORY_MIB;
+  }
+
+  /** Runs one task, given as JSON text, in a clean context. */
+  async run(task: string, kind: number, fixedNow?: number, stuck?: StuckCall[]): Promise<string> {
+    if (this.isClosed) throw new Error('The sandbox is closed.');
+    const pool = await (this.pool ??= this.startPool());
+    const pulse = this.sparePulses.pop() ?? new Int32Array(new SharedArrayBuffer(PULSE.length * 4));
+    const watch: Watch = { pulse, abort: new EventEmitter(), beat: 0, silentMs: 0 };
+    this.watches.add(watch);
+    this.watchdog ??= setInterval(() => this.endStuckJobs(), WATCH_INTERVAL_MS).unref();
+    try {
+      const { answer, busyMs } = await pool.run({ task, kind, fixedNow, stuck, pulse }, { signal: watch.abort });
+      this.busyMs += busyMs;
+      this.jobs += 1;
+      this.sparePulses.push(pulse.fill(0));
+      return answer;
+    } catch (error) {
+      if (!watch.stuck) throw error;
+      this.busyMs += watch.silentMs;
+    } finally {
+      this.watches.delete(watch);
+    }
+    return this.run(task, kind, fixedNow, [...(stuck ?? []), watch.stuck]);
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    clearInterval(this.watchdog);
+    await (await this.pool)?.destroy();
+  }
+
+  private async startPool(): Promise<Piscina<JobSettings, WorkerReply>> {
+    const { Piscina } = await import('piscina');
+    return new Piscina({
+      filename: new URL('./worker.js', import.meta.url).href,
+      workerData: { memoryMiB: this.memoryMiB },
+      minThreads: 1,
+      maxThreads: this.threads,
+      idleTimeout: 30_000,
+      recordTiming: false,
+      env: {},
+      resourceLimits: { stackSizeMb: 16, maxYoungGenerationSizeMb: 8 },
+    });
+  }
+
+  // Slow built-ins never reach the engine's interrupt handler. Only ending the thread stops them.
+  private endStuckJobs(): void {
+    const cpuMs = processCpuMs();
+    const elapsedMs = Math.min(WATCH_INTERVAL_MS, cpuMs - this.lastCpuMs);
+    this.lastCpuMs = cpuMs;
+    for (const watch of this.watches) {
+      const [beat = 0, inUserCode, code = 0, index = 0] = watch.pulse;
+      watch.silentMs = beat > 0 && beat === watch.beat ? watch.silentMs + elapsedMs : 0;
+      watch.beat = beat;
+      if (watch.silentMs < (inUserCode ? USER_CODE_SILENCE_MS : COPY_LIMIT_MS)) continue;
+      watch.stuck = { code, index };
+      watch.abort.emit('abort');
+    }
+    if (this.watches.size > 0) return;
+    clearInterval(this.watchdog);
+    this.watchdog = undefined;
+  }
+}

@@ -1,0 +1,84 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { COPY_LIMIT_MS, processCpuMs, PULSE } from './pulse.js';
+
+const THREAD_STATISTICS = '/proc/thread-self/schedstat';
+/** Reading processor time is slow, so a call's first moments are taken from the wall clock. */
+const UNMETERED_MS = 20;
+const SLICE_MS = 50;
+/** Slices grow with what has to be copied in for each, so that copying stays a small share of a long loop. */
+const SLICE_PER_SETUP = 3;
+const TASK_BYTES_PER_MS = 20_000;
+
+const cpuMs = existsSync(THREAD_STATISTICS)
+  ? (): number => Number.parseInt(readFileSync(THREAD_STATISTICS, 'latin1'), 10) / 1e6
+  : processCpuMs;
+
+/** Times user code in processor time, so that a busy machine does not use up a node's limit. */
+export class Stopwatch {
+  private pulse: Int32Array = new Int32Array(PULSE.length);
+  private limitMs = 0;
+  private inUserCode = false;
+  private since = 0;
+  private meteredFrom: number | undefined;
+  private nextCheck = 0;
+  private sliceMs = SLICE_MS;
+  private jobEnd = Infinity;
+  private loopEnd = Infinity;
+  private isFirstCall = false;
+
+  startJob(pulse: Int32Array, taskBytes: number): void {
+    this.pulse = pulse;
+    this.sliceMs = SLICE_MS + taskBytes / TASK_BYTES_PER_MS;
+    this.jobEnd = performance.now() + this.sliceMs;
+    this.enter(false);
+  }
+
+  startCalls(code: number, firstIndex: number, limitMs: number): void {
+    this.pulse[PULSE.code] = code;
+    this.pulse[PULSE.index] = firstIndex;
+    this.limitMs = limitMs;
+    this.isFirstCall = true;
+    this.enter(false);
+  }
+
+  /** User code begins or ends. Answers whether a loop has had its share of time. */
+  mark(): boolean {
+    const before = this.since;
+    this.enter(!this.inUserCode);
+    if (this.isFirstCall) {
+      this.loopEnd = this.since + this.sliceMs + (this.since - before) * SLICE_PER_SETUP;
+      this.isFirstCall = false;
+    } else if (this.inUserCode) {
+      this.pulse[PULSE.index] = (this.pulse[PULSE.index] as number) + 1;
+    }
+    return this.since > this.loopEnd;
+  }
+
+  shouldGiveWay(): boolean {
+    return performance.now() > this.jobEnd;
+  }
+
+  isOverLimit(): boolean {
+    this.beat();
+    const now = performance.now();
+    if (now < this.nextCheck) return false;
+    const cpu = cpuMs();
+    this.meteredFrom ??= cpu - UNMETERED_MS;
+    const left = (this.inUserCode ? this.limitMs : COPY_LIMIT_MS) - (cpu - this.meteredFrom);
+    this.nextCheck = now + left;
+    return left <= 0;
+  }
+
+  enter(inUserCode: boolean): void {
+    this.inUserCode = inUserCode;
+    this.pulse[PULSE.inUserCode] = inUserCode ? 1 : 0;
+    this.since = performance.now();
+    this.nextCheck = this.since + UNMETERED_MS;
+    this.meteredFrom = undefined;
+    this.beat();
+  }
+
+  private beat(): void {
+    this.pulse[PULSE.beat] = (this.pulse[PULSE.beat] as number) + 1;
+  }
+}

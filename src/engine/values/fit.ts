@@ -1,0 +1,46 @@
+import { LIMITS } from '../limits.js';
+import type { Json } from './json.js';
+import { assertFit, UnfitValueError } from './parse-json.js';
+
+/** No character or number is longer in JSON than this many times what `leastBytes` counts for it. */
+const MOST_GROWTH = 13;
+
+export const TOO_LARGE = { problem: `more than ${LIMITS.valueBytes / 2 ** 20} MiB`, path: [] };
+
+/** What keeps a value from passing between nodes: its size, its nesting or a number. */
+export function findUnfit(value: Json): { problem: string; path: string[] } | undefined {
+  const least = leastBytes(value, LIMITS.valueBytes);
+  if (least > LIMITS.valueBytes) return TOO_LARGE;
+  const path: PropertyKey[] = [];
+  try {
+    assertFit(value, LIMITS.nesting, path);
+  } catch (error) {
+    if (!(error instanceof UnfitValueError)) throw error;
+    const isTooDeep = path.length >= LIMITS.nesting;
+    const problem = isTooDeep ? `more than ${LIMITS.nesting} levels of nesting` : 'a number out of range';
+    return { problem, path: path.map(String) };
+  }
+  return least * MOST_GROWTH > LIMITS.valueBytes && jsonBytes(value) > LIMITS.valueBytes ? TOO_LARGE : undefined;
+}
+
+/** About the least size of a value as JSON. Counting ends past `budget`, as one large part may be repeated often. */
+export function leastBytes(value: unknown, budget: number, depth = 0): number {
+  if (typeof value === 'string') return value.length + 2;
+  if (typeof value !== 'object' || value === null || depth > LIMITS.nesting) return 2;
+  let bytes = 2;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length && bytes <= budget; index++) {
+      bytes += leastBytes(value[index], budget - bytes, depth + 1);
+    }
+    return bytes;
+  }
+  for (const key in value) {
+    bytes += key.length + 2 + leastBytes((value as Record<string, unknown>)[key], budget - bytes, depth + 1);
+    if (bytes > budget) break;
+  }
+  return bytes;
+}
+
+export function jsonBytes(value: unknown): number {
+  return Buffer.byteLength(JSON.stringify(value) ?? '');
+}
