@@ -13,9 +13,16 @@ export function createProgram(): Command {
     .command('serve')
     .description('run the server; it is configured by environment variables')
     .addOption(
-      new Option('--role <role>', 'answer requests, run jobs, or both').choices(['all', 'api', 'worker']).default('all'),
+      new Option('--role <role>', 'answer requests, run jobs, or both')
+        .choices(['all', 'api', 'worker'])
+        .default('all'),
     )
     .action(async ({ role }: { role: ProcessRole }) => (await import('./serve.js')).serve(role));
+
+  program
+    .command('rotate-key')
+    .description('replace the encryption key with TALE_NEW_ENCRYPTION_KEY, or with a generated one in the data folder')
+    .action(async () => (await import('./rotate-key.js')).rotateKey());
 
   return program;
 }

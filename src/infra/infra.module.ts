@@ -6,8 +6,9 @@ import { Signals } from './database/signals.js';
 import { Lifecycle } from './lifecycle.js';
 import { Queues } from './queue/queues.js';
 import { Upkeep } from './queue/upkeep.js';
+import { SecretStore } from './secrets/secret-store.js';
 
-const SHARED = [Lifecycle, Queues, Signals, Upkeep];
+const SHARED = [Lifecycle, Queues, SecretStore, Signals, Upkeep];
 
 @Module({})
 export class InfraModule {

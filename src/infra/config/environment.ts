@@ -11,6 +11,10 @@ const url = (protocol: RegExp, example: string): z.ZodURL =>
 
 const httpOrigin = url(/^https?$/, 'https://tale.example.com').transform((text) => new URL(text).origin);
 
+const encryptionKey = z
+  .string()
+  .refine((text) => Buffer.from(text, 'base64').length === 32, 'must be 32 bytes in base64');
+
 const environmentSchema = z
   .object({
     HOST: z.string().default('127.0.0.1'),
@@ -20,10 +24,8 @@ const environmentSchema = z
     DATABASE_URL: url(/^postgres(ql)?$/, 'postgresql://user:password@host/database').optional(),
     TALE_DATABASE_POOL_SIZE: z.coerce.number().int().min(1).max(1000).default(10),
     REDIS_URL: url(/^rediss?$/, 'redis://host:6379').optional(),
-    TALE_ENCRYPTION_KEY: z
-      .string()
-      .refine((text) => Buffer.from(text, 'base64').length === 32, 'must be 32 bytes in base64')
-      .optional(),
+    TALE_ENCRYPTION_KEY: encryptionKey.optional(),
+    TALE_NEW_ENCRYPTION_KEY: encryptionKey.optional(),
     TALE_INIT_EMAIL: z.email({ pattern: z.regexes.html5Email }).toLowerCase().default('owner@example.com'),
     TALE_INIT_PASSWORD: z.string().optional(),
     TALE_INIT_API_KEY: z.string().min(32, 'must have 32 characters or more').optional(),
