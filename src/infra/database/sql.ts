@@ -32,3 +32,8 @@ export class Transaction extends Sql {
     this.followUps.push(followUp);
   }
 }
+
+/** SQL that reads a timestamp as epoch milliseconds. */
+export function asEpochMs(timestamp: string): string {
+  return `floor(extract(epoch FROM ${timestamp}) * 1000)::bigint`;
+}

@@ -1,0 +1,23 @@
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../auth/actor.js';
+import type { Automation } from '../engine/document/automation.js';
+import type { Issue } from '../engine/document/issue.js';
+import type { JsonObject } from '../engine/values/json.js';
+import type { Sql, Transaction } from '../infra/database/sql.js';
+import type { AutomationRow } from './automation-lookup.js';
+
+/** What the modules that build on automations add to them, in their constructors. */
+@Injectable()
+export class AutomationHooks {
+  /** Compare a valid document with its organization. They run at every validation, so they look before they query. */
+  readonly warnings: ((actor: Actor, automation: Automation) => Promise<Issue[]>)[] = [];
+
+  /** Run in the deleting transaction, once the automation's own rows are gone. A refusal undoes the deletion. */
+  readonly onDelete: ((tx: Transaction, actor: Actor, automation: AutomationRow) => Promise<void>)[] = [];
+
+  /** Node types that have a live side without being in the action registry. */
+  readonly liveTypes = new Set<string>(['transform']);
+
+  /** The `trigger` of an automation, as reads and deploys show it. */
+  triggerOf: (sql: Sql, automation: AutomationRow) => Promise<JsonObject | null> = () => Promise.resolve(null);
+}

@@ -1,0 +1,43 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import type { Automation } from '../engine/document/automation.js';
+import { Database } from '../infra/database/database.js';
+import type { Sql, Transaction } from '../infra/database/sql.js';
+import { sha256 } from '../infra/ids.js';
+
+/** In characters of JSON; a parsed and compiled document takes some thirty times as many bytes. */
+const CACHE_SIZE = 4 * 1024 * 1024;
+
+/**
+ * Stored documents, named by their content and so never stale. Callers share one object for each, which is what lets
+ * the engine compile it once; they must not change it.
+ */
+@Injectable()
+export class DocumentsService {
+  private readonly cache = new LRUCache<string, Automation>({ maxSize: CACHE_SIZE });
+
+  constructor(private readonly db: Database) {}
+
+  async get(id: string, sql: Sql = this.db): Promise<Automation> {
+    const known = this.cache.get(id);
+    if (known) return known;
+    const row = await sql.row<{ body: string }>('SELECT body::text FROM automation_documents WHERE id = $1', [id]);
+    if (!row) throw new Error(`The document ${id} is missing`);
+    const automation = this.cache.get(id) ?? (JSON.parse(row.body) as Automation);
+    this.cache.set(id, automation, { size: row.body.length });
+    return automation;
+  }
+
+  async store(tx: Transaction, organizationId: string, automation: Automation): Promise<string> {
+    const body = JSON.stringify(automation);
+    const id = sha256(organizationId + body);
+    const nodeTypes = [...new Set(automation.nodes.map(({ type }) => type))];
+    const description = automation.description?.replaceAll('\0', '') ?? null;
+    await tx.rows(
+      `INSERT INTO automation_documents (id, organization_id, name, body, description, node_types)
+       VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO UPDATE SET name = excluded.name`,
+      [id, organizationId, automation.name, body, description, nodeTypes],
+    );
+    return id;
+  }
+}

@@ -1,0 +1,43 @@
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../auth/actor.js';
+import { ActionRegistry } from '../connectors/action-registry.js';
+import type { Environment } from '../engine/environment.js';
+import { Database } from '../infra/database/database.js';
+import { visibleTo } from './automation-lookup.js';
+import { DocumentsService } from './documents.service.js';
+
+/** An organization as the engine sees it: its actions, and the automations that can be children. */
+@Injectable()
+export class EnvironmentsService {
+  constructor(
+    private readonly db: Database,
+    private readonly actions: ActionRegistry,
+    private readonly documents: DocumentsService,
+  ) {}
+
+  of(actor: Actor): Promise<Environment> {
+    return this.build(actor.organizationId, visibleTo(actor, 'a.id'));
+  }
+
+  /** For a saved version, whose children were checked against what its author could see. */
+  ofOrganization(organizationId: string): Promise<Environment> {
+    return this.build(organizationId, 'true');
+  }
+
+  private async build(organizationId: string, isVisible: string): Promise<Environment> {
+    const { catalog } = await this.actions.of(organizationId);
+    return {
+      catalog,
+      loadChild: async (name, version) => {
+        const child = await this.db.row<{ documentId: string }>(
+          `SELECT v.document_id AS "documentId" FROM automations a
+           JOIN automation_versions v ON v.automation_id = a.id
+            AND v.version = coalesce($3::numeric, a.deployed_version, a.latest_version)
+           WHERE a.organization_id = $1 AND a.name = $2 AND ${isVisible}`,
+          [organizationId, name, version ?? null],
+        );
+        return child && this.documents.get(child.documentId);
+      },
+    };
+  }
+}

@@ -1,0 +1,27 @@
+import type { PipeTransform } from '@nestjs/common';
+import { z } from 'zod';
+import { anyObject, text } from '../infra/fields.js';
+
+export const automationName = text(200).describe("The automation's name.");
+
+export const versionNumber = z.int().min(1).max(2 ** 31 - 1);
+
+/** A version number, or one of the words that stand for one. */
+export function versionOr<const Words extends readonly [string, ...string[]]>(
+  ...words: Words
+): z.ZodType<number | Words[number]> {
+  const choices = words.map((word) => `"${word}"`).join(', ');
+  return z.union([versionNumber, z.enum(words)], `Expected a version number from 1, or ${choices}`);
+}
+
+/** A query string has only text, so digits are read as the number. */
+export function fromQuery<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value) => (typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value), schema);
+}
+
+export const documentArgument = z
+  .union([anyObject, z.string().min(1)], 'Expected the document as an object, or as YAML or JSON text')
+  .describe('The document, as an object or as YAML text. get_docs explains it.');
+
+/** For `@Param('name', NAME_IN_PATH)`: in a REST path, a name's slash is written `__`. */
+export const NAME_IN_PATH: PipeTransform<string, string> = { transform: (segment) => segment.replaceAll('__', '/') };

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { anyObject, epochMs } from '../infra/fields.js';
+
+/** The answers that tools and routes share. */
+
+const version = z.int();
+const openObject = z.looseObject({}) as z.ZodType<object, object>;
+
+export const automationSummarySchema = z.object({
+  name: z.string(),
+  description: z.string().nullable(),
+  latestVersion: version,
+  deployedVersion: version.nullable(),
+  projectIds: z.array(z.string()),
+  presentation: anyObject.nullable(),
+  updatedAt: epochMs,
+});
+
+export const automationListSchema = z.object({ automations: z.array(automationSummarySchema) });
+
+export const automationViewSchema = z.object({
+  meta: z.object({ version }),
+  automation: openObject.describe('The document. It can be saved again as it is.'),
+  name: z.string(),
+  version,
+  latestVersion: version,
+  deployedVersion: version.nullable(),
+  settings: openObject.nullable(),
+  taskContract: openObject.nullable(),
+  presentation: openObject.nullable(),
+  message: z.string().nullable(),
+  testsPassed: z.boolean().nullable(),
+  testsCheckedAt: epochMs.nullable(),
+  createdBy: z.string().nullable(),
+  createdAt: epochMs,
+  createdVia: z.string(),
+  clientName: z.string().nullable(),
+  projectIds: z.array(z.string()),
+  trigger: openObject.nullable(),
+  diff: openObject.optional(),
+});
+
+export const deploymentSchema = z.object({
+  version,
+  previousVersion: version.nullable(),
+  kind: z.enum(['deploy', 'rollback']),
+  deployedAt: epochMs,
+  deployedBy: z.string().nullable(),
+  deployedByName: z.string().nullable(),
+  deployedVia: z.string(),
+  clientName: z.string().nullable(),
+});
+
+export const versionRowSchema = z.object({
+  version,
+  deployed: z.boolean(),
+  message: z.string().nullable(),
+  createdAt: epochMs,
+  createdBy: z.string().nullable(),
+  createdByName: z.string().nullable(),
+  createdVia: z.string(),
+  clientName: z.string().nullable(),
+  basedOnVersion: version.nullable(),
+  restoredFromVersion: version.nullable(),
+  changes: openObject,
+  testsPassed: z.boolean().nullable(),
+  tests: z.object({ passed: z.int(), failed: z.int(), checkedAt: epochMs, checkedBy: z.string() }).nullable(),
+  lastDeployedAt: epochMs.nullable(),
+});
+
+export const versionListSchema = z.object({
+  versions: z.array(versionRowSchema),
+  deployedVersion: version.nullable(),
+  latestVersion: version,
+  nextBefore: version.nullable(),
+  deployments: z.array(deploymentSchema).describe('The newest 100.'),
+});
+
+export const deployedSchema = z.object({
+  deployed: z.object({ name: z.string(), version }),
+  previousVersion: version.nullable(),
+  kind: z.enum(['deploy', 'rollback', 'unchanged']),
+  trigger: openObject.nullable(),
+  note: z.string(),
+});
+
+export const deletedSchema = z.object({ deleted: z.literal(true), name: z.string(), versions: z.int(), note: z.string() });
+
+export const installationChangeSchema = z.object({
+  name: z.string(),
+  added: z.array(z.string()),
+  removed: z.array(z.string()),
+  unchanged: z.array(z.string()),
+});
+
+export type AutomationSummary = z.infer<typeof automationSummarySchema>;
+export type AutomationView = z.infer<typeof automationViewSchema>;
+export type Deployment = z.infer<typeof deploymentSchema>;
+export type VersionRow = z.infer<typeof versionRowSchema>;
+export type VersionList = z.infer<typeof versionListSchema>;
+export type Deployed = z.infer<typeof deployedSchema>;
+export type Deleted = z.infer<typeof deletedSchema>;
+export type InstallationChange = z.infer<typeof installationChangeSchema>;

@@ -1,0 +1,31 @@
+import { Column, CreateDateColumn, Entity, PrimaryColumn } from 'typeorm';
+import type { Door } from '../../auth/actor.js';
+import type { VersionChanges } from '../../engine/diff/version-diff.js';
+
+export interface TestVerdict {
+  passed: number;
+  failed: number;
+  checkedAt: number;
+  checkedBy: 'save' | 'deploy' | 'manual';
+}
+
+/** Nothing of a version changes after it is saved, except the verdict of its tests. */
+@Entity('automation_versions')
+export class Version {
+  @PrimaryColumn('text') automationId!: string;
+  @PrimaryColumn('integer') version!: number;
+  @Column('text') documentId!: string;
+  @Column('json', { nullable: true }) settings!: object | null;
+  @Column('json', { nullable: true }) taskContract!: object | null;
+  @Column('json', { nullable: true }) presentation!: object | null;
+  @Column('text', { nullable: true }) message!: string | null;
+  @Column('json') changes!: VersionChanges;
+  /** Null for a document without tests. */
+  @Column('json', { nullable: true }) tests!: TestVerdict | null;
+  @Column('integer', { nullable: true }) basedOnVersion!: number | null;
+  @Column('integer', { nullable: true }) restoredFromVersion!: number | null;
+  @Column('text', { nullable: true }) createdBy!: string | null;
+  @Column('text') createdVia!: Door;
+  @Column('text', { nullable: true }) clientName!: string | null;
+  @CreateDateColumn({ type: 'timestamptz' }) createdAt!: Date;
+}
