@@ -1,5 +1,6 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { AuthModule } from './auth/auth.module.js';
+import { AutomationsModule } from './automations/automations.module.js';
 import { HealthModule } from './health/health.module.js';
 import type { Config } from './infra/config/config.js';
 import type { Database } from './infra/database/database.js';
@@ -10,6 +11,7 @@ const FEATURES = [
   // Requests are matched to routes in this order, and most are for the MCP endpoint.
   McpModule,
   AuthModule,
+  AutomationsModule,
   HealthModule,
 ];
 
