@@ -1,0 +1,102 @@
+import type { AnyNode, BinaryExpression, CallExpression, MemberExpression } from 'acorn';
+import { staticKey } from '../syntax/reads.js';
+import type { Template } from '../syntax/template.js';
+
+/** The value that an expression has whenever it does not throw. Lists and objects are empty stand-ins. */
+export interface Constant {
+  value: unknown;
+}
+
+/** The rest of a member chain after a null: it is skipped, or it throws. */
+const CUT_SHORT: Constant = { value: undefined };
+
+/** Works out an expression that depends on nothing, or on nothing but the node `skipped` having been skipped. */
+export function constantOf(node: AnyNode, skipped?: string): Constant | undefined {
+  switch (node.type) {
+    case 'Literal':
+      return { value: node.value };
+    case 'Identifier':
+      return node.name === 'undefined' ? { value: undefined } : undefined;
+    case 'TemplateLiteral':
+      return node.expressions.length === 0 ? { value: node.quasis[0]?.value.cooked } : undefined;
+    case 'ArrayExpression':
+      return { value: [] };
+    case 'ObjectExpression':
+    case 'ArrowFunctionExpression':
+      return { value: {} };
+    case 'ChainExpression':
+      return constantOf(node.expression, skipped);
+    case 'MemberExpression':
+    case 'CallExpression':
+      return memberOfSkipped(node, skipped);
+    case 'UnaryExpression': {
+      const operand = constantOf(node.argument, skipped);
+      if (operand && node.operator === '!') return { value: !operand.value };
+      return typeof operand?.value === 'number' && node.operator === '-' ? { value: -operand.value } : undefined;
+    }
+    case 'LogicalExpression': {
+      const left = constantOf(node.left, skipped);
+      if (!left) return undefined;
+      const goesOn = node.operator === '??' ? left.value == null : Boolean(left.value) === (node.operator === '&&');
+      return goesOn ? constantOf(node.right, skipped) : left;
+    }
+    case 'ConditionalExpression': {
+      const test = constantOf(node.test, skipped);
+      return test && constantOf(test.value ? node.consequent : node.alternate, skipped);
+    }
+    case 'BinaryExpression':
+      return compare(node, skipped);
+    default:
+      return undefined;
+  }
+}
+
+/** Whether an expression is always truthy or always falsy. */
+export function truthOf(node: AnyNode, skipped?: string): boolean | undefined {
+  if (node.type === 'LogicalExpression' && node.operator !== '??') {
+    const decisive = node.operator === '||';
+    const [left, right] = [truthOf(node.left, skipped), truthOf(node.right, skipped)];
+    if (left === decisive || right === decisive) return decisive;
+    return left === right ? left : undefined;
+  }
+  const constant = constantOf(node, skipped);
+  return constant && Boolean(constant.value);
+}
+
+/** The fixed outcome of a condition, if it has one. Text around an expression makes it always true. */
+export function fixedOutcome({ single, parts }: Template): boolean | undefined {
+  if (single) return single.tree && truthOf(single.tree);
+  return parts.some((part) => typeof part === 'string') ? true : undefined;
+}
+
+function memberOfSkipped(node: MemberExpression | CallExpression, skipped?: string): Constant | undefined {
+  if (skipped === undefined) return undefined;
+  if (node.type === 'MemberExpression' && isMember(node, 'output') && isMember(node.object, skipped)) {
+    const { object: root } = node.object;
+    if (root.type === 'Identifier' && root.name === 'nodes') return { value: null };
+  }
+  const holder = constantOf(node.type === 'MemberExpression' ? node.object : node.callee, skipped);
+  return holder && holder.value == null ? CUT_SHORT : undefined;
+}
+
+function isMember(node: AnyNode, key: string): node is MemberExpression {
+  return node.type === 'MemberExpression' && staticKey(node.property, node.computed) === key;
+}
+
+const COMPARISONS: Partial<Record<string, (left: number, right: number) => unknown>> = {
+  '===': (left, right) => left === right,
+  '!==': (left, right) => left !== right,
+  '==': (left, right) => left == right,
+  '!=': (left, right) => left != right,
+  '<': (left, right) => left < right,
+  '<=': (left, right) => left <= right,
+  '>': (left, right) => left > right,
+  '>=': (left, right) => left >= right,
+};
+
+function compare({ operator, left, right }: BinaryExpression, skipped?: string): Constant | undefined {
+  const comparison = COMPARISONS[operator];
+  const operands = comparison ? [constantOf(left, skipped), constantOf(right, skipped)] : [];
+  const values = operands.flatMap((operand) => (!operand || operand.value instanceof Object ? [] : [operand.value]));
+  return values.length === 2 ? { value: comparison?.(values[0] as number, values[1] as number) } : undefined;
+}

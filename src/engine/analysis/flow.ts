@@ -1,0 +1,80 @@
+import type { Plan, PlannedNode } from '../plan/plan.js';
+import { FALSE, type Formula, Formulas, TRUE } from './formulas.js';
+import { type Gate, gateOf } from './gate.js';
+
+/** The runs in which a node gets to each stage, in terms of conditions and tolerated failures. */
+export interface NodeFlow {
+  gate?: Gate;
+  /** What it reads has run. */
+  supplied: Formula;
+  /** It is supplied and its `elseOf` allows it, so its `when` is evaluated. */
+  considered: Formula;
+  skippedByWhen: Formula;
+  started: Formula;
+  /** It has an output. */
+  ran: Formula;
+}
+
+const ALWAYS: NodeFlow = { supplied: TRUE, considered: TRUE, skippedByWhen: FALSE, started: TRUE, ran: TRUE };
+
+/** Which nodes run together, in runs that no failure has ended. With a cycle, every node counts as running. */
+export class Flow {
+  readonly formulas = new Formulas();
+  /** The runs in which no tolerant node fails. */
+  withoutFailures = TRUE;
+  private readonly nodes = new Map<string, NodeFlow>();
+  private readonly answers = new Map<string, Formula>();
+
+  constructor(plan: Plan) {
+    for (const planned of plan.cycle ? [] : plan.nodes) this.nodes.set(planned.id, this.follow(planned));
+  }
+
+  of(id: string): NodeFlow {
+    return this.nodes.get(id) ?? ALWAYS;
+  }
+
+  isReachable(id: string): boolean {
+    return this.of(id).started !== FALSE;
+  }
+
+  alwaysRuns(id: string): boolean {
+    return this.of(id).ran === TRUE;
+  }
+
+  /** The runs among `runs` in which none of `ids` has an output. */
+  lacking(ids: readonly string[], runs: Formula): Formula {
+    return ids.reduce((rest, id) => this.formulas.and(rest, this.formulas.not(this.of(id).ran)), runs);
+  }
+
+  /** Whether there is known to be such a run. */
+  happens(runs: Formula): boolean {
+    return runs !== FALSE && !this.formulas.exhausted;
+  }
+
+  private follow(planned: PlannedNode): NodeFlow {
+    const { formulas } = this;
+    const { node, data } = planned;
+    const anyWillDo = node.join === 'any' && data.length > 0;
+    const supplied = anyWillDo ? formulas.not(this.lacking(data, TRUE)) : this.allRan(data, TRUE);
+    const partner = node.elseOf === undefined ? undefined : this.nodes.get(node.elseOf);
+    const considered = partner?.gate ? formulas.and(supplied, partner.skippedByWhen) : supplied;
+    const gate = gateOf(planned);
+    const open = gate ? this.opening(gate) : TRUE;
+    const started = formulas.and(considered, open);
+    const succeeds = node.onError === 'continue' ? formulas.variable() : TRUE;
+    this.withoutFailures = formulas.and(this.withoutFailures, succeeds);
+    const skippedByWhen = formulas.and(considered, formulas.not(open));
+    return { gate, supplied, considered, skippedByWhen, started, ran: formulas.and(started, succeeds) };
+  }
+
+  private opening({ fixed, question, negated, requires }: Gate): Formula {
+    if (fixed !== undefined) return fixed ? TRUE : FALSE;
+    const answer = this.answers.get(question) ?? this.allRan(requires, this.formulas.variable());
+    this.answers.set(question, answer);
+    return negated ? this.formulas.not(answer) : answer;
+  }
+
+  private allRan(ids: readonly string[], runs: Formula): Formula {
+    return ids.reduce((rest, id) => this.formulas.and(rest, this.of(id).ran), runs);
+  }
+}
