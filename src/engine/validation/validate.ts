@@ -1,8 +1,23 @@
-import { type Automation, automationSchema } from '../document/automation.js';
+import { type Analysis, reportAnalysis } from '../analysis/analysis-report.js';
+import { Flow } from '../analysis/flow.js';
+import type { Automation } from '../document/automation.js';
 import type { Issue } from '../document/issue.js';
-import { parseDocument } from '../document/parse-document.js';
+import { type DocumentProblem, parseDocument } from '../document/parse-document.js';
 import type { Environment } from '../environment.js';
-import { toPointer } from '../values/json.js';
+import { planAutomation } from '../plan/plan.js';
+import { inferPlan } from '../types/infer-plan.js';
+import { reportTypes, type TypesReport } from '../types/types-report.js';
+import { Children } from './children.js';
+import type { Context } from './context.js';
+import { checkFlow } from './flow-checks.js';
+import { createIssue, Issues } from './issues.js';
+import { checkNulls } from './null-checks.js';
+import { checkReferences } from './reference-checks.js';
+import { SchemaChecks } from './schema-checks.js';
+import { checkScripts } from './script-checks.js';
+import { checkStructure } from './structure.js';
+import { checkTests } from './test-checks.js';
+import { checkTypes } from './type-checks.js';
 
 export type ValidationDetail = 'analysis' | 'types';
 
@@ -11,8 +26,10 @@ export interface ValidationReport {
   valid: boolean;
   errors: Issue[];
   warnings: Issue[];
-  analysis?: object;
-  types?: object;
+  /** How many further issues there are, if the lists were cut. */
+  omitted?: { errors: number; warnings: number };
+  analysis?: Analysis;
+  types?: TypesReport;
 }
 
 export type Validation = ValidationReport &
@@ -21,24 +38,54 @@ export type Validation = ValidationReport &
 /** Checks a JSON value, or YAML or JSON text. `analysis` and `types` are given only if `detail` asks for them. */
 export async function validateAutomation(
   document: unknown,
-  _environment: Environment,
-  _options: { detail?: readonly ValidationDetail[] } = {},
+  environment: Environment,
+  { detail = [] }: { detail?: readonly ValidationDetail[] } = {},
 ): Promise<Validation> {
-  const parsed = typeof document === 'string' ? parseDocument(document) : undefined;
-  if (parsed && !parsed.ok) {
-    const { message, hint, line, column } = parsed.problem;
-    const error: Issue = { level: 'error', code: 'DOCUMENT_SYNTAX', message, hint, at: { pointer: '' }, params: {} };
-    return { valid: false, errors: [{ ...error, line, column }], warnings: [] };
+  if (typeof document !== 'string') return validateValue(document, environment, detail);
+  const parsed = parseDocument(document);
+  if (!parsed.ok) return { valid: false, errors: [syntaxIssue(parsed.problem)], warnings: [] };
+  const validation = await validateValue(parsed.value, environment, detail);
+  for (const issue of [...validation.errors, ...validation.warnings]) {
+    const { line, column } = parsed.locate(issue.at);
+    Object.assign(issue, { line, column });
   }
-  const value = parsed ? parsed.value : document;
-  const errors = (automationSchema.safeParse(value).error?.issues ?? []).map(({ message, path }): Issue => {
-    return { level: 'error', code: 'NODE_FIELD_TYPE', message, at: { pointer: toPointer(path) }, params: {} };
-  });
-  if (errors.length > 0) return { valid: false, errors, warnings: [] };
-  return { valid: true, errors, warnings: [], automation: value as Automation };
+  return validation;
 }
 
 /** The part of a validation that is answered to a caller. */
 export function toReport({ automation: _automation, ...report }: Validation): ValidationReport {
   return report;
+}
+
+function syntaxIssue({ message, hint, line, column }: DocumentProblem): Issue {
+  const issue = createIssue('DOCUMENT_SYNTAX', { message: `Line ${line}: ${message}.`, hint, at: { pointer: '' } });
+  return { ...issue, line, column };
+}
+
+async function validateValue(document: unknown, environment: Environment, detail: readonly ValidationDetail[]): Promise<Validation> {
+  const { catalog } = environment;
+  const issues = new Issues();
+  const schemas = new SchemaChecks();
+  const automation = checkStructure(document, { catalog, schemas, issues });
+  if (!automation) return { valid: false, ...listsOf(issues) };
+
+  const plan = planAutomation(automation);
+  const flow = new Flow(plan);
+  const children = new Children(automation, environment);
+  await children.load();
+  const types = inferPlan(plan, flow, children);
+  const context: Context = { plan, flow, types, catalog, children, schemas, issues };
+  children.check(plan, issues);
+  for (const check of [checkScripts, checkReferences, checkFlow, checkTypes, checkNulls, checkTests]) check(context);
+
+  const report: Omit<ValidationReport, 'valid'> = listsOf(issues);
+  if (detail.includes('analysis') && !plan.cycle) {
+    report.analysis = reportAnalysis(plan, flow, types, (id) => issues.countsOf(id));
+  }
+  if (detail.includes('types')) report.types = reportTypes(plan, types);
+  return issues.errors.length > 0 ? { valid: false, ...report } : { valid: true, ...report, automation };
+}
+
+function listsOf({ errors, warnings, omitted }: Issues): Pick<ValidationReport, 'errors' | 'warnings' | 'omitted'> {
+  return omitted.errors + omitted.warnings > 0 ? { errors, warnings, omitted } : { errors, warnings };
 }

@@ -1,0 +1,57 @@
+import type { ActionDefinition } from '../catalog/action.js';
+import { AUTOMATION_NAME, type AutomationNode } from './automation.js';
+
+type NodeField = keyof AutomationNode;
+
+export interface TypeFields {
+  required: readonly NodeField[];
+  optional: readonly NodeField[];
+}
+
+/** First segments of a name that are kept for automations that ship with the product. */
+export const RESERVED_NAME_SEGMENTS: readonly string[] = ['tale', 'system'];
+
+/** Fields that every node may have. */
+export const COMMON_FIELDS: readonly NodeField[] = [
+  'id',
+  'type',
+  'when',
+  'elseOf',
+  'join',
+  'forEach',
+  'concurrency',
+  'onItemError',
+  'repeatUntil',
+  'maxRepeats',
+  'onError',
+];
+
+/** Fields that mean nothing without another. */
+export const COMPANION_FIELDS: readonly [field: NodeField, needs: NodeField][] = [
+  ['concurrency', 'forEach'],
+  ['onItemError', 'forEach'],
+  ['maxRepeats', 'repeatUntil'],
+];
+
+const CALL_FIELDS: readonly NodeField[] = ['retry', 'timeoutMs'];
+const AGENT_FIELDS: readonly NodeField[] = ['modelProvider', 'harness', 'skills', 'connectors', 'tools', 'secrets'];
+
+/** The node types that are not actions, with their own fields. */
+export const CORE_TYPES: ReadonlyMap<string, TypeFields> = new Map<string, TypeFields>([
+  ['transform', { required: ['code'], optional: ['input'] }],
+  ['llm', { required: ['model', 'prompt'], optional: ['system', 'outputSchema', ...CALL_FIELDS] }],
+  ['agent', { required: ['model', 'prompt'], optional: ['system', ...AGENT_FIELDS, 'files', 'input', ...CALL_FIELDS] }],
+  ['subautomation', { required: ['automation'], optional: ['input'] }],
+]);
+
+export function fieldsOfAction({ effect, takesCredential }: ActionDefinition): TypeFields {
+  const calling = effect === 'pause' ? [] : CALL_FIELDS;
+  return { required: ['input'], optional: takesCredential ? ['credential', ...calling] : calling };
+}
+
+/** Reads a `subautomation` node's `name` or `name@N`. */
+export function parseChildReference(reference: string): { name: string; version?: number } | undefined {
+  const [, name, version] = /^([^@]{1,200})(?:@([1-9]\d{0,8}))?$/.exec(reference) ?? [];
+  if (name === undefined || !AUTOMATION_NAME.test(name)) return undefined;
+  return version === undefined ? { name } : { name, version: Number(version) };
+}

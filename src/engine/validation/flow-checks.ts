@@ -1,0 +1,89 @@
+import { outputMayBeEmpty } from '../analysis/analysis-report.js';
+import { constantOf, fixedOutcome } from '../analysis/constant.js';
+import { FALSE } from '../analysis/formulas.js';
+import { findReaders, repeatsStatically } from '../analysis/readers.js';
+import type { PlannedNode } from '../plan/plan.js';
+import type { Template } from '../syntax/template.js';
+import type { Context } from './context.js';
+import { quote, quoteAll } from './issues.js';
+
+/** Conditions, loops, and nodes that never run or that nothing needs. */
+export function checkFlow(context: Context): void {
+  const { plan, flow, issues } = context;
+  for (const planned of plan.nodes) {
+    checkForEach(context, planned);
+    checkConditions(context, planned);
+    if (!flow.isReachable(planned.id)) reportUnreachable(context, planned);
+  }
+  if (outputMayBeEmpty(plan, flow)) {
+    const message = `On some path none of the nodes that \`output\` reads runs: ${quoteAll(plan.output.reads)}.`;
+    issues.add('OUTPUT_MAYBE_EMPTY', { message, at: { pointer: '/output' }, params: { reads: plan.output.reads } });
+  }
+  // A broken reference or script may be the very reader that seems to be missing.
+  if (issues.errors.length === 0) checkUnused(context);
+}
+
+function whyNotList({ single, units }: Template): [reason: string, message: string] | undefined {
+  if (units.length === 0) return ['not-a-template', '`forEach` is plain text, not a template.'];
+  if (units.some(({ error }) => error)) return undefined;
+  if (!single) return ['mixed-text', '`forEach` has more than one template or has text around it, so it gives text.'];
+  const constant = constantOf(single.tree!);
+  return constant && !Array.isArray(constant.value) ? ['constant', '`forEach` is a constant, and not a list.'] : undefined;
+}
+
+function checkForEach({ issues }: Context, { id: nodeId, forEach }: PlannedNode): void {
+  const [reason, message] = (forEach && whyNotList(forEach.template)) ?? [];
+  if (!forEach || !reason || !message) return;
+  issues.add('FOREACH_NOT_ARRAY', { message, at: { pointer: forEach.pointer }, nodeId, params: { reason } });
+}
+
+function checkConditions({ issues }: Context, planned: PlannedNode): void {
+  const { id: nodeId, when, repeatUntil } = planned;
+  for (const condition of [when, repeatUntil]) {
+    if (!condition || condition.template.units.some(({ error }) => error)) continue;
+    const field = condition === when ? 'when' : 'repeatUntil';
+    const details = { at: { pointer: condition.pointer }, nodeId };
+    const value = fixedOutcome(condition.template);
+    if (value === false && field === 'repeatUntil') {
+      issues.add('REPEAT_NEVER_TRUE', { ...details, message: '`repeatUntil` is always false, so every pass runs.' });
+    } else if (value !== undefined) {
+      const cause = condition.template.single ? '' : ': with text outside `{{ }}` it gives text, which is truthy';
+      const message = `\`${field}\` is always ${value}${cause}.`;
+      issues.add('CONDITION_CONSTANT', { ...details, message, params: { field, value } });
+    } else if (field === 'repeatUntil' && repeatsStatically(planned)) {
+      const message = '`repeatUntil` does not read `output`, so it gives the same answer after every pass.';
+      issues.add('REPEAT_UNTIL_STATIC', { ...details, message });
+    }
+  }
+}
+
+function reportUnreachable({ flow, issues }: Context, { id: nodeId, pointer, node, data }: PlannedNode): void {
+  const { supplied, considered } = flow.of(nodeId);
+  const dead = data.filter((id) => !flow.isReachable(id));
+  const report = (reason: string, cause: string, hint?: string): void => {
+    const message = `${quote(nodeId)} never runs: ${cause}.`;
+    issues.add('UNREACHABLE', { message, hint, at: { pointer }, nodeId, params: { reason } });
+  };
+  if (supplied === FALSE && dead.length > 0) {
+    report('upstream', `it reads ${quoteAll(dead)}, which never runs`, 'Fix that node first.');
+  } else if (supplied === FALSE) {
+    report('upstream', `it reads ${quoteAll(data)}, which never all run together`);
+  } else if (considered === FALSE) {
+    const cause = `${quote(node.elseOf ?? '')} is never skipped by its own \`when\` while all that this node reads has run`;
+    report('else', cause, "Check the partner's condition, and do not read the partner's output here.");
+  } else {
+    report('when', 'its `when` is never true once it is reached', 'Correct the condition, or remove the node.');
+  }
+}
+
+function checkUnused({ plan, flow, catalog, issues }: Context): void {
+  const readers = findReaders(plan);
+  for (const { id: nodeId, node, pointer } of plan.nodes) {
+    const { data, control, output } = readers.get(nodeId)!;
+    // A transform that throws is a check on the run, whether or not anything reads it.
+    const inert = node.type === 'transform' ? !/\bthrow\b/.test(node.code ?? '') : catalog.action(node.type)?.effect === 'read';
+    if (!inert || output || !flow.isReachable(nodeId) || [...data, ...control].some((id) => flow.isReachable(id))) continue;
+    const message = `${quote(nodeId)} has no effect, and nothing that runs reads it.`;
+    issues.add('UNUSED_NODE', { message, at: { pointer }, nodeId });
+  }
+}

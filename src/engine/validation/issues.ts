@@ -1,0 +1,86 @@
+import type { Issue, Place, RelatedPlace } from '../document/issue.js';
+import type { JsonObject } from '../values/json.js';
+import { nearest } from '../values/nearest.js';
+import { CODES, type IssueCode } from './codes.js';
+
+export interface IssueDetails {
+  message: string;
+  at: Place;
+  nodeId?: string;
+  /** Replaces the code's general fix. */
+  hint?: string;
+  params?: JsonObject;
+  related?: RelatedPlace[];
+  /** A name that was not found, and the names that exist. The nearest becomes the suggestion. */
+  typo?: [name: string, candidates: Iterable<string>];
+  level?: Issue['level'];
+}
+
+/** Of each level, in one answer. */
+export const MAX_ISSUES = 50;
+
+export function createIssue(code: IssueCode, details: IssueDetails): Issue {
+  const { level = CODES[code].level, hint = CODES[code].fix, message, at, nodeId, related, typo } = details;
+  const suggestion = typo && nearest(...typo);
+  const params = { ...(nodeId !== undefined && { node: nodeId }), ...details.params, ...(suggestion && { suggestion }) };
+  return {
+    level,
+    code,
+    message,
+    hint: suggestion ? `Did you mean ${quote(suggestion)}? ${hint}` : hint,
+    ...(nodeId !== undefined && { nodeId }),
+    at,
+    params,
+    ...(related && { related }),
+  };
+}
+
+export function clip(text: string): string {
+  return text.length > 80 ? `${text.slice(0, 80)}…` : text;
+}
+
+/** A user's name or snippet, for a message. */
+export function quote(text: string): string {
+  return `\`${clip(text)}\``;
+}
+
+export function quoteAll(names: Iterable<string>): string {
+  const all = [...names];
+  return all.slice(0, 25).map(quote).join(', ') + (all.length > 25 ? ', …' : '');
+}
+
+/** Collects a validation's issues, up to the cap. */
+export class Issues {
+  readonly errors: Issue[] = [];
+  readonly warnings: Issue[] = [];
+  readonly omitted = { errors: 0, warnings: 0 };
+  private readonly byNode = new Map<string, { errors: number; warnings: number }>();
+
+  /** `details` may be a function, which is called only if there is room. */
+  add(code: IssueCode, details: IssueDetails | (() => IssueDetails)): void {
+    const level = (typeof details === 'function' ? undefined : details.level) ?? CODES[code].level;
+    const group = level === 'error' ? 'errors' : 'warnings';
+    if (this[group].length >= MAX_ISSUES) {
+      this.omitted[group]++;
+      return;
+    }
+    const issue = createIssue(code, typeof details === 'function' ? details() : details);
+    this[group].push(issue);
+    if (issue.nodeId === undefined) return;
+    const counts = this.countsOf(issue.nodeId);
+    counts[group]++;
+    this.byNode.set(issue.nodeId, counts);
+  }
+
+  countsOf(nodeId: string): { errors: number; warnings: number } {
+    return this.byNode.get(nodeId) ?? { errors: 0, warnings: 0 };
+  }
+
+  /** Whether an error already covers a place, so that more about it would be noise. */
+  hasErrorAt({ pointer, range }: Place): boolean {
+    return this.errors.some(({ at }) => {
+      if (at.pointer !== pointer) return false;
+      return !range || !at.range || (at.range[0] < range[1] && range[0] < at.range[1]);
+    });
+  }
+}

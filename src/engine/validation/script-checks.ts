@@ -1,0 +1,108 @@
+import type { AnyNode, Identifier } from 'acorn';
+import type { PlannedNode, Site } from '../plan/plan.js';
+import { templatesOf, type ValuePlan } from '../plan/value-plan.js';
+import { childrenOf, parentOf, type Range } from '../syntax/parser.js';
+import { isRoot } from '../syntax/reads.js';
+import { type Context, forEachSite, placeIn } from './context.js';
+import { clip, quote } from './issues.js';
+
+/** The globals of ES2024, which is all that code finds besides its own scope. */
+const GLOBALS = new Set(
+  `AggregateError Array ArrayBuffer Atomics BigInt BigInt64Array BigUint64Array Boolean DataView Date Error EvalError
+  FinalizationRegistry Float32Array Float64Array Function Infinity Int16Array Int32Array Int8Array Intl Iterator JSON Map
+  Math NaN Number Object Promise Proxy RangeError ReferenceError Reflect RegExp Set SharedArrayBuffer String Symbol
+  SyntaxError TypeError URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap WeakRef WeakSet decodeURI
+  decodeURIComponent encodeURI encodeURIComponent escape globalThis isFinite isNaN parseFloat parseInt undefined
+  unescape`.split(/\s+/),
+);
+
+/** Syntax, forbidden calls and unknown names. */
+export function checkScripts(context: Context): void {
+  const { plan, issues } = context;
+  forEachSite(plan, (site, reader) => {
+    const { script, field } = site;
+    if (script.error) {
+      const message = `${field === 'code' ? 'The code' : 'The expression'} does not parse: ${script.error.message}.`;
+      const details = { message, at: placeIn(site, script.error.range), nodeId: reader?.id, params: { field } };
+      return issues.add(field === 'code' ? 'CODE_SYNTAX' : 'EXPR_SYNTAX', details);
+    }
+    const dynamicImport = script.source.includes('import') && find(script.tree!, 'ImportExpression', true);
+    if (dynamicImport) reportIo(context, site, reader, 'import()', dynamicImport);
+    checkNames(context, site, reader);
+    if (field === 'code' && script.source.trim() && !find(script.tree!, 'ReturnStatement', false)) {
+      issues.add('CODE_NO_RETURN', { message: 'The code returns nothing.', at: { pointer: site.pointer }, nodeId: reader?.id });
+    }
+  });
+  for (const { id, input, files, prompt, system } of plan.nodes) {
+    for (const value of [input, files, prompt, system]) checkClosed(context, value, id);
+  }
+  for (const value of [plan.output, plan.concurrencyKey]) checkClosed(context, value?.value);
+}
+
+function find(node: AnyNode, type: AnyNode['type'], inFunctions: boolean): AnyNode | undefined {
+  if (node.type === type) return node;
+  if (!inFunctions && node.type.includes('Function')) return undefined;
+  for (const child of childrenOf(node).reverse()) {
+    const found = find(child, type, inFunctions);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+function rangeOf({ script }: Site, { start, end }: AnyNode): Range {
+  return [script.range[0] + start, script.range[0] + end];
+}
+
+function reportIo({ issues }: Context, site: Site, reader: PlannedNode | undefined, what: string, node: AnyNode): void {
+  const at = placeIn(site, rangeOf(site, node));
+  issues.add('CODE_NO_IO', { message: `${quote(what)} does not exist here.`, at, nodeId: reader?.id, params: { ref: what } });
+}
+
+function ioOf(identifier: Identifier): string | undefined {
+  const { name } = identifier;
+  const parent = parentOf(identifier);
+  if (name === 'process' && parent?.type === 'MemberExpression' && parent.object === identifier) return name;
+  const isCalled = parent?.type === 'CallExpression' && parent.callee === identifier;
+  return isCalled && (name === 'require' || name === 'fetch') ? `${name}()` : undefined;
+}
+
+function checkNames(context: Context, site: Site, reader?: PlannedNode): void {
+  const { script, field } = site;
+  const reported = new Set<string>();
+  for (const identifier of script.free) {
+    const { name } = identifier;
+    const parent = parentOf(identifier);
+    // A body may test for a name, and reads of `item` and `index` have codes of their own.
+    if (parent?.type === 'UnaryExpression' && parent.operator === 'typeof') reported.add(name);
+    if (GLOBALS.has(name) || (isRoot(name) && (name !== 'output' || field === 'repeatUntil'))) continue;
+    const io = ioOf(identifier);
+    if (io) reportIo(context, site, reader, io, identifier);
+    if (io || reported.has(name)) continue;
+    reported.add(name);
+    context.issues.add('EXPR_UNKNOWN_NAME', () => ({
+      message: `${quote(name)} is not defined here.`,
+      at: placeIn(site, rangeOf(site, identifier)),
+      nodeId: reader?.id,
+      params: { field, ref: clip(name) },
+      ...nameAdvice(context, site, name, reader),
+    }));
+  }
+}
+
+function nameAdvice({ plan, types }: Context, site: Site, name: string, reader?: PlannedNode): { hint?: string; typo?: [string, string[]] } {
+  const input = site.field === 'code' ? types.nodes.get(reader?.id ?? '')?.input : types.inputs;
+  if (input?.shape?.fields.has(name)) return { hint: `Write \`input.${clip(name)}\`.` };
+  if (plan.byId.has(name) && name !== reader?.id) return { hint: `Write \`nodes.${clip(name)}.output\`.` };
+  if (name === 'output') return { hint: '`output` exists only in `repeatUntil`. Read `nodes.<id>.output`.' };
+  const locals = new Set([...site.script.bindings.keys()].map((identifier) => identifier.name));
+  return { typo: [name, ['input', 'nodes', ...(reader?.forEach ? ['item', 'index'] : []), ...locals, ...GLOBALS]] };
+}
+
+function checkClosed({ issues }: Context, value: ValuePlan | undefined, nodeId?: string): void {
+  for (const { pointer, template } of value ? templatesOf(value) : []) {
+    const start = template.unterminatedAt;
+    if (start === undefined) continue;
+    const message = 'Nothing closes this `{{`, so it stays text.';
+    issues.add('TEMPLATE_UNTERMINATED', { message, at: { pointer, range: [start, start + 2] }, nodeId });
+  }
+}

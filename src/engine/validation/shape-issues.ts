@@ -1,0 +1,154 @@
+import type { z } from 'zod';
+import { automationSchema, expectationSchema, expectedEffectSchema, nodeSchema, retrySchema } from '../document/automation.js';
+import { LIMITS } from '../limits.js';
+import { inWords } from '../types/describe.js';
+import { outlineOf } from '../types/from-schema.js';
+import { isJsonObject, type Json, type JsonObject, toPointer, valueAtPointer } from '../values/json.js';
+import type { IssueCode } from './codes.js';
+import { clip, type IssueDetails, type Issues, quote, quoteAll } from './issues.js';
+
+type ShapeIssue = z.core.$ZodIssue;
+
+const TOP_CODES: Partial<Record<PropertyKey, IssueCode>> = {
+  version: 'VERSION_UNSUPPORTED',
+  name: 'NAME_INVALID',
+  inputs: 'INPUTS_SCHEMA_INVALID',
+  nodes: 'NODES_MISSING',
+  tests: 'TESTS_INVALID',
+};
+const NODE_CODES: Partial<Record<PropertyKey, IssueCode>> = {
+  id: 'NODE_ID_INVALID',
+  outputSchema: 'OUTPUT_SCHEMA_INVALID',
+  maxRepeats: 'REPEAT_MAX_INVALID',
+  onError: 'ONERROR_INVALID',
+  onItemError: 'ONITEMERROR_INVALID',
+  join: 'JOIN_INVALID',
+  retry: 'RETRY_INVALID',
+};
+/** The keys of each strict object, by its path without list positions. */
+const KNOWN_KEYS: Partial<Record<string, object>> = {
+  '': automationSchema.shape,
+  concurrency: automationSchema.shape.concurrency.unwrap().shape,
+  nodes: nodeSchema.shape,
+  'nodes.retry': retrySchema.shape,
+  'tests.expect': expectationSchema.shape,
+  'tests.expect.effects': expectedEffectSchema.shape,
+  'tests.expect.failure': expectationSchema.shape.failure.unwrap().shape,
+};
+const TYPE_WORDS: Partial<Record<string, string>> = {
+  string: 'text',
+  number: 'a number',
+  int: 'a whole number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'an object',
+  record: 'an object',
+};
+const EDGE_KEYS = new Set(['edges', 'connections', 'dependsOn', 'depends_on', 'needs', 'next', 'after']);
+
+/** Reports where a document misses `automationSchema`, and gives the paths of those places. */
+export function checkShape(document: JsonObject, issues: Issues): PropertyKey[][] {
+  const faults: PropertyKey[][] = [];
+  for (const issue of automationSchema.safeParse(document).error?.issues ?? []) {
+    const { path } = issue;
+    if (issue.code !== 'unrecognized_keys') {
+      issues.add(codeOf(issue, document), () => describeValue(issue, document));
+      faults.push(path);
+      continue;
+    }
+    for (const key of issue.keys) {
+      issues.add(codeOf(issue, document), () => describeKey(path, key, document));
+      if (path[0] === 'tests') faults.push([...path, key]);
+    }
+  }
+  return faults;
+}
+
+function codeOf({ code, path }: ShapeIssue, document: JsonObject): IssueCode {
+  const [top, index, field] = path;
+  if (top === undefined) return 'UNKNOWN_TOP_FIELD';
+  if (top !== 'nodes' || index === undefined) return TOP_CODES[top] ?? 'TOP_FIELD_TYPE';
+  if (field === undefined) return code === 'unrecognized_keys' ? 'NODE_UNKNOWN_FIELD' : 'NODE_NOT_OBJECT';
+  const missing = valueAtPointer(document, toPointer(path)) === undefined;
+  return NODE_CODES[field] ?? (missing ? 'NODE_MISSING_FIELD' : 'NODE_FIELD_TYPE');
+}
+
+function nodeIdAt([top, index]: PropertyKey[], document: JsonObject): string | undefined {
+  const id = top === 'nodes' && index !== undefined ? valueAtPointer(document, toPointer([top, index, 'id'])) : null;
+  return typeof id === 'string' ? clip(id) : undefined;
+}
+
+function describeKey(path: PropertyKey[], key: string, document: JsonObject): IssueDetails {
+  const holder = path.filter((segment) => typeof segment === 'string').join('.');
+  const known = Object.keys(KNOWN_KEYS[holder] ?? {});
+  let hint = holder === 'nodes' ? undefined : `The keys here are ${quoteAll(known)}.`;
+  if (EDGE_KEYS.has(key)) hint = 'Remove it. A node runs after the nodes that it reads as `nodes.<id>.output`.';
+  return {
+    message: `${quote(key)} is not a key of ${holder === 'nodes' ? 'a node' : holder ? quote(holder) : 'a document'}.`,
+    at: { pointer: toPointer([...path, key]), subject: 'key' },
+    nodeId: nodeIdAt(path, document),
+    params: { key: clip(key) },
+    typo: [key, known],
+    hint,
+  };
+}
+
+function describeValue(issue: ShapeIssue, document: JsonObject): IssueDetails {
+  const { path } = issue;
+  const pointer = toPointer(path);
+  const value = valueAtPointer(document, pointer);
+  const field = clip((path.length > 2 && typeof path[1] === 'number' ? path.slice(2) : path).join('.'));
+  const details = { nodeId: nodeIdAt(path, document), params: { field } };
+  if (value === undefined) return { ...details, message: `${quote(field)} is missing.`, at: { pointer, subject: 'missing' } };
+  const options = issue.code === 'invalid_value' ? issue.values.map(String) : [];
+  return {
+    ...details,
+    message: `${quote(field)} ${demandOf(issue, value)}.`,
+    at: { pointer },
+    typo: typeof value === 'string' ? [value, options] : undefined,
+    hint: field === 'when' || field === 'forEach' ? 'Write a template in quotes, as in "{{ input.value }}".' : undefined,
+  };
+}
+
+function demandOf(issue: ShapeIssue, value: Json): string {
+  switch (issue.code) {
+    case 'invalid_type':
+      return `must be ${TYPE_WORDS[issue.expected] ?? issue.expected}, not ${issue.expected === 'int' ? 'a fraction' : inWords(outlineOf(value))}`;
+    case 'invalid_value':
+      return `must be ${issue.values.map((option) => JSON.stringify(option)).join(' or ')}`;
+    case 'too_small':
+      return typeof value === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
+    case 'too_big':
+      return typeof value === 'number' ? `must be at most ${issue.maximum}` : `is longer than ${issue.maximum}`;
+    case 'invalid_format':
+      return 'has characters that it cannot have, or has them in the wrong order';
+    default:
+      return `cannot be ${inWords(outlineOf(value))}`;
+  }
+}
+
+/** Refuses, before anything walks them, lists that are too long. */
+export function checkCounts({ nodes, tests }: JsonObject, issues: Issues): void {
+  const check = (code: IssueCode, field: 'nodes' | 'tests', list: Json | undefined): void => {
+    if (!Array.isArray(list) || list.length <= LIMITS[field]) return;
+    const message = `There are ${list.length} ${field}, and the limit is ${LIMITS[field]}.`;
+    issues.add(code, { message, at: { pointer: `/${field}` }, params: { count: list.length, limit: LIMITS[field] } });
+  };
+  check('NODES_TOO_MANY', 'nodes', nodes);
+  check('TESTS_TOO_MANY', 'tests', tests);
+}
+
+/** A copy without the faulty parts, so that the rest can be checked in the same answer. Positions stay as they are. */
+export function withoutFaults(document: JsonObject, faults: readonly PropertyKey[][]): JsonObject {
+  const copy = structuredClone(document);
+  for (const [top, index, field] of faults as [string, number?, string?][]) {
+    const list = copy[top];
+    if (!Array.isArray(list) || index === undefined || (top !== 'nodes' && top !== 'tests')) delete copy[top];
+    else if (top === 'tests') list[index] = null;
+    else if (field === undefined || !isJsonObject(list[index])) list[index] = { id: `#${index}`, type: '' };
+    else if (field === 'id') list[index].id = typeof list[index].id === 'string' ? clip(list[index].id) : `#${index}`;
+    else if (field === 'type') list[index].type = '';
+    else delete list[index][field];
+  }
+  return { name: '', nodes: [], ...copy };
+}

@@ -1,0 +1,158 @@
+import type { Catalog } from '../catalog/action.js';
+import type { Automation, AutomationNode } from '../document/automation.js';
+import { nodeSchema } from '../document/automation.js';
+import { COMMON_FIELDS, COMPANION_FIELDS, CORE_TYPES, fieldsOfAction, RESERVED_NAME_SEGMENTS } from '../document/node-types.js';
+import { LIMITS } from '../limits.js';
+import { findSecrets } from '../secrets/find-secrets.js';
+import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../values/json.js';
+import { assertFit, UnfitValueError } from '../values/parse-json.js';
+import { clip, type Issues, quote, quoteAll } from './issues.js';
+import type { SchemaChecks } from './schema-checks.js';
+import { checkCounts, checkShape, withoutFaults } from './shape-issues.js';
+
+const MAX_SECRETS = 5;
+
+interface Surroundings {
+  catalog: Catalog;
+  schemas: SchemaChecks;
+  issues: Issues;
+}
+
+/** Checks all that needs no parsing. Gives the well-formed part of the document, if there is one worth checking. */
+export function checkStructure(document: unknown, surroundings: Surroundings): Automation | undefined {
+  const { issues, schemas } = surroundings;
+  if (!isJsonObject(document)) {
+    issues.add('AUTOMATION_NOT_OBJECT', { message: 'The document is empty or not an object.', at: { pointer: '' } });
+    return undefined;
+  }
+  checkSize(document, issues);
+  checkCounts(document, issues);
+  if (issues.errors.length > 0) return undefined;
+
+  checkSecrets(document, issues);
+  const faults = checkShape(document, issues);
+  const checkSchema = (code: 'INPUTS_SCHEMA_INVALID' | 'OUTPUT_SCHEMA_INVALID', schema: Json | undefined, path: PropertyKey[], nodeId?: string): void => {
+    const problem = isJsonObject(schema) ? schemas.problemOf(schema as JsonSchema) : undefined;
+    if (!problem) return;
+    const at = { pointer: `/${path.join('/')}${problem.pointer}` };
+    issues.add(code, { message: `The schema is invalid: ${problem.message}.`, at, nodeId });
+    faults.push(path);
+  };
+  checkSchema('INPUTS_SCHEMA_INVALID', document.inputs, ['inputs']);
+  const firstUses = new Map<string, number>();
+  (Array.isArray(document.nodes) ? document.nodes : []).forEach((node, index) => {
+    if (!isJsonObject(node)) return;
+    const id = typeof node.id === 'string' ? clip(node.id) : undefined;
+    checkSchema('OUTPUT_SCHEMA_INVALID', node.outputSchema, ['nodes', index, 'outputSchema'], id);
+    for (const field of checkFields(node, `/nodes/${index}`, id, surroundings)) faults.push(['nodes', index, field]);
+    if (id !== undefined) checkUnique(id, index, firstUses, issues);
+  });
+  checkTopLevel(document, issues);
+  const automation = (faults.length > 0 ? withoutFaults(document, faults) : document) as Automation;
+  return automation.nodes.length > 0 ? automation : undefined;
+}
+
+function checkSize(document: JsonObject, issues: Issues): void {
+  try {
+    assertFit(document);
+  } catch (error) {
+    if (!(error instanceof UnfitValueError)) throw error;
+    const hint = 'Flatten the value, or pass it as text.';
+    return issues.add('DOCUMENT_TOO_LARGE', { message: `${error.problem}.`, at: { pointer: error.pointer }, hint });
+  }
+  const bytes = Buffer.byteLength(JSON.stringify(document));
+  if (bytes <= LIMITS.documentBytes) return;
+  const message = `The document has ${bytes} bytes, and the limit is ${LIMITS.documentBytes}.`;
+  issues.add('DOCUMENT_TOO_LARGE', { message, at: { pointer: '' }, params: { bytes, limit: LIMITS.documentBytes } });
+}
+
+function checkSecrets(document: JsonObject, issues: Issues): void {
+  for (const { kind, pointer, range, path } of findSecrets(document, MAX_SECRETS)) {
+    const node = path[0] === 'nodes' && Array.isArray(document.nodes) ? document.nodes[path[1] as number] : undefined;
+    const nodeId = isJsonObject(node) && typeof node.id === 'string' && path[2] !== 'id' ? clip(node.id) : undefined;
+    const hint = path[0] === 'tests' ? 'In a test, use a short stand-in such as `test-token`.' : undefined;
+    issues.add('SECRET_IN_DOCUMENT', { message: `This value looks like ${kind}.`, at: { pointer, range }, nodeId, hint });
+  }
+}
+
+function checkTopLevel({ name, version, output }: JsonObject, issues: Issues): void {
+  const [first = ''] = typeof name === 'string' ? name.split('/', 1) : [];
+  if (RESERVED_NAME_SEGMENTS.includes(first)) {
+    const message = `Names whose first segment is ${quote(first)} are reserved.`;
+    issues.add('AUTOMATION_NAME_RESERVED', { message, at: { pointer: '/name', range: [0, first.length] } });
+  }
+  if (version === undefined) {
+    issues.add('VERSION_MISSING', { message: '`version` is missing.', at: { pointer: '/version', subject: 'missing' } });
+  }
+  if (output === undefined) {
+    const message = '`output` is missing, so every run gives null.';
+    issues.add('OUTPUT_MISSING', { message, at: { pointer: '/output', subject: 'missing' } });
+  }
+}
+
+function checkUnique(nodeId: string, index: number, firstUses: Map<string, number>, issues: Issues): void {
+  const first = firstUses.get(nodeId);
+  if (first === undefined) return void firstUses.set(nodeId, index);
+  issues.add('NODE_ID_DUPLICATE', {
+    message: `An earlier node has the id ${quote(nodeId)} too.`,
+    at: { pointer: `/nodes/${index}/id` },
+    nodeId,
+    related: [{ role: 'source', nodeId, at: { pointer: `/nodes/${first}/id` } }],
+  });
+}
+
+/** Checks which fields a node has against its type, and gives those that do not belong. */
+function checkFields(node: JsonObject, pointer: string, nodeId: string | undefined, { catalog, issues }: Surroundings): string[] {
+  for (const [field, needs] of COMPANION_FIELDS) {
+    if (node[field] === undefined || node[needs] !== undefined) continue;
+    const [message, hint] = [`\`${field}\` does nothing without \`${needs}\`.`, `Add \`${needs}\`, or remove \`${field}\`.`];
+    issues.add('NODE_FIELD_TYPE', { message, hint, at: { pointer: `${pointer}/${field}` }, nodeId, params: { field } });
+  }
+  const { type } = node;
+  if (typeof type !== 'string') return [];
+  const action = catalog.action(type);
+  const fields = CORE_TYPES.get(type) ?? (action && fieldsOfAction(action));
+  if (!fields) {
+    issues.add('UNKNOWN_NODE_TYPE', () => ({
+      message: `There is no node type ${quote(type)}.`,
+      at: { pointer: `${pointer}/type` },
+      nodeId,
+      params: { type: clip(type) },
+      ...typeAdvice(type, catalog),
+    }));
+    return [];
+  }
+  for (const field of fields.required) {
+    const value = node[field];
+    if (typeof value === 'string' ? value.trim() !== '' : value !== undefined) continue;
+    issues.add('NODE_MISSING_FIELD', {
+      message: `A node of type ${quote(type)} needs \`${field}\`.`,
+      hint: `Add \`${field}\`. ${nodeSchema.shape[field].description}`,
+      at: { pointer: `${pointer}/${field}`, subject: 'missing' },
+      nodeId,
+      params: { field },
+    });
+  }
+  const own = [...fields.required, ...fields.optional];
+  const foreign = (Object.keys(node) as (keyof AutomationNode)[]).filter(
+    (field) => !COMMON_FIELDS.includes(field) && !own.includes(field) && Object.hasOwn(nodeSchema.shape, field),
+  );
+  for (const field of foreign) {
+    issues.add('NODE_UNKNOWN_FIELD', {
+      message: `A node of type ${quote(type)} does not take \`${field}\`.`,
+      hint: `Remove it. This type's own fields are ${quoteAll(own)}.`,
+      at: { pointer: `${pointer}/${field}`, subject: 'key' },
+      nodeId,
+      params: { key: field },
+    });
+  }
+  return foreign;
+}
+
+function typeAdvice(type: string, catalog: Catalog): { typo: [string, string[]]; hint?: string } {
+  const types = catalog.actions().map((action) => action.type);
+  const connector = type.includes('.') ? type.slice(0, type.lastIndexOf('.')) : type;
+  const siblings = types.filter((known) => known.startsWith(`${connector}.`));
+  const hint = siblings.length > 0 ? `The actions of ${quote(connector)} are ${quoteAll(siblings)}.` : undefined;
+  return { typo: [type, siblings.length > 0 ? siblings : [...CORE_TYPES.keys(), ...types]], hint };
+}

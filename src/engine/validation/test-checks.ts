@@ -1,0 +1,168 @@
+import { FALSE, type Formula, TRUE } from '../analysis/formulas.js';
+import { type AutomationNode, type AutomationTest, testSchema } from '../document/automation.js';
+import type { Place } from '../document/issue.js';
+import { type Clash, valueClash } from '../types/clash.js';
+import { type Json, toPointer } from '../values/json.js';
+import type { IssueCode } from './codes.js';
+import type { Context } from './context.js';
+import { clip, type IssueDetails, quote, quoteAll } from './issues.js';
+
+const TEST_KEYS = Object.keys(testSchema.shape);
+
+/** Compares each test with the document, without running it. */
+export function checkTests(context: Context): void {
+  const names = new Set<string>();
+  // A malformed test has been reported and replaced by null.
+  (context.plan.automation.tests as (AutomationTest | null)[] | undefined)?.forEach((test, index) => {
+    if (!test) return;
+    const check = new TestCheck(context, test, index);
+    if (names.has(test.name)) check.report('TESTS_NAME_DUPLICATE', ['name'], 'An earlier test has this name too.');
+    names.add(test.name);
+    check.form();
+    check.standIns();
+    check.expectedOutput();
+    check.expectedEffects();
+    check.expectedStates();
+    check.expectedFailure();
+  });
+}
+
+class TestCheck {
+  constructor(
+    private readonly context: Context,
+    private readonly test: AutomationTest,
+    private readonly index: number,
+  ) {}
+
+  report(code: IssueCode, path: PropertyKey[], message: string, more: Partial<IssueDetails> & Pick<Place, 'subject'> = {}): void {
+    const { subject, ...details } = more;
+    const at = { pointer: toPointer(['tests', this.index, ...path]), ...(subject && { subject }) };
+    this.context.issues.add(code, { message, at, params: { test: clip(this.test.name) }, ...details });
+  }
+
+  form(): void {
+    const { input, expect, now } = this.test;
+    for (const key of Object.keys(this.test).filter((name) => !TEST_KEYS.includes(name))) {
+      if (key === 'scenarios') {
+        const hint = 'Give the output under `mocks`, or the error under `failures`.';
+        this.report('TESTS_INVALID', [key], '`scenarios` is not supported.', { hint, subject: 'key' });
+      } else {
+        const message = `${quote(key)} is not a key of a test, and is ignored.`;
+        this.report('TESTS_UNKNOWN_FIELD', [key], message, { typo: [key, TEST_KEYS], subject: 'key' });
+      }
+    }
+    if (now !== undefined && Number.isNaN(new Date(now).getTime())) {
+      const hint = 'Write ISO 8601 text such as 2027-03-01T09:00:00Z, or epoch ms.';
+      this.report('TESTS_INVALID', ['now'], '`now` is not a time.', { hint });
+    }
+    if (expect?.failure && (expect.output !== undefined || expect.outputIncludes !== undefined)) {
+      const hint = 'Expect either `failure` or an output.';
+      this.report('TESTS_INVALID', ['expect', 'failure'], 'A run that fails has no output to expect.', { hint });
+    }
+    const { inputs } = this.context.plan.automation;
+    if (!inputs || (expect?.failure && expect.failure.node === undefined)) return;
+    const [violation] = this.context.schemas.violations(inputs, input ?? {});
+    if (!violation) return;
+    const path = ['input', ...violation.path];
+    const subject = violation.keyword === 'required' ? 'missing' : undefined;
+    this.report('TESTS_INPUT_INVALID', path, `${quote(path.join('.'))} ${violation.message}.`, { subject });
+  }
+
+  standIns(): void {
+    const { mocks = {}, failures = {} } = this.test;
+    for (const id of Object.keys(failures)) {
+      if (this.isNode('TESTS_MOCK_UNKNOWN_NODE', ['failures', id], id) && Object.hasOwn(mocks, id)) {
+        this.report('TESTS_MOCK_CONFLICT', ['failures', id], `${quote(id)} has both a mock and a failure.`);
+      }
+    }
+    for (const [id, mock] of Object.entries(mocks)) {
+      if (this.isNode('TESTS_MOCK_UNKNOWN_NODE', ['mocks', id], id)) this.mock(id, mock);
+    }
+  }
+
+  expectedOutput(): void {
+    for (const key of ['output', 'outputIncludes'] as const) {
+      const expected = this.test.expect?.[key];
+      if (expected === undefined) continue;
+      this.reportClash('TESTS_EXPECT_TYPE', ['expect', key], valueClash(expected, this.context.types.output, true));
+    }
+  }
+
+  expectedEffects(): void {
+    const { plan, catalog } = this.context;
+    const hasEffect = ({ type }: AutomationNode): boolean =>
+      ['llm', 'agent', 'subautomation'].includes(type) || catalog.action(type)?.effect === 'write';
+    const effects = this.test.expect?.effects ?? [];
+    const all = new Set(effects.length > 0 ? plan.automation.nodes.filter(hasEffect).map(({ type }) => type) : []);
+    effects.forEach(({ connector, node: path }, position) => {
+      const at = ['expect', 'effects', position];
+      const [id] = path?.split('/', 1) ?? [];
+      if (id !== undefined && !this.isNode('TESTS_EXPECT_NODE_UNKNOWN', [...at, 'node'], id)) return;
+      const types = id === undefined ? all : new Set([plan.byId.get(id)!.node].filter(hasEffect).map(({ type }) => type));
+      const isAnyEffect = connector === 'llm' || connector === 'agent' || catalog.action(connector)?.effect === 'write';
+      if (isAnyEffect && (types.has(connector) || types.has('subautomation'))) return;
+      const message = `${id === undefined ? 'No node has' : `${quote(id)} does not have`} the effect ${quote(connector)}.`;
+      this.report('TESTS_EFFECT_UNKNOWN', [...at, 'connector'], message, { typo: [connector, types] });
+    });
+  }
+
+  expectedStates(): void {
+    const { flow } = this.context;
+    const states = Object.entries(this.test.expect?.nodes ?? {}).filter(([id]) =>
+      this.isNode('TESTS_EXPECT_NODE_UNKNOWN', ['expect', 'nodes', id], id),
+    );
+    if (this.context.plan.cycle) return;
+    const runs = states.reduce((rest, [id, state]) => flow.formulas.and(rest, this.runsWith(id, state)), TRUE);
+    if (runs !== FALSE) return;
+    const message = `No run ends with ${quoteAll(states.map(([id, state]) => `${id}: ${state}`))}.`;
+    this.report('TESTS_EXPECT_PATH_IMPOSSIBLE', ['expect', 'nodes'], message);
+  }
+
+  expectedFailure(): void {
+    const at = ['expect', 'failure', 'node'];
+    const [id] = this.test.expect?.failure?.node?.split('/', 1) ?? [];
+    if (id === undefined || !this.isNode('TESTS_EXPECT_NODE_UNKNOWN', at, id)) return;
+    if (this.isTolerant(id)) {
+      this.report('TESTS_EXPECT_FAILURE_IMPOSSIBLE', at, `${quote(id)} has \`onError: continue\`, so it cannot end the run.`);
+    } else if (!this.context.flow.isReachable(id)) {
+      const hint = 'Make the node reachable, or expect the failure at another.';
+      this.report('TESTS_EXPECT_FAILURE_IMPOSSIBLE', at, `${quote(id)} never runs.`, { hint });
+    }
+  }
+
+  private runsWith(id: string, state: 'ran' | 'skipped' | 'failed'): Formula {
+    const { flow } = this.context;
+    const { formulas } = flow;
+    const { ran, started, considered } = flow.of(id);
+    if (state === 'ran') return ran;
+    if (state === 'skipped') return formulas.not(started);
+    if (this.isTolerant(id)) return formulas.and(started, formulas.not(ran));
+    return this.test.expect?.failure ? considered : FALSE;
+  }
+
+  private isTolerant(id: string): boolean {
+    return this.context.plan.byId.get(id)?.node.onError === 'continue';
+  }
+
+  private mock(id: string, mock: Json): void {
+    const { plan, types } = this.context;
+    if (plan.byId.get(id)?.forEach && !Array.isArray(mock)) {
+      this.report('TESTS_MOCK_NOT_LIST', ['mocks', id], `${quote(id)} has \`forEach\`, so its mock must be a list.`);
+    } else {
+      this.reportClash('TESTS_MOCK_TYPE', ['mocks', id], valueClash(mock, types.nodes.get(id)!.output, false));
+    }
+  }
+
+  private reportClash(code: IssueCode, base: string[], clash: Clash | undefined): void {
+    if (!clash) return;
+    const path = [...base, ...clash.path];
+    this.report(code, path, `${quote(path.join('.'))} is ${clash.actual}, but a run gives ${clash.expected} there.`);
+  }
+
+  private isNode(code: IssueCode, path: PropertyKey[], id: string): boolean {
+    const { byId } = this.context.plan;
+    const subject = path.at(-1) === id && path.at(-2) !== 'failure' ? 'key' : undefined;
+    if (!byId.has(id)) this.report(code, path, `There is no node ${quote(id)}.`, { typo: [id, byId.keys()], subject });
+    return byId.has(id);
+  }
+}

@@ -1,0 +1,166 @@
+import { describe, expect, test } from '@jest/globals';
+import { type CodeDefinition, CODES } from '../../src/engine/validation/codes.js';
+import { child, codesOf, doc, issuesOf, llm, objectSchema, transform, validate } from './validation-support.ts';
+
+const a = transform('a');
+const top = (more: object) => doc([a], more);
+const node = (more: object, rest: object = {}) => doc([{ ...a, ...more }], rest);
+const code = (source: string) => node({ code: source });
+const prompt = (text: string, rest: object = {}) => doc([llm('a', { prompt: text })], rest);
+const action = (type: string, input: object, more: object = {}) => doc([{ id: 'a', type, input, ...more }]);
+const get = (more: object) => action('http.get', { url: 'https://example.com' }, more);
+const tests = (test: object, base = top({})) => ({ ...base, tests: [{ name: 't', input: {}, ...test }] });
+const many = (count: number) => Array.from({ length: count }, (_, index) => llm(`n${index}`));
+const manyTests = (count: number) => top({ tests: many(count).map(({ id }) => ({ name: id, input: {} })) });
+const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)]);
+const branches = [transform('yes', undefined, { when: 'input.go' }), transform('no', undefined, { elseOf: 'yes' })];
+const either = { output: '{{ nodes.yes.output ?? nodes.no.output }}' };
+const afterBranches = (more: object) => doc([...branches, transform('c', 'return [nodes.yes.output, nodes.no.output];', more)]);
+const withB = (first: object, output: string) => doc([{ ...a, ...first }, llm('b')], { output: [output, '{{ nodes.b.output }}'] });
+const each = { forEach: '{{ input.rows }}' };
+const inputs = { inputs: objectSchema({ name: 'string', note: 'string', rows: 'array' }, ['name', 'rows']) };
+
+/** For each code: a document that raises it, the pointer it gives, and a near miss that raises nothing at all. */
+// prettier-ignore
+const CASES: Record<string, [raises: unknown, pointer: string, nearMiss: unknown]> = {
+  DOCUMENT_SYNTAX: ['name: [a', '', JSON.stringify(top({}))],
+  DOCUMENT_TOO_LARGE: [top({ ui: 'x'.repeat(1 << 20) }), '', top({ ui: nested(99) })],
+  AUTOMATION_NOT_OBJECT: [[top({})], '', top({})],
+  UNKNOWN_TOP_FIELD: [top({ edges: [] }), '/edges', top({ ui: { edges: [] } })],
+  TOP_FIELD_TYPE: [top({ concurrency: { limit: 0 } }), '/concurrency/limit', top({ concurrency: { limit: 1 } })],
+  VERSION_UNSUPPORTED: [top({ version: 2 }), '/version', top({ version: 1 })],
+  NAME_INVALID: [top({ name: 'My Flow' }), '/name', top({ name: 'team/my-flow_2' })],
+  AUTOMATION_NAME_RESERVED: [top({ name: 'system/x' }), '/name', top({ name: 'system-check/tale' })],
+  INPUTS_SCHEMA_INVALID: [top({ inputs: { type: 'text' } }), '/inputs/type', top({ inputs: { type: 'object', id: 1, widget: 2 } })],
+  OUTPUT_SCHEMA_INVALID: [doc([llm('a', { outputSchema: { $ref: '#/no' } })]), '/nodes/0/outputSchema', doc([llm('a', { outputSchema: {} })])],
+  SECRET_IN_DOCUMENT: [node({ input: { apiKey: 'f00dfeedf00dfeed42' } }), '/nodes/0/input/apiKey', node({ input: { key: 'f00dfeedf00dfeed42', token: '{{input.some_long_token}}' } })],
+  NODES_MISSING: [top({ nodes: { a } }), '/nodes', top({})],
+  NODES_TOO_MANY: [doc(many(501)), '/nodes', doc(many(500))],
+  NODE_NOT_OBJECT: [doc(['b', a]), '/nodes/0', doc([llm('b'), a])],
+  NODE_ID_INVALID: [node({ id: 'myNode' }), '/nodes/0/id', node({ id: 'constructor' })],
+  NODE_ID_DUPLICATE: [doc([a, a]), '/nodes/1/id', doc([llm('a2'), a])],
+  UNKNOWN_NODE_TYPE: [action('http.post', {}), '/nodes/0/type', get({})],
+  NODE_MISSING_FIELD: [doc([{ id: 'a', type: 'llm', model: 'm' }]), '/nodes/0/prompt', prompt('x')],
+  NODE_UNKNOWN_FIELD: [node({ retry: { attempts: 2 } }), '/nodes/0/retry', get({ retry: { attempts: 2 }, timeoutMs: 5, credential: 'c' })],
+  NODE_FIELD_TYPE: [node({ concurrency: 2 }), '/nodes/0/concurrency', node({ concurrency: 2, ...each })],
+  REPEAT_MAX_INVALID: [node({ repeatUntil: 'output.n', maxRepeats: 21 }), '/nodes/0/maxRepeats', node({ repeatUntil: 'output.n', maxRepeats: 20 })],
+  ONERROR_INVALID: [node({ onError: 'skip' }), '/nodes/0/onError', node({ onError: 'fail' })],
+  ONITEMERROR_INVALID: [node({ ...each, onItemError: 'skip' }), '/nodes/0/onItemError', node({ ...each, onItemError: 'continue' })],
+  JOIN_INVALID: [node({ join: 'one' }), '/nodes/0/join', node({ join: 'any' })],
+  RETRY_INVALID: [get({ retry: { attempts: 2, delay: 5 } }), '/nodes/0/retry/delay', get({ retry: { attempts: 2, delayMs: 5 } })],
+  ELSEOF_TARGET_INVALID: [doc([llm('b'), { ...a, elseOf: 'b' }]), '/nodes/1/elseOf', doc(branches, either)],
+  CODE_SYNTAX: [code('return await 1;'), '/nodes/0/code', code('const input = 1; return input; // done')],
+  EXPR_SYNTAX: [prompt('{{ input.a // why }}'), '/nodes/0/prompt', prompt('{{ {seat:{row:4}} }} {{ "a}}b" }}')],
+  CODE_NO_IO: [code('return fetch("x");'), '/nodes/0/code', code('const fetch = (x) => x; return fetch("require()");')],
+  REF_UNKNOWN_NODE: [code('return nodes.b.output;'), '/nodes/0/code', code('// nodes.b.output\nreturn "nodes.b.output";')],
+  REF_SELF: [code('return nodes.a.output;'), '/nodes/0/code', node({ repeatUntil: 'nodes.a.output.n > 1' })],
+  REF_CYCLE: [doc([transform('b', 'return nodes.a.output;'), transform('a', 'return nodes.b.output;')]), '/nodes/0/code', doc([transform('b', 'return nodes.a.output;'), a], { output: '{{ nodes.b.output }}' })],
+  REF_NOT_OUTPUT: [top({ output: '{{ nodes.a.n }}' }), '/output', top({ output: '{{ nodes["a"]["output"].n }}' })],
+  REF_UNSTRUCTURED_PATH: [prompt('x', { output: '{{ nodes.a.output.label }}' }), '/output', prompt('x', { output: '{{ nodes.a.output.text.length }}' })],
+  REF_OUT_OF_SCOPE: [top({ concurrency: { limit: 1, key: '{{ nodes.a.output }}' } }), '/concurrency/key', top({ concurrency: { limit: 1, key: '{{ input.id }}' } })],
+  ITEM_WITHOUT_FOREACH: [prompt('{{ item }}'), '/nodes/0/prompt', prompt('{{ input.rows.map((item, index) => item + index) }}')],
+  ITEM_OUT_OF_SCOPE: [node({ ...each, when: 'item.ok' }), '/nodes/0/when', node({ ...each, repeatUntil: 'output.n > index' })],
+  FOREACH_NOT_ARRAY: [node({ forEach: 'input.rows' }), '/nodes/0/forEach', node({ forEach: ' {{ [1, 2] }} ' })],
+  SUBAUTOMATION_REF_INVALID: [doc([child('leaf@latest')]), '/nodes/0/automation', doc([child('leaf@1')])],
+  SUBAUTOMATION_NOT_FOUND: [doc([child('leaf@2')]), '/nodes/0/automation', doc([child('leaf')])],
+  SUBAUTOMATION_CYCLE: [doc([child('back')]), '/nodes/0/automation', doc([child('leaf@1')], { name: 'leaf' })],
+  SUBAUTOMATION_TOO_DEEP: [doc([child('four')]), '/nodes/0/automation', doc([child('three')])],
+  CONNECTOR_INPUT_INVALID: [action('http.get', { url: 'x', header: '{{ input.h }}' }), '/nodes/0/input/header', action('http.send', { url: 'x', method: '{{ input.m }}', timeoutMs: '{{ input.t }}' })],
+  TESTS_INVALID: [tests({ scenarios: { a: 'x' } }), '/tests/0/scenarios', tests({ expect: { output: { n: 1 } } })],
+  TESTS_TOO_MANY: [manyTests(51), '/tests', manyTests(50)],
+  VERSION_MISSING: [top({ version: undefined }), '/version', top({})],
+  OUTPUT_MISSING: [prompt('x', { output: undefined }), '/output', prompt('x', { output: null })],
+  CODE_NO_RETURN: [code('[1].map((x) => { return x; });'), '/nodes/0/code', code('try { return 1; } catch { return 2; }')],
+  UNUSED_NODE: [doc([transform('b'), a]), '/nodes/0', doc([transform('b', 'if (Date.now() < 0) throw new Error("no"); return 1;'), a])],
+  REF_BARE: [top({ output: '{{ nodes.a }}' }), '/output', doc([a, transform('b', 'const { a } = nodes; const { output } = nodes.a; return [a.output, output];')])],
+  REF_DYNAMIC: [prompt('{{ nodes[input.which] }}'), '/nodes/0/prompt', prompt('{{ input.list.map((nodes) => nodes[input.which]) }}')],
+  TEMPLATE_UNTERMINATED: [prompt('Hi {{ input.name }'), '/nodes/0/prompt', prompt('Hi { input.name }}')],
+  INPUT_KEY_UNKNOWN: [prompt('{{ input.nmae }}', inputs), '/nodes/0/prompt', prompt('{{ input.nmae }}', { inputs: { ...inputs.inputs, additionalProperties: true } })],
+  EXPR_UNKNOWN_NAME: [prompt('{{ name }}'), '/nodes/0/prompt', prompt('{{ Math.max(1, Number(input.name)) }}')],
+  REF_UNKNOWN_FIELD: [top({ output: '{{ nodes.a.output.m }}' }), '/output', top({ output: '{{ nodes.a.output.n.toFixed(1) }}' })],
+  TYPE_MISMATCH: [node({ forEach: '{{ input.name }}' }, inputs), '/nodes/0/forEach', node(each, inputs)],
+  TEMPLATE_NULL_INTERPOLATION: [prompt('Hi {{ input.note }}', inputs), '/nodes/0/prompt', prompt('{{ input.name }} {{ input.note ?? "" }} {{ input.note ? input.note : "-" }}', inputs)],
+  MAYBE_NULL: [withB({ when: 'input.go' }, '{{ nodes.a.output.n ?? 0 }}'), '/output/0', withB({ when: 'input.go' }, '{{ nodes.a.output && nodes.a.output.n }}')],
+  UNCAUGHT_FAILURE: [withB({ onError: 'continue' }, 'n={{ nodes.a.output?.n }}'), '/output/0', withB({ onError: 'continue' }, 'n={{ nodes.a.output?.n ?? 0 }}')],
+  UNREACHABLE: [afterBranches({}), '/nodes/2', afterBranches({ join: 'any' })],
+  CONDITION_CONSTANT: [withB({ when: '{{ input.n }} > 3' }, '{{ nodes.a.output }}'), '/nodes/0/when', withB({ when: '{{ input.n > 3 }}' }, '{{ nodes.a.output }}')],
+  REPEAT_NEVER_TRUE: [node({ repeatUntil: 'output.n && false' }), '/nodes/0/repeatUntil', node({ repeatUntil: 'output.n || false' })],
+  REPEAT_UNTIL_STATIC: [node({ repeatUntil: 'input.done' }), '/nodes/0/repeatUntil', node({ repeatUntil: 'Date.now() > input.deadline' })],
+  OUTPUT_MAYBE_EMPTY: [node({ when: 'input.go' }), '/output', doc([branches[0], transform('no', undefined, { when: '!input.go' })], either)],
+  SUBAUTOMATION_INPUT_INVALID: [doc([child('typed')]), '/nodes/0/input/seats', doc([child('typed', { input: { seats: '{{ input.n }}' } })])],
+  TESTS_INPUT_INVALID: [tests({}, top(inputs)), '/tests/0/input/name', tests({ expect: { failure: {} } }, top(inputs))],
+  TESTS_UNKNOWN_FIELD: [tests({ expected: {} }), '/tests/0/expected', tests({ description: 'x', now: '2027-01-01' })],
+  TESTS_NAME_DUPLICATE: [top({ tests: [{ name: 't', input: {} }, { name: 't', input: {} }] }), '/tests/1/name', manyTests(2)],
+  TESTS_MOCK_UNKNOWN_NODE: [tests({ mocks: { b: 1 } }), '/tests/0/mocks/b', tests({ mocks: { a: { n: 2 } } })],
+  TESTS_EXPECT_NODE_UNKNOWN: [tests({ expect: { nodes: { b: 'ran' } } }), '/tests/0/expect/nodes/b', tests({ expect: { nodes: { a: 'ran' } } })],
+  TESTS_EFFECT_UNKNOWN: [tests({ expect: { effects: [{ connector: 'http.get' }] } }, get({})), '/tests/0/expect/effects/0/connector', tests({ expect: { effects: [{ connector: 'llm', node: 'a' }] } }, prompt('x'))],
+  TESTS_MOCK_CONFLICT: [tests({ mocks: { a: {} }, failures: { a: 'x' } }), '/tests/0/failures/a', tests({ failures: { a: 'x' } })],
+  TESTS_MOCK_NOT_LIST: [tests({ mocks: { a: { n: 1 } } }, node(each)), '/tests/0/mocks/a', tests({ mocks: { a: [{ n: 1 }] } }, node(each))],
+  TESTS_MOCK_TYPE: [tests({ mocks: { a: { n: 'one' } } }), '/tests/0/mocks/a/n', tests({ mocks: { a: { other: 1 } } })],
+  TESTS_EXPECT_TYPE: [tests({ expect: { output: { n: '1' } } }), '/tests/0/expect/output/n', tests({ expect: { outputIncludes: {} } })],
+  TESTS_EXPECT_PATH_IMPOSSIBLE: [tests({ expect: { nodes: { yes: 'ran', no: 'ran' } } }, doc(branches, either)), '/tests/0/expect/nodes', tests({ expect: { nodes: { yes: 'skipped', no: 'ran' } } }, doc(branches, either))],
+  TESTS_EXPECT_FAILURE_IMPOSSIBLE: [tests({ expect: { failure: { node: 'a' } } }, withB({ onError: 'continue' }, '{{ nodes.a.output }}')), '/tests/0/expect/failure/node', tests({ expect: { failure: { node: 'a' }, nodes: { a: 'failed' } } })],
+};
+
+describe.each(Object.entries<CodeDefinition>(CODES).filter(([, { needsServer }]) => !needsServer))('%s', (name, { level }) => {
+  test('is raised at its place, with a hint', async () => {
+    const [document, pointer] = CASES[name]!;
+    const { valid, errors, warnings } = await validate(document);
+    const issue = [...errors, ...warnings].find((found) => found.code === name);
+    expect(issue).toMatchObject({ level, at: { pointer }, message: expect.stringMatching(/\.$/), hint: expect.stringMatching(/\w/) });
+    expect(errors.map((error) => error.code)).toEqual(level === 'error' ? [name] : []);
+    expect(valid).toBe(level === 'warning');
+  });
+
+  test('is not raised for a near miss', async () => {
+    expect(await issuesOf(CASES[name]![2])).toEqual([]);
+  });
+});
+
+describe('an answer', () => {
+  test.each([
+    [top({ ouput: 1 }), 'output'],
+    [node({ foreach: '{{ input.rows }}' }), 'forEach'],
+    [node({ type: 'tranform' }), 'transform'],
+    [node({ onError: 'contine' }), 'continue'],
+    [doc([transform('fetch'), transform('b', 'return nodes.fecth.output;')]), 'fetch'],
+    [action('http.get', { url: 'x', header: {} }), 'headers'],
+    [prompt('{{ input.nmae }}', inputs), 'name'],
+    [prompt('{{ inputs.name }}'), 'input'],
+    [tests({ expect: { outputInclude: {} } }), 'outputIncludes'],
+  ])('suggests the nearest name (%#)', async (document, suggestion) => {
+    const [issue] = await issuesOf(document);
+    expect(issue).toMatchObject({ params: { suggestion }, hint: expect.stringContaining(suggestion) });
+  });
+
+  test('holds structural and deeper errors together', async () => {
+    const document = doc([llm('a', { onError: 'skip', prompt: '{{ nodes.c.output }}' }), transform('b', 'return (')], { name: 5 });
+    expect(await codesOf(document)).toEqual(['NAME_INVALID', 'ONERROR_INVALID', 'CODE_SYNTAX', 'REF_UNKNOWN_NODE']);
+  });
+
+  test('gives the range, and for text the line and column', async () => {
+    const text = 'version: 1\nname: x\nnodes:\n  - id: a\n    type: transform\n    code: |\n      const n = 1;\n      return nodes.b.output;\noutput: 1\n';
+    expect(await issuesOf(text)).toMatchObject([{ nodeId: 'a', at: { range: [20, 34] }, line: 8, column: 14 }]);
+  });
+
+  test('is capped, and says how much is left out', async () => {
+    const { errors, omitted } = await validate(prompt('{{ nodes.b.output }}'.repeat(80)));
+    expect([errors.length, omitted]).toEqual([50, { errors: 30, warnings: 0 }]);
+  });
+
+  test('never repeats a secret', async () => {
+    const secret = `sk-${'A1b2'.repeat(8)}`;
+    const answer = await validate(doc([llm('a', { prompt: `Use ${secret}`, system: `x {{ input.note && "${secret}" }}` })], inputs));
+    expect(answer.errors.map(({ code }) => code)).toEqual(['SECRET_IN_DOCUMENT', 'SECRET_IN_DOCUMENT']);
+    expect(JSON.stringify(answer)).not.toContain('A1b2');
+  });
+
+  test('only warns of `item` in code without forEach', async () => {
+    expect(await issuesOf(code('return item;'))).toMatchObject([{ code: 'ITEM_WITHOUT_FOREACH', level: 'warning' }]);
+  });
+
+  test('refuses a test without input, and one that expects both a failure and an output', async () => {
+    expect(await codesOf(top({ tests: [{ name: 't' }] }))).toEqual(['TESTS_INVALID']);
+    expect(await codesOf(tests({ expect: { failure: {}, output: { n: 1 } } }))).toEqual(['TESTS_INVALID']);
+  });
+});
