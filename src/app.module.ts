@@ -6,12 +6,14 @@ import type { Config } from './infra/config/config.js';
 import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
 import { McpModule } from './mcp/mcp.module.js';
+import { SettingsModule } from './settings/settings.module.js';
 
 const FEATURES = [
   // Requests are matched to routes in this order, and most are for the MCP endpoint.
   McpModule,
   AuthModule,
   AutomationsModule,
+  SettingsModule,
   HealthModule,
 ];
 

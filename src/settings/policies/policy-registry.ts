@@ -1,0 +1,39 @@
+import { Injectable } from '@nestjs/common';
+import { Refusal } from '../../engine/refusal.js';
+import { nearest } from '../../engine/values/nearest.js';
+import { type Policy, type PolicyHooks, unsavedConfig } from './policy.js';
+
+export type RegisteredPolicy = Policy & PolicyHooks;
+
+export const TALE_ONLY_POLICIES = ['retention_policy', 'dsar_governance'];
+
+/** The module that enforces a policy adds it here, in its constructor. No other policy can be stored. */
+@Injectable()
+export class PolicyRegistry {
+  private readonly policies = new Map<string, RegisteredPolicy>();
+
+  add<Config extends object>(policy: Policy<Config>, hooks: PolicyHooks<Config> = {}): void {
+    this.policies.set(policy.key, { ...policy, ...hooks, unsaved: unsavedConfig(policy) });
+  }
+
+  require(key: string): RegisteredPolicy {
+    const policy = this.policies.get(key);
+    if (policy) return policy;
+    if (TALE_ONLY_POLICIES.includes(key)) {
+      throw new Refusal('invalid', 'SETTINGS_TALE_ONLY', `${key} changes only through its staged workflow in Tale.`, {
+        hint: 'This server does not have that workflow; leave the policy out.',
+      });
+    }
+    const keys = this.all().map((known) => known.key);
+    const suggestion = nearest(key, keys);
+    throw new Refusal('absent', 'UNKNOWN_POLICY_TYPE', 'This server enforces no policy with this key.', {
+      hint: suggestion ? `Did you mean ${suggestion}?` : 'Use one of data.policies.',
+      data: { policies: keys },
+    });
+  }
+
+  /** By key. */
+  all(): RegisteredPolicy[] {
+    return [...this.policies.keys()].sort().map((key) => this.policies.get(key) as RegisteredPolicy);
+  }
+}
