@@ -1,0 +1,96 @@
+import { diffValues, type ValueDiff } from '../diff/value-diff.js';
+import type { Execution } from '../execution/run-state.js';
+import type { Step } from '../execution/step.js';
+import { Refusal } from '../refusal.js';
+import { jsonBytes } from '../values/fit.js';
+import type { Json } from '../values/json.js';
+import { redact } from './redact.js';
+import { type RecordedRun, RunReader } from './run-reader.js';
+import { endView, executionView, showValues, startView, stepView, type StepView } from './steps.js';
+import { END, START, type Travel, travelsInto, travelsIntoOutput } from './travels.js';
+import { type WholeValue, wholeValue } from './value-views.js';
+
+/** -1, like leaving it out, means the step itself. */
+export interface NodeAddress {
+  node: string;
+  item?: number;
+  pass?: number;
+}
+
+export interface RunNode extends StepView<WholeValue> {
+  item: number;
+  pass: number;
+  reads: Travel[];
+  readsTotal: number;
+  /** How a transform's output differs from its input. */
+  change?: Omit<ValueDiff, 'changes'> & { changes: { pointer: string; kind: string }[] };
+  call?: { type: string; effect: boolean; answered: boolean };
+}
+
+const MAX_READS = 200;
+const MAX_CHANGES = 20;
+
+/** One step, item or pass with its whole values. Throws the `Refusal` NODE_RUN_NOT_FOUND. */
+export function readRunNode(run: RecordedRun, address: NodeAddress): RunNode {
+  return nodeOf(new RunReader(run), address);
+}
+
+/** Every node that began, whole, as far as `maxBytes` reaches. */
+export function readRunNodes(run: RecordedRun, maxBytes: number): { details: RunNode[]; detailsTruncated?: true } {
+  const reader = new RunReader(run);
+  const details: RunNode[] = [];
+  let bytes = 0;
+  for (const { id } of reader.state.reachedSteps()) {
+    const detail = nodeOf(reader, { node: id });
+    bytes += jsonBytes(detail);
+    if (bytes > maxBytes) return { details, detailsTruncated: true };
+    if (detail.startedAt !== undefined) details.push(detail);
+  }
+  return { details };
+}
+
+function nodeOf(reader: RunReader, { node, item = -1, pass = -1 }: NodeAddress): RunNode {
+  const finish = (view: StepView, reads: Travel[]): RunNode => ({
+    ...showValues(view, wholeValue),
+    ...{ item, pass, reads: reads.slice(0, MAX_READS), readsTotal: reads.length },
+  });
+  const isItself = item < 0 && pass < 0;
+  if (node === START && isItself) return finish(startView(reader), []);
+  if (node === END && isItself) return finish(endView(reader), travelsIntoOutput(reader));
+  const { steps } = reader.run.program;
+  const step = steps.find(({ id }) => id === node);
+  if (!step) {
+    const paths = [START, ...steps.slice(0, 50).map(({ id }) => id), END].join(', ');
+    throw notFound('The run has no such step.', `Its steps are ${paths}. A child's steps are in the child's own run.`);
+  }
+  const executions = isItself ? reader.executionsOf(step) : executionsAt(reader, step, item, pass);
+  const view = isItself ? stepView(reader, step) : executionView(reader, step, executions);
+  const last = isItself && step.forEach ? undefined : executions.at(-1);
+  return {
+    ...finish(view, travelsInto(reader, step, isItself ? undefined : last)),
+    change: last && step.code && changeOf(view.input, view.output),
+    call:
+      last?.sent && !last.sent.failure
+        ? { type: step.type, effect: !!last.sent.effect, answered: !!last.outcome }
+        : undefined,
+  };
+}
+
+function executionsAt(reader: RunReader, step: Step, item: number, pass: number): Execution[] {
+  const all = reader.executionsOf(step);
+  const found = all.filter((execution) => (execution.item ?? -1) === item && (pass < 0 || execution.pass === pass));
+  if (found.length > 0) return found;
+  const items = new Set(all.flatMap((execution) => execution.item ?? [])).size;
+  const passes = step.repeat ? 'Passes count from 0.' : 'It has no passes.';
+  throw notFound(`"${step.id}" ran no such item or pass.`, `It ran ${items} item(s), counted from 0. ${passes}`);
+}
+
+function changeOf(input: Json | undefined, output: Json | undefined): RunNode['change'] {
+  if (input === undefined || output === undefined) return undefined;
+  const diff = diffValues(redact(input).value, redact(output).value, { limit: MAX_CHANGES });
+  return { ...diff, changes: diff.changes.map(({ pointer, kind }) => ({ pointer, kind })) };
+}
+
+function notFound(message: string, hint: string): Refusal {
+  return new Refusal('absent', 'NODE_RUN_NOT_FOUND', message, { hint });
+}

@@ -1,0 +1,73 @@
+import { pathOfRead } from '../execution/program.js';
+import type { Execution } from '../execution/run-state.js';
+import { followPath } from '../execution/selection.js';
+import type { Step } from '../execution/step.js';
+import { isControlField, type Site } from '../plan/plan.js';
+import type { Scope } from '../sandbox/code-runner.js';
+import type { Range } from '../syntax/parser.js';
+import type { RunReader } from './run-reader.js';
+import { summarize, type Summary } from './value-views.js';
+
+/** One value on its way from the run input or a node to a field that names it. */
+export interface Travel {
+  from: { kind: 'input' } | { kind: 'node'; nodeId: string };
+  to: { path: string; field: string; pointer: string; range: Range };
+  refPath: string[];
+  at: number;
+  item?: number;
+  pass?: number;
+  value?: Summary;
+  edge: { source: string; target: string; kind: 'data' | 'order' | 'entry' };
+}
+
+export const START = '__start';
+export const END = '__end';
+export const MAX_TRAVELS = 1000;
+
+/** The travels into a step. They are the same for each item, so those of a loop are listed once. */
+export function travelsInto(reader: RunReader, step: Step, execution?: Execution): Travel[] {
+  const { state } = reader;
+  const opening = state.openingOf(step);
+  const executions = reader.executionsOf(step);
+  const at = execution?.sent?.at ?? opening?.at ?? executions[0]?.sent?.at;
+  const skip = state.entryOf(step)?.skip;
+  if (at === undefined || !reader.isReached(step) || (skip && skip.reason !== 'when')) return [];
+  const wasEvaluated = ({ field }: Site): boolean => {
+    if (field === 'when') return true;
+    if (field === 'forEach') return !skip && (!step.when || opening?.when !== undefined);
+    return field === 'repeatUntil' ? executions.some(({ until }) => until !== undefined) : executions.length > 0;
+  };
+  const travels = travelsOf(reader.sitesOf(step).filter(wasEvaluated), step.id, state.scope, at);
+  return execution ? travels.map((travel) => ({ ...travel, item: execution.item, pass: execution.pass })) : travels;
+}
+
+export function travelsIntoOutput({ run, state }: RunReader): Travel[] {
+  if (run.status !== 'success' && !run.error?.failure?.at?.pointer.startsWith('/output')) return [];
+  return travelsOf(run.program.plan.output.sites, END, state.scope, run.finishedAt ?? run.startedAt);
+}
+
+function travelsOf(sites: Site[], target: string, scope: Scope, at: number): Travel[] {
+  return sites.flatMap(({ field, pointer, script }) =>
+    script.reads.flatMap((read): Travel[] => {
+      const { root, nodeId, range } = read;
+      // In code, `input` is the node's own mapping.
+      if (nodeId === target || (nodeId === undefined && (root !== 'input' || field === 'code'))) return [];
+      const path = pathOfRead(read);
+      const known = followPath(
+        scope,
+        path.map((key) => [key, true]),
+      );
+      const kind = nodeId === undefined ? 'entry' : isControlField(field) ? 'order' : 'data';
+      return [
+        {
+          from: nodeId === undefined ? { kind: 'input' } : { kind: 'node', nodeId },
+          to: { path: target, field, pointer, range },
+          refPath: nodeId === undefined ? read.path : read.path.slice(1),
+          at,
+          value: known && summarize(known.value, path.at(-1)),
+          edge: { source: nodeId ?? START, target, kind },
+        },
+      ];
+    }),
+  );
+}
