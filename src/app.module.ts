@@ -7,6 +7,8 @@ import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { SettingsModule } from './settings/settings.module.js';
+import { NotificationsModule } from './notifications/notifications.module.js';
+import { EventsModule } from './events/events.module.js';
 
 const FEATURES = [
   // Requests are matched to routes in this order, and most are for the MCP endpoint.
@@ -14,6 +16,8 @@ const FEATURES = [
   AuthModule,
   AutomationsModule,
   SettingsModule,
+  NotificationsModule,
+  EventsModule,
   HealthModule,
 ];
 

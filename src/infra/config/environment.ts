@@ -40,6 +40,8 @@ const environmentSchema = z
     TALE_ALLOW_PRIVATE_HOSTS: list,
     TALE_MCP_STDIO_COMMANDS: list,
     TALE_DEPLOYMENT_EDITORS: list,
+    SMTP_URL: url(/^smtps?$/, 'smtps://user:password@mail.example.com').optional(),
+    SMTP_FROM: z.string().default('tale-mcp@localhost'),
     TALE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   })
   .refine((variables) => !variables.DATABASE_URL || variables.TALE_ENCRYPTION_KEY, {

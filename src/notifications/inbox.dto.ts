@@ -1,0 +1,38 @@
+import { ApiPropertyOptional } from '@nestjs/swagger';
+import { ArrayMaxSize, IsArray, IsIn, IsOptional, IsString, ValidateIf } from 'class-validator';
+import { z } from 'zod';
+import { epochMs } from '../infra/fields.js';
+import { PageQuery } from '../infra/http/page-query.js';
+
+export class InboxQuery extends PageQuery {
+  @ApiPropertyOptional({ enum: ['all', 'unread'], default: 'all' })
+  @IsOptional()
+  @IsIn(['all', 'unread'])
+  show?: 'all' | 'unread';
+}
+
+export class MarkReadDto {
+  @ApiPropertyOptional({ type: [String], maxItems: 200, description: 'Without it, every notification is marked.' })
+  @ValidateIf((_dto, ids) => ids !== undefined)
+  @IsString({ each: true })
+  @ArrayMaxSize(200)
+  @IsArray()
+  ids?: string[];
+}
+
+const notificationSchema = z.object({
+  id: z.string(),
+  kind: z.string(),
+  title: z.string(),
+  message: z.string().nullable(),
+  link: z.string().nullable().describe('A path in the app, or an https URL.'),
+  readAt: epochMs.nullable(),
+  createdAt: epochMs,
+});
+
+export const inboxSchema = z.object({ notifications: z.array(notificationSchema), nextCursor: z.string().nullable() });
+export const unreadSchema = z.object({ unread: z.int() });
+
+export type NotificationView = z.infer<typeof notificationSchema>;
+export type Inbox = z.infer<typeof inboxSchema>;
+export type Unread = z.infer<typeof unreadSchema>;

@@ -1,0 +1,75 @@
+import { Injectable } from '@nestjs/common';
+import { hasRole, type Role, ROLES } from '../auth/actor.js';
+import { SIGNAL_CHANNEL } from '../infra/database/signals.js';
+import type { Sql, Transaction } from '../infra/database/sql.js';
+import { newId } from '../infra/ids.js';
+import { hasNoTeams, inProjectTeam } from '../projects/project-access.js';
+import { EmailsService } from './emails.service.js';
+
+/** Sent when a person's inbox changes, with the payload `<organization id> <person id>`. */
+export const INBOX_SIGNAL = 'inbox';
+
+export interface Notice {
+  /** What it is about, as in `approval.requested`. */
+  kind: string;
+  title: string;
+  message?: string;
+  /** A path in the app, or an https URL. */
+  link?: string;
+  /** The run whose own step sent it. */
+  sentByRunId?: string;
+}
+
+const rolesFrom = (least: Role): Role[] => ROLES.filter((role) => hasRole({ role }, least));
+
+/** A notice may quote anything, and must never fail the change that it reports. */
+const storable = (text: string | undefined): string | null => text?.replaceAll('\0', '\uFFFD') ?? null;
+
+@Injectable()
+export class NotificationsService {
+  constructor(private readonly emails: EmailsService) {}
+
+  /** Puts the notice in each person's inbox, and sends it by email once the transaction has committed. */
+  async notify(tx: Transaction, organizationId: string, personIds: readonly string[], notice: Notice): Promise<void> {
+    const people = [...new Set(personIds)];
+    if (people.length === 0) return;
+    const ids = people.map(() => newId('ntf'));
+    const { kind, title, message, link, sentByRunId = null } = notice;
+    await tx.rows(
+      `INSERT INTO notifications (id, person_id, organization_id, kind, title, message, link, sent_by_run_id)
+       SELECT id, person_id, $3::text, $4, $5, $6, $7, $8 FROM unnest($1::text[], $2::text[]) AS given (id, person_id)
+       RETURNING pg_notify($9, concat_ws(' ', $10::text, organization_id, person_id))`,
+      [
+        ids,
+        people,
+        organizationId,
+        kind,
+        ...[title, message, link].map(storable),
+        sentByRunId,
+        SIGNAL_CHANNEL,
+        INBOX_SIGNAL,
+      ],
+    );
+    await this.emails.enqueue(tx, ids);
+  }
+
+  /** The members who have this role or a higher one, and can read the project if one is given. */
+  async peopleWithRole(
+    sql: Sql,
+    organizationId: string,
+    least: Role,
+    projectId: string | null = null,
+  ): Promise<string[]> {
+    const members = await sql.rows<{ id: string }>(
+      `SELECT person_id AS id FROM memberships m
+       WHERE organization_id = $1 AND role = ANY($2)
+         AND (role = ANY($3) OR ${hasNoTeams('$4')} OR ${inProjectTeam('$4', 'm.person_id')})`,
+      [organizationId, rolesFrom(least), rolesFrom('admin'), projectId],
+    );
+    return members.map(({ id }) => id);
+  }
+
+  peopleWhoCanEdit(sql: Sql, organizationId: string, projectId: string): Promise<string[]> {
+    return this.peopleWithRole(sql, organizationId, 'editor', projectId);
+  }
+}
