@@ -6,6 +6,7 @@ import type { Config } from './infra/config/config.js';
 import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
 import { McpModule } from './mcp/mcp.module.js';
+import { PeopleModule } from './people/people.module.js';
 import { SettingsModule } from './settings/settings.module.js';
 import { NotificationsModule } from './notifications/notifications.module.js';
 import { EventsModule } from './events/events.module.js';
@@ -14,6 +15,7 @@ const FEATURES = [
   // Requests are matched to routes in this order, and most are for the MCP endpoint.
   McpModule,
   AuthModule,
+  PeopleModule,
   AutomationsModule,
   SettingsModule,
   NotificationsModule,

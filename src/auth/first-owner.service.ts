@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { hash } from '@node-rs/argon2';
 import { AuditService } from '../audit/audit.service.js';
 import { Config } from '../infra/config/config.js';
 import { Database } from '../infra/database/database.js';
@@ -9,6 +8,7 @@ import type { Actor } from './actor.js';
 import { ApiKey } from './api-key.entity.js';
 import { Membership } from './membership.entity.js';
 import { Organization } from './organization.entity.js';
+import { hashPassword } from './password-hash.js';
 import { Person } from './person.entity.js';
 
 export interface FirstOwner {
@@ -33,7 +33,7 @@ export class FirstOwnerService {
     const { TALE_INIT_EMAIL: email, TALE_INIT_ORG_SLUG: slug, TALE_INIT_PASSWORD, TALE_INIT_API_KEY } = this.config.env;
     const password = TALE_INIT_PASSWORD ?? randomBytes(18).toString('base64url');
     const key = TALE_INIT_API_KEY ?? newToken('tale');
-    const passwordHash = await hash(password);
+    const passwordHash = await hashPassword(password);
     const actor: Actor = { organizationId: newId('org'), personId: newId('usr'), role: 'owner', door: 'system' };
     const { organizationId, personId } = actor;
 
@@ -46,7 +46,10 @@ export class FirstOwnerService {
       await tx.manager.insert(Membership, { organizationId, personId, role: 'owner' });
       await tx.manager.insert(ApiKey, { id: keyId, personId, name: 'First key', hash: sha256(key) });
       await this.audit.record(tx, actor, 'organization.created', organizationId, { slug, firstKeyId: keyId });
-      const generated = { password: TALE_INIT_PASSWORD ? undefined : password, key: TALE_INIT_API_KEY ? undefined : key };
+      const generated = {
+        password: TALE_INIT_PASSWORD ? undefined : password,
+        key: TALE_INIT_API_KEY ? undefined : key,
+      };
       return { actor, email, slug, generated };
     });
   }

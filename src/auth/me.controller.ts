@@ -7,12 +7,19 @@ import { Access, CurrentActor, CurrentIdentity } from './guards/access.js';
 import { IdentitiesService } from './identities.service.js';
 import type { Identity, OrganizationAccess } from './identity.js';
 
-const organizationSchema = z.object({ id: z.string(), slug: z.string(), name: z.string(), role: z.enum(ROLES) });
+export const userSchema = z.object({ id: z.string(), email: z.string(), name: z.string() });
+
+export const organizationAccessSchema = z.object({
+  id: z.string(),
+  slug: z.string(),
+  name: z.string(),
+  role: z.enum(ROLES),
+});
 
 const meSchema = z.object({
-  user: z.object({ id: z.string(), email: z.string(), name: z.string() }),
-  organization: organizationSchema,
-  organizations: z.array(organizationSchema),
+  user: userSchema,
+  organization: organizationAccessSchema,
+  organizations: z.array(organizationAccessSchema),
   key: z.object({ id: z.string(), name: z.string(), expiresAt: epochMs.nullable() }).nullable(),
   capabilities: z.object({ developer: z.boolean(), admin: z.boolean(), deploymentEditor: z.boolean() }),
 });

@@ -9,5 +9,10 @@ export class Person {
   @Column('text') passwordHash!: string;
   @Column('timestamptz') passwordChangedAt!: Date;
   @Column('boolean') isFirstOwner!: boolean;
+  /** In a row, wrong second-factor codes included. */
+  @Column('integer') failedSignIns!: number;
+  @Column('timestamptz', { nullable: true }) lastFailedSignInAt!: Date | null;
+  /** When the grace period for setting up a second factor began. */
+  @Column('timestamptz', { nullable: true }) secondFactorAskedAt!: Date | null;
   @CreateDateColumn({ type: 'timestamptz' }) createdAt!: Date;
 }

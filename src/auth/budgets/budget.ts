@@ -13,6 +13,8 @@ export const BUDGETS = {
   applySettings: { name: 'settings change', perMinute: 30, burst: 60, scaled: false },
   unstoredRuns: { name: 'unstored run', perMinute: 120, burst: 240, scaled: true },
   failedAuthentication: { name: 'failed authentication', perMinute: 20, burst: 40, scaled: false },
+  failedSignIn: { name: 'failed sign-in', perMinute: 20, burst: 40, scaled: false },
+  failedProof: { name: 'wrong password or code', perMinute: 1, burst: 10, scaled: false },
   webhookSender: { name: 'webhook sender', perMinute: 120, burst: 240, scaled: true },
   webhookTrigger: { name: 'webhook', perMinute: 20, burst: 40, scaled: true },
   httpCalls: { name: 'http call', perMinute: 120, burst: 120, scaled: true },

@@ -11,6 +11,7 @@ const DRAW_SHARE = 0.01;
 const PRUNE_INTERVAL_MS = 600_000;
 
 interface Bucket {
+  key: string;
   burst: number;
   perMs: number;
   /** Drawn from the shared bucket and not yet spent. */
@@ -50,32 +51,40 @@ export class BudgetsService {
 
   /** Spends and answers 0, or spends nothing and answers how many milliseconds to wait. */
   async trySpend(budget: Budget, holder: string, count = 1): Promise<number> {
-    const key = `${budget.name}/${holder}`;
-    const bucket = this.bucket(key, budget);
+    const bucket = this.bucket(budget, holder);
     const cost = Math.min(count, bucket.burst);
     while (bucket.held < cost) {
       const lacking = cost - bucket.held;
       const atBest = bucket.seen + (Date.now() - bucket.seenAt) * bucket.perMs;
       if (atBest < lacking) return Math.ceil((lacking - atBest) / bucket.perMs);
-      bucket.drawing ??= this.draw(key, bucket, lacking).finally(() => (bucket.drawing = undefined));
+      bucket.drawing ??= this.draw(bucket, lacking).finally(() => (bucket.drawing = undefined));
       await bucket.drawing;
     }
     bucket.held -= cost;
     return 0;
   }
 
-  private bucket(key: string, budget: Budget): Bucket {
+  /** Charges only an attempt that throws. It pays first, so that a spent budget stops a lucky guess too. */
+  async spendOnFailure<Result>(budget: Budget, holder: string, attempt: () => Promise<Result>): Promise<Result> {
+    await this.spend(budget, holder);
+    const result = await attempt();
+    this.bucket(budget, holder).held += 1;
+    return result;
+  }
+
+  private bucket(budget: Budget, holder: string): Bucket {
+    const key = `${budget.name}/${holder}`;
     let bucket = this.buckets.get(key);
     if (!bucket) {
       const scale = budget.scaled ? this.config.env.TALE_RATE_LIMIT_SCALE : 1;
       const burst = Math.max(1, Math.floor(budget.burst * scale));
-      bucket = { burst, perMs: (budget.perMinute * scale) / 60_000, held: 0, seen: burst, seenAt: Date.now() };
+      bucket = { key, burst, perMs: (budget.perMinute * scale) / 60_000, held: 0, seen: burst, seenAt: Date.now() };
       this.buckets.set(key, bucket);
     }
     return bucket;
   }
 
-  private async draw(key: string, bucket: Bucket, needed: number): Promise<void> {
+  private async draw(bucket: Bucket, needed: number): Promise<void> {
     const wanted = Math.max(needed, Math.min(Math.floor(bucket.burst * DRAW_SHARE), 1_000_000));
     const [drawn] = await this.db.rows<{ tokens: number; granted: number }>(
       `INSERT INTO budget_buckets AS b VALUES ($1, $2::float8 - $3::int, $3, now())
@@ -84,7 +93,7 @@ export class BudgetsService {
          FROM least($2, b.tokens + greatest(0, extract(epoch FROM now() - b.updated_at)) * 1000 * $5::float8) AS level,
               LATERAL (SELECT CASE WHEN level < $4::int THEN 0 ELSE least($3, floor(level)) END AS share) AS taken)
        RETURNING tokens, granted`,
-      [key, bucket.burst, wanted, needed, bucket.perMs],
+      [bucket.key, bucket.burst, wanted, needed, bucket.perMs],
     );
     bucket.held += drawn?.granted ?? 0;
     bucket.seen = drawn?.tokens ?? 0;

@@ -1,11 +1,12 @@
 import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
-import type { Request } from 'express';
 import { Refusal } from '../../engine/refusal.js';
+import { AuthenticationHooks } from '../authentication-hooks.js';
 import { BUDGETS } from '../budgets/budget.js';
 import { BudgetsService } from '../budgets/budgets.service.js';
+import { ClientAddresses } from '../client-addresses.service.js';
 import { IdentitiesService } from '../identities.service.js';
 import type { Identity } from '../identity.js';
-import { accessRuleOf, requestOf } from './access.js';
+import { type AccessRule, accessRuleOf, requestOf } from './access.js';
 
 const BEARER = /^Bearer +(.+)$/i;
 
@@ -15,13 +16,15 @@ export class AuthenticationGuard implements CanActivate {
   constructor(
     private readonly identities: IdentitiesService,
     private readonly budgets: BudgetsService,
+    private readonly hooks: AuthenticationHooks,
+    private readonly addresses: ClientAddresses,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
     const rule = accessRuleOf(context);
     if (rule.who === 'public') return true;
     const request = requestOf(context);
-    const identity = (request.identity = await this.identify(request));
+    const identity = (request.identity = await this.identify(context, rule));
     if (rule.only === 'signed-in' && identity.key) {
       throw new Refusal('forbidden', 'SIGN_IN_REQUIRED', 'An API key cannot do this.', {
         hint: 'A person does it, signed in.',
@@ -31,13 +34,27 @@ export class AuthenticationGuard implements CanActivate {
     return true;
   }
 
-  private async identify(request: Request): Promise<Identity> {
+  private async identify(context: ExecutionContext, { only }: AccessRule): Promise<Identity> {
+    const request = requestOf(context);
     const key = BEARER.exec(request.headers.authorization ?? '')?.[1];
-    const identity = key && (await this.identities.ofKey(key));
+    const triesSession = key === undefined && only !== 'key';
+    const identity = triesSession
+      ? await this.hooks.identifySession(context)
+      : key && (await this.identities.ofKey(key));
     if (identity) return identity;
-    await this.budgets.spend(BUDGETS.failedAuthentication, request.ip ?? '');
-    throw new Refusal('unauthenticated', 'UNAUTHORIZED', 'The API key is missing, unknown, expired or revoked.', {
-      hint: 'Send the header "Authorization: Bearer <key>".',
-    });
+    await this.budgets.spend(BUDGETS.failedAuthentication, await this.addresses.of(request));
+    throw triesSession ? notSignedIn() : badKey();
   }
+}
+
+export function notSignedIn(): Refusal {
+  return new Refusal('unauthenticated', 'UNAUTHORIZED', 'You are not signed in, and sent no API key.', {
+    hint: 'Sign in, or send the header "Authorization: Bearer <key>".',
+  });
+}
+
+function badKey(): Refusal {
+  return new Refusal('unauthenticated', 'UNAUTHORIZED', 'The API key is missing, unknown, expired or revoked.', {
+    hint: 'Send the header "Authorization: Bearer <key>".',
+  });
 }

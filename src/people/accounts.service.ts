@@ -1,0 +1,76 @@
+import { Injectable } from '@nestjs/common';
+import { type AuditAction, AuditService } from '../audit/audit.service.js';
+import type { Author } from '../auth/actor.js';
+import type { Identity } from '../auth/identity.js';
+import { Person } from '../auth/person.entity.js';
+import { Refusal } from '../engine/refusal.js';
+import { Database } from '../infra/database/database.js';
+import type { Transaction } from '../infra/database/sql.js';
+
+/** Who changes an account, which belongs to no single organization. */
+export type AccountAuthor = Omit<Author, 'organizationId'>;
+
+export const OPERATOR: AccountAuthor = { personId: null, door: 'cli' };
+
+export function signedInAuthor(personId: string): AccountAuthor {
+  return { personId, door: 'app' };
+}
+
+export function authorOf({ person, key }: Identity): AccountAuthor {
+  return key ? { personId: person.id, door: 'rest', apiKeyId: key.id } : signedInAuthor(person.id);
+}
+
+export function requireActiveMember({ organizations }: Identity): void {
+  if (organizations.length > 0) return;
+  throw new Refusal('forbidden', 'ORG_FORBIDDEN', 'You are not an active member of any organization.', {
+    hint: 'Ask an admin for an invitation or a role.',
+  });
+}
+
+export interface AccountEvent {
+  action: AuditAction;
+  /** The person, unless given. */
+  subjectId?: string;
+  details?: Record<string, unknown>;
+}
+
+@Injectable()
+export class AccountsService {
+  constructor(
+    private readonly db: Database,
+    private readonly audit: AuditService,
+  ) {}
+
+  find(email: string): Promise<Person | null> {
+    return this.db.manager.findOneBy(Person, { email: email.trim().toLowerCase() });
+  }
+
+  /** Its refusal shows that an account is absent, so it is for operators only. */
+  async require(email: string): Promise<Person> {
+    const person = await this.find(email);
+    if (!person) throw new Refusal('absent', 'PERSON_NOT_FOUND', `Nobody has the email address ${email}.`);
+    return person;
+  }
+
+  /** Changes to one person's password, second factor and sessions queue on this lock. */
+  lock(tx: Transaction, id: string): Promise<Person> {
+    return tx.manager.findOneOrFail(Person, { where: { id }, lock: { mode: 'for_no_key_update' } });
+  }
+
+  /** Writes the event in the log of each of the person's organizations. */
+  async record(tx: Transaction, author: AccountAuthor, personId: string, event: AccountEvent): Promise<void> {
+    const organizations = await tx.rows<{ id: string }>(
+      'SELECT organization_id AS id FROM memberships WHERE person_id = $1 ORDER BY 1',
+      [personId],
+    );
+    for (const { id } of organizations) {
+      await this.audit.record(
+        tx,
+        { ...author, organizationId: id },
+        event.action,
+        event.subjectId ?? personId,
+        event.details,
+      );
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { applyDecorators } from '@nestjs/common';
+import { ApiProperty } from '@nestjs/swagger';
+import { Transform } from 'class-transformer';
+import { IsIn, IsString, Length, Matches, MaxLength } from 'class-validator';
+import { z } from 'zod';
+import type { Role } from '../auth/actor.js';
+
+export const MAX_PASSWORD_LENGTH = 1024;
+export const MAX_NAME_LENGTH = 200;
+const MAX_EMAIL_LENGTH = 254;
+
+function Tidied(tidy: (text: string) => string): PropertyDecorator {
+  return Transform(({ value }: { value: unknown }) => (typeof value === 'string' ? tidy(value) : value));
+}
+
+export const LowerCased = (): PropertyDecorator => Tidied((text) => text.trim().toLowerCase());
+
+export function EmailField(): PropertyDecorator {
+  return applyDecorators(
+    ApiProperty({ type: String, format: 'email' }),
+    LowerCased(),
+    IsString(),
+    MaxLength(MAX_EMAIL_LENGTH),
+    Matches(z.regexes.html5Email, { message: 'Expected an email address' }),
+  );
+}
+
+export function NameField(required = true): PropertyDecorator {
+  return applyDecorators(
+    ApiProperty({ type: String, required, maxLength: MAX_NAME_LENGTH }),
+    Tidied((text) => text.trim()),
+    IsString(),
+    Length(1, MAX_NAME_LENGTH),
+    Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: 'Must be one line of text' }),
+  );
+}
+
+/** A password, a token or a code. */
+export function SecretField(required = true): PropertyDecorator {
+  return applyDecorators(
+    ApiProperty({ type: String, required, format: 'password' }),
+    IsString(),
+    Length(1, MAX_PASSWORD_LENGTH),
+  );
+}
+
+export function RoleField(roles: readonly Role[]): PropertyDecorator {
+  return applyDecorators(ApiProperty({ enum: roles }), IsIn(roles));
+}

@@ -1,0 +1,68 @@
+import { type ExecutionContext, Injectable } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import { parseCookie } from 'cookie';
+import type { CookieOptions, Request, Response } from 'express';
+import { AuthenticationHooks } from '../../auth/authentication-hooks.js';
+import { requestOf } from '../../auth/guards/access.js';
+import { notSignedIn } from '../../auth/guards/authentication.guard.js';
+import type { Identity } from '../../auth/identity.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Config } from '../../infra/config/config.js';
+import { type SessionView, toSessionView } from './session-view.js';
+import { DuringSteps, type Session, type SessionRequest, type Step, stepRequired } from './session.js';
+import { SESSION_LIFE_MS, SessionsService } from './sessions.service.js';
+
+/** Carries sessions over HTTP, and keeps other sites from using them. */
+@Injectable()
+export class SessionCookie {
+  private readonly name: string;
+  private readonly options: CookieOptions;
+
+  constructor(
+    private readonly sessions: SessionsService,
+    private readonly config: Config,
+    private readonly reflector: Reflector,
+    hooks: AuthenticationHooks,
+  ) {
+    const secure = config.publicUrl.startsWith('https:');
+    // The prefix keeps a sibling subdomain from planting the cookie.
+    this.name = secure ? '__Host-tale_session' : 'tale_session';
+    // Lax rather than Strict, so that a person who follows a link or an OAuth redirect arrives signed in.
+    this.options = { httpOnly: true, sameSite: 'lax', secure, path: '/' };
+    hooks.identifySession = (context) => this.identify(context);
+  }
+
+  async set(response: Response, token: string): Promise<SessionView> {
+    const session = await this.sessions.resume(token);
+    if (!session) throw notSignedIn();
+    response.cookie(this.name, token, { ...this.options, maxAge: SESSION_LIFE_MS });
+    return toSessionView(session);
+  }
+
+  clear(response: Response): void {
+    response.clearCookie(this.name, this.options);
+  }
+
+  async read(request: Request): Promise<Session | undefined> {
+    const token = parseCookie(request.headers.cookie ?? '')[this.name];
+    if (!token) return undefined;
+    this.requireOwnOrigin(request);
+    return this.sessions.resume(token);
+  }
+
+  /** Browsers name the origin of every request that can change something; other clients send none. */
+  requireOwnOrigin({ headers: { origin } }: Request): void {
+    if (origin === undefined || this.config.ownOrigins.includes(origin)) return;
+    throw new Refusal('forbidden', 'ORIGIN_FORBIDDEN', 'Requests from this origin are not accepted.', {
+      hint: `Open ${this.config.publicUrl}, or have the operator set TALE_URL to the address that people use.`,
+    });
+  }
+
+  private async identify(context: ExecutionContext): Promise<Identity | undefined> {
+    const request: SessionRequest = requestOf(context);
+    const session = (request.session = await this.read(request));
+    const openDuring = this.reflector.get<readonly Step[] | undefined>(DuringSteps, context.getHandler());
+    if (session?.nextStep && !openDuring?.includes(session.nextStep)) throw stepRequired(session.nextStep);
+    return session?.identity;
+  }
+}
