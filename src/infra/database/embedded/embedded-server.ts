@@ -20,6 +20,7 @@ class ThreadSocket extends Duplex {
   }
 
   setNoDelay(): void {}
+  setKeepAlive(): void {}
   ref(): void {}
   unref(): void {}
   override _read(): void {}
