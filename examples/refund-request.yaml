@@ -61,6 +61,7 @@ nodes:
 
 output:
   refunded: "{{ nodes.refund.output !== null }}"
+  declined: "{{ nodes.declined.output !== null }}"
 
 tests:
   - name: refunds a small amount without asking
@@ -68,7 +69,7 @@ tests:
     mocks:
       order: &paid { body: { paid: 250, refunded: 0 } }
     expect:
-      output: { refunded: true }
+      output: { refunded: true, declined: false }
       nodes: { review: skipped }
       effects:
         - connector: http.send
@@ -80,7 +81,7 @@ tests:
       order: *paid
       review: { answer: "Yes " }
     expect:
-      output: { refunded: true }
+      output: { refunded: true, declined: false }
 
   - name: sends nothing after a no
     input: *large
@@ -88,7 +89,7 @@ tests:
       order: *paid
       review: { answer: "no" }
     expect:
-      output: { refunded: false }
+      output: { refunded: false, declined: true }
       nodes: { declined: ran }
       effects:
         - { connector: http.send, absent: true }

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import type { ProcessRole } from '../infra/config/config.js';
 import { PACKAGE_VERSION } from '../infra/package.js';
+import { registerOfflineCommands } from './offline/commands.js';
 
 /** Each command imports what it needs when it runs, so that the offline ones load no server code. */
 export function createProgram(): Command {
@@ -23,6 +24,7 @@ export function createProgram(): Command {
     .command('rotate-key')
     .description('replace the encryption key with TALE_NEW_ENCRYPTION_KEY, or with a generated one in the data folder')
     .action(async () => (await import('./rotate-key.js')).rotateKey());
+  registerOfflineCommands(program);
 
   return program;
 }

@@ -15,6 +15,8 @@ export interface DiffOptions {
   wholeArrays?: boolean;
   /** Keys that only `after` has are no change, so an empty result means that `after` includes `before`. */
   ignoreAddedKeys?: boolean;
+  /** A key that is null in `before` may be absent from `after`. */
+  absentIsNull?: boolean;
   /** Most changes to list. All are counted. */
   limit?: number;
 }
@@ -36,7 +38,7 @@ function own(object: JsonObject, key: string): Json | undefined {
 
 /** The places where two values differ. Key order is ignored, lists match by position, and undefined means absent. */
 export function diffValues(before: Json | undefined, after: Json | undefined, options: DiffOptions = {}): ValueDiff {
-  const { wholeArrays, ignoreAddedKeys, limit = Infinity } = options;
+  const { wholeArrays, ignoreAddedKeys, absentIsNull, limit = Infinity } = options;
   const diff: ValueDiff = { changes: [], total: 0, counts: { added: 0, removed: 0, changed: 0, 'type-changed': 0 } };
   const path: (string | number)[] = [];
 
@@ -57,7 +59,10 @@ export function diffValues(before: Json | undefined, after: Json | undefined, op
     if (left === undefined) return report('added', { after: right });
     if (right === undefined) return report('removed', { before: left });
     if (isJsonObject(left) && isJsonObject(right)) {
-      for (const key of Object.keys(left)) descend(key, left[key], own(right, key));
+      for (const key of Object.keys(left)) {
+        const member = own(right, key);
+        if (!(absentIsNull && left[key] === null && member === undefined)) descend(key, left[key], member);
+      }
       if (ignoreAddedKeys) return;
       for (const key of Object.keys(right)) if (!Object.hasOwn(left, key)) descend(key, undefined, right[key]);
     } else if (Array.isArray(left) && Array.isArray(right)) {

@@ -74,7 +74,7 @@ function eventsOf({ path, status, startedAt, endedAt, attempt }: StepView<BriefV
 }
 
 /** The path in the terms of the analysis: each condition and each tolerated failure that was consulted. */
-function pathOf({ state, run }: RunReader): RunRecord['path'] {
+export function pathOf({ state, run }: RunReader): RunRecord['path'] {
   const assignment: Record<string, boolean> = {};
   for (const step of state.reachedSteps()) {
     const when = state.openingOf(step)?.when;

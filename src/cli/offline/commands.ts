@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import type { CommonOptions } from './report.js';
+import type { RunOptions } from './run.js';
+import type { TestOptions } from './test.js';
+import type { ValidateOptions } from './validate.js';
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Runs a command's work, and sets the exit code by whether it went well. */
+async function finish(options: CommonOptions, work: () => Promise<boolean>): Promise<void> {
+  const { reportingRefusals } = await import('./report.js');
+  process.exitCode = await reportingRefusals(options, work);
+}
+
+/** The commands that work on files. Each loads the engine only when it runs, and none loads the server. */
+export function registerOfflineCommands(program: Command): void {
+  const fileCommand = (usage: string, description: string): Command =>
+    program
+      .command(usage)
+      .description(description)
+      .option('--json', 'print the result as JSON')
+      .option('--catalog <file>', 'more actions, from a saved get_catalog answer (repeatable)', collect);
+
+  fileCommand('validate <paths...>', 'check automation files and folders')
+    .option('--strict', 'fail on warnings too')
+    .action((paths: string[], options: ValidateOptions) =>
+      finish(options, async () => (await import('./validate.js')).validateFiles(paths, options)),
+    );
+
+  fileCommand('test <paths...>', 'run the tests of automation files and folders')
+    .option('--name <name>', 'only the test of this name (repeatable)', collect)
+    .action((paths: string[], options: TestOptions) =>
+      finish(options, async () => (await import('./test.js')).testFiles(paths, options)),
+    );
+
+  fileCommand('run <path>', 'run one automation with every outside call mocked')
+    .option('--automation <name>', 'which one, if the path is a folder of several')
+    .option('--input <value>', 'the run input: JSON, YAML or @file')
+    .option('--mocks <value>', 'outputs that stand in for nodes, by id')
+    .option('--failures <value>', 'messages with which nodes fail, by id')
+    .option('--up-to <node>', 'run this node and what it needs')
+    .option('--only <node>', 'run this node alone, on mocks for what it reads')
+    .option('--now <time>', 'the fixed clock, in ISO 8601')
+    .action((path: string, options: RunOptions) =>
+      finish(options, async () => (await import('./run.js')).runFile(path, options)),
+    );
+
+  program
+    .command('schema')
+    .description('print the JSON Schema of an automation, for editors')
+    .action(async () => {
+      const { documentJsonSchema } = await import('../../engine/reference/document-schema.js');
+      console.log(JSON.stringify(documentJsonSchema(), null, 2));
+    });
+}

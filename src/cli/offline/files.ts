@@ -1,0 +1,81 @@
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseDocument, type ParsedDocument } from '../../engine/document/parse-document.js';
+import { LIMITS } from '../../engine/limits.js';
+import { Refusal } from '../../engine/refusal.js';
+import { isJsonObject } from '../../engine/values/json.js';
+
+export interface SourceFile {
+  path: string;
+  parsed: ParsedDocument;
+  /** The automation's name, if the file parses and has one. */
+  name?: string;
+  /** False for a file such as package.json that happens to lie in the folder. */
+  looksLikeAutomation: boolean;
+}
+
+const EXTENSION = /\.(ya?ml|json)$/i;
+// Several keys count, so that a document with one of them misspelt or broken is still checked.
+const AUTOMATION_KEY = /^(nodes?|tests|inputs|output)$/i;
+const AUTOMATION_TEXT = /\b(nodes?|tests)["']?\s*:/i;
+
+export function badArgument(message: string, hint?: string): Refusal {
+  return new Refusal('invalid', 'INVALID_ARGUMENTS', message, { hint });
+}
+
+/** Reports a path that the system refuses as the caller's mistake. */
+function reading<Result>(path: string, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (error instanceof Refusal) throw error;
+    if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') throw badArgument(`${path} is not UTF-8.`, 'Save it as UTF-8.');
+    throw badArgument(code === 'ENOENT' ? `${path} does not exist.` : `${path} cannot be read: ${message}`);
+  }
+}
+
+export function isFolder(path: string): boolean {
+  return reading(path, () => statSync(path).isDirectory());
+}
+
+export function readText(path: string): string {
+  return reading(path, () => {
+    if (statSync(path).size > LIMITS.valueBytes) {
+      throw badArgument(`${path} is larger than ${LIMITS.valueBytes / 2 ** 20} MiB.`);
+    }
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+  });
+}
+
+/** The YAML and JSON files of a folder, by name. Hidden entries and node_modules are left out. */
+export function listFiles(folder: string, recursive: boolean): string[] {
+  return reading(folder, () => readdirSync(folder, { withFileTypes: true }))
+    .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
+    .sort((left, right) => (left.name < right.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return recursive ? listFiles(path, true) : [];
+      return EXTENSION.test(entry.name) && (entry.isFile() || entry.isSymbolicLink()) ? [path] : [];
+    });
+}
+
+export function readSourceFile(path: string): SourceFile {
+  let text: string;
+  try {
+    text = readText(path);
+  } catch (error) {
+    const { message, details } = error as Refusal;
+    const problem = { message, hint: details.hint ?? '', line: 1, column: 1, sourceLine: '' };
+    return { path, parsed: { ok: false, problem }, looksLikeAutomation: true };
+  }
+  const parsed = parseDocument(text);
+  if (!parsed.ok) return { path, parsed, looksLikeAutomation: AUTOMATION_TEXT.test(text) };
+  const fields = isJsonObject(parsed.value) ? parsed.value : {};
+  return {
+    path,
+    parsed,
+    name: typeof fields.name === 'string' ? fields.name : undefined,
+    looksLikeAutomation: Object.keys(fields).some((key) => AUTOMATION_KEY.test(key)),
+  };
+}

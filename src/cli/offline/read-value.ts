@@ -1,0 +1,22 @@
+import { parseDocument } from '../../engine/document/parse-document.js';
+import { LIMITS } from '../../engine/limits.js';
+import type { Json } from '../../engine/values/json.js';
+import { parseJson } from '../../engine/values/parse-json.js';
+import { badArgument, readText } from './files.js';
+
+/** The value of an option: JSON or YAML text, or `@file`. */
+export function readValue(option: string, argument: string): Json {
+  const path = argument.startsWith('@') ? argument.slice(1) : undefined;
+  const text = path === undefined ? argument : readText(path);
+  if (Buffer.byteLength(text) > LIMITS.documentBytes) {
+    try {
+      return parseJson(text);
+    } catch {
+      throw badArgument(`${path ?? option} is too large for YAML, and is not JSON that a run can take.`);
+    }
+  }
+  const parsed = parseDocument(text);
+  if (parsed.ok) return parsed.value;
+  const { line, column, message, hint } = parsed.problem;
+  throw badArgument(`${path ?? option}:${line}:${column}: ${message}`, hint);
+}

@@ -1,0 +1,88 @@
+import type { Automation } from '../../engine/document/automation.js';
+import type { RunError } from '../../engine/execution/execute.js';
+import { mockRun, type MockRunOptions, type MockRunResult } from '../../engine/mock/mock-run.js';
+import { Sandbox } from '../../engine/sandbox/sandbox.js';
+import { isJsonObject, type JsonObject } from '../../engine/values/json.js';
+import { loadCatalog } from './catalog-file.js';
+import { badArgument, type SourceFile } from './files.js';
+import { failureFinding, type Finding, formatFinding } from './findings.js';
+import { readValue } from './read-value.js';
+import { type CommonOptions, printJson, printNote } from './report.js';
+import { Workspace } from './workspace.js';
+
+export interface RunOptions extends CommonOptions {
+  automation?: string;
+  input?: string;
+  mocks?: string;
+  failures?: string;
+  upTo?: string;
+  only?: string;
+  now?: string;
+}
+
+/** Only the output goes to standard output, so that it can be piped. */
+export async function runFile(path: string, options: RunOptions): Promise<boolean> {
+  const workspace = new Workspace([path], loadCatalog(options.catalog));
+  const file = chooseFile(workspace.files, options.automation);
+  const bench = readBench(options);
+  const { automation, environment } = await workspace.check(file);
+  const errors = await workspace.errorsReachedFrom(file);
+  if (!automation || errors.length > 0) {
+    if (options.json) printJson({ status: 'invalid', errors });
+    else printNote(errors.map(formatFinding).join('\n'));
+    return false;
+  }
+  const sandbox = new Sandbox({ threads: 1 });
+  const { result } = await mockRun({ automation, environment, sandbox, ...bench }).finally(() => sandbox.close());
+  const findings = result.error ? explain(file, automation, result.error) : [];
+  if (options.json) printJson({ ...result, findings });
+  else printRun(result, findings);
+  return result.status === 'success';
+}
+
+function chooseFile(files: SourceFile[], name: string | undefined): SourceFile {
+  const [file, another] = files.filter((candidate) => name === undefined || candidate.name === name);
+  if (file && !another) return file;
+  const choices = files.map((candidate) => `${candidate.name ?? '?'} (${candidate.path})`).join(', ');
+  const problem = file ? 'There are several automations to choose from.' : `No automation is named "${name}".`;
+  throw badArgument(problem, `Give one file, or name one with --automation: ${choices}.`);
+}
+
+function readBench({ input, mocks, failures, upTo, only, now }: RunOptions): Partial<MockRunOptions> {
+  const messages = readMapping('--failures', failures);
+  if (Object.values(messages).some((message) => typeof message !== 'string')) {
+    throw badArgument('Each value of --failures must be a message.');
+  }
+  return {
+    input: input === undefined ? {} : readValue('--input', input),
+    mocks: readMapping('--mocks', mocks),
+    failures: messages as Record<string, string>,
+    upTo,
+    only,
+    now,
+  };
+}
+
+function readMapping(option: string, argument: string = '{}'): JsonObject {
+  const value = readValue(option, argument);
+  if (isJsonObject(value)) return value;
+  throw badArgument(`${option} must be a mapping by node id.`, 'To read it from a file, write @ before the path.');
+}
+
+function explain(file: SourceFile, { nodes }: Automation, { nodeId, message, hint, failure }: RunError): Finding[] {
+  const index = nodes.findIndex(({ id }) => id === nodeId);
+  const at = failure?.at ?? { pointer: index < 0 ? '' : `/nodes/${index}` };
+  return failureFinding(file, failure?.reason ?? 'RUN_STOPPED', message, at, hint);
+}
+
+function printRun({ status, output, trace, effects, unusedMocks }: MockRunResult, findings: Finding[]): void {
+  for (const row of trace) {
+    const remark = row.note ?? row.error;
+    printNote(`${row.status.padEnd(8)} ${row.node} (${row.type})${remark ? `: ${remark}` : ''}`);
+  }
+  for (const { node, connector, input } of effects)
+    printNote(`effect   ${node} (${connector}): ${JSON.stringify(input)}`);
+  if (unusedMocks) printNote(`Mocks that were not used: ${unusedMocks.join(', ')}`);
+  for (const finding of findings) printNote(`\n${formatFinding(finding)}`);
+  if (status === 'success') printJson(output ?? null);
+}

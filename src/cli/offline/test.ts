@@ -1,0 +1,115 @@
+import type { Place } from '../../engine/document/issue.js';
+import { Sandbox } from '../../engine/sandbox/sandbox.js';
+import { runTests, type TestReport, type TestResult } from '../../engine/testing/run-tests.js';
+import { describeFailure, type TestFailure } from '../../engine/testing/test-failure.js';
+import { toPointer } from '../../engine/values/json.js';
+import { loadCatalog } from './catalog-file.js';
+import { badArgument, type SourceFile } from './files.js';
+import { failureFinding, type Finding, formatFinding } from './findings.js';
+import { type CommonOptions, counted, print, printIgnored, printJson } from './report.js';
+import { Workspace } from './workspace.js';
+
+export interface TestOptions extends CommonOptions {
+  name?: string[];
+}
+
+type FileReport = { file: string; name?: string } & (
+  ({ status: 'tested'; findings: Finding[] } & TestReport) | { status: 'invalid'; errors: Finding[] }
+);
+
+export async function testFiles(paths: string[], { json, catalog, name: names }: TestOptions): Promise<boolean> {
+  const workspace = new Workspace(paths, loadCatalog(catalog));
+  const sandbox = new Sandbox({ threads: 1 });
+  const files: FileReport[] = [];
+  try {
+    for (const file of workspace.files) {
+      const report = await testFile(workspace, file, sandbox, names);
+      files.push(report);
+      if (!json) printFileReport(report, names !== undefined);
+    }
+  } finally {
+    await sandbox.close();
+  }
+  const tested = files.filter((file) => file.status === 'tested');
+  const invalid = files.length - tested.length;
+  const ran = new Set(tested.flatMap(({ results, notRun = [] }) => [...results.map(({ name }) => name), ...notRun]));
+  const unknown = names?.find((name) => !ran.has(name));
+  if (unknown !== undefined && invalid === 0) throw badArgument(`No test is named "${unknown}".`);
+
+  const passed = tested.reduce((sum, report) => sum + report.passed, 0);
+  const failed = tested.reduce((sum, report) => sum + report.failed, 0);
+  const ok = failed + invalid === 0;
+  if (json) {
+    printJson({ ok, passed, failed, files, ignored: workspace.ignored });
+    return ok;
+  }
+  printIgnored(workspace.ignored);
+  print(`\n${passed} passed, ${failed} failed${invalid > 0 ? `, ${counted(invalid, 'invalid file')}` : ''}`);
+  return ok;
+}
+
+async function testFile(
+  workspace: Workspace,
+  file: SourceFile,
+  sandbox: Sandbox,
+  names?: string[],
+): Promise<FileReport> {
+  const heading = { file: file.path, name: file.name };
+  const { automation, environment } = await workspace.check(file);
+  const errors = await workspace.errorsReachedFrom(file);
+  if (!automation || errors.length > 0) return { ...heading, status: 'invalid', errors };
+  const tests = names?.filter((name) => automation.tests?.some((test) => test.name === name));
+  const { report } = await runTests({ automation, environment, sandbox, tests });
+  return {
+    ...heading,
+    status: 'tested',
+    ...report,
+    findings: report.results.flatMap((result) => explain(file, result)),
+  };
+}
+
+function explain(file: SourceFile, { index, name, failures = [] }: TestResult): Finding[] {
+  return failures.flatMap((failure) => {
+    const hint = failure.kind === 'run_failed' ? failure.hint : undefined;
+    return failureFinding(file, 'TEST_FAILED', `${name}: ${describeFailure(failure)}`, placeOf(failure, index), hint);
+  });
+}
+
+/** The expectation that was missed, or the expression or code that failed. */
+function placeOf(failure: TestFailure, index: number): Place {
+  const inTest = (...path: PropertyKey[]): Place => ({ pointer: toPointer(['tests', index, ...path]) });
+  switch (failure.kind) {
+    case 'run_failed':
+      return failure.failure?.at ?? inTest();
+    case 'refused':
+      return inTest(...(failure.issues[0]?.path.split('.') ?? []));
+    case 'timeout':
+      return inTest();
+    case 'output':
+      return inTest(
+        'expect',
+        failure.mode === 'exact' ? 'output' : 'outputIncludes',
+        ...(failure.mismatches[0]?.path ?? []),
+      );
+    case 'effect_missing':
+    case 'effect_present':
+      return inTest('expect', 'effects', failure.entry);
+    case 'node_state':
+      return inTest('expect', 'nodes', failure.node);
+    default:
+      return inTest('expect', 'failure');
+  }
+}
+
+function printFileReport(report: FileReport, isSelection: boolean): void {
+  if (report.status === 'invalid') {
+    print(`${report.file}: not tested, because of errors\n\n${report.errors.map(formatFinding).join('\n')}`);
+    return;
+  }
+  const { file, results, notRun = [], findings } = report;
+  if (results.length === 0 && isSelection) return;
+  print(results.length === 0 ? `${file}: no tests` : file);
+  for (const { pass, name } of results) print(`  ${pass ? 'pass' : 'FAIL'}  ${name}`);
+  for (const name of notRun) print(`  FAIL  ${name} (not run: the suite reached its time limit)`);
+  if (findings.length > 0) print(`\n${findings.map(formatFinding).join('\n')}`);
+}

@@ -1,0 +1,65 @@
+import type { z } from 'zod';
+import { publishSchema } from '../catalog/built-in/define-action.js';
+import { nodeSchema } from '../document/automation.js';
+import { COMMON_FIELDS, CORE_TYPES, type TypeFields } from '../document/node-types.js';
+import { LIMITS } from '../limits.js';
+import type { JsonObject } from '../values/json.js';
+import { table } from './markdown.js';
+import { propertiesTable } from './schema-text.js';
+
+const CALL_FIELDS = ['retry', 'timeoutMs'] as const;
+
+const LIMIT_NAMES: Record<keyof typeof LIMITS, string> = {
+  nodes: 'Nodes in a document',
+  tests: 'Tests in a document',
+  childDepth: 'Levels of children',
+  documentBytes: 'A document',
+  loopItems: 'Items in a `forEach`',
+  executions: 'Executions in a run; each item and pass counts',
+  outsideCalls: 'Outside calls in a run',
+  valueBytes: 'One value',
+  nesting: 'Levels of nesting in a value',
+  expressionMs: 'One expression',
+  transformMs: 'One execution of a transform',
+  mockRunMs: 'A mock run',
+  testMs: 'One test',
+  suiteMs: 'All tests of a document',
+  mockBytes: 'One mock',
+  allMocksBytes: 'All mocks of a run',
+  agentInputBytes: "An agent's `input`",
+  maxRepeats: 'Passes of a `repeatUntil`',
+  defaultRepeats: 'Passes without `maxRepeats`',
+};
+
+export function fieldsTable(shape: z.ZodType): string {
+  return propertiesTable(publishSchema(shape, 'input'));
+}
+
+function nodeFieldsTable({ required, optional }: TypeFields): string {
+  const all = publishSchema(nodeSchema, 'input').properties as JsonObject;
+  const properties = Object.fromEntries([...required, ...optional].map((field) => [field, all[field] ?? {}]));
+  return propertiesTable({ properties, required: [...required] });
+}
+
+export function fieldsOfNodeType(type: string): string {
+  return nodeFieldsTable(CORE_TYPES.get(type) as TypeFields);
+}
+
+export function controlFieldsTable(): string {
+  const control = COMMON_FIELDS.filter((field) => field !== 'id' && field !== 'type');
+  return nodeFieldsTable({ required: [], optional: [...control, ...CALL_FIELDS] });
+}
+
+function formatLimit(name: string, value: number): string {
+  if (name.endsWith('Ms')) return `${value / 1000} s`;
+  if (!name.endsWith('Bytes')) return value.toLocaleString('en');
+  return value >= 2 ** 20 ? `${value / 2 ** 20} MiB` : `${value / 1024} KiB`;
+}
+
+export function limitsTable(): string {
+  const names = Object.keys(LIMITS) as (keyof typeof LIMITS)[];
+  return table(
+    ['What', 'At most'],
+    names.map((name) => [LIMIT_NAMES[name], formatLimit(name, LIMITS[name])]),
+  );
+}

@@ -1,0 +1,125 @@
+import { automationSchema, expectationSchema, expectedEffectSchema, testSchema } from '../document/automation.js';
+import { DEFAULT_MOCK_NOW } from '../mock/mock-host.js';
+import { controlFieldsTable, fieldsTable, limitsTable } from './field-tables.js';
+import { yamlBlock } from './markdown.js';
+import { CORE_KINDS, nodeReference } from './node-pages.js';
+import { BRANCH_SAMPLE, FIRST_SAMPLE, LOOP_SAMPLE } from './samples.js';
+
+function documentSection(): string {
+  return `## The document
+
+An automation is a YAML or JSON document: a list of nodes, an output and its tests.
+
+${yamlBlock(FIRST_SAMPLE)}
+
+In these tables a field that ends in \`?\` is optional, and \`[x]\` is a list of x.
+
+${fieldsTable(automationSchema)}
+
+Every node has an \`id\` (lowercase letters, digits and \`_\`, starting with a letter) and a \`type\`. You never declare edges:
+a node runs after the nodes that it reads as \`nodes.<id>.output\`, and otherwise in the order listed. Spell the id out,
+since \`nodes[name]\` makes no edge.
+
+\`inputs\` is checked before each run. It fills in no defaults and converts no types, so write \`{{ input.limit ?? 10 }}\`.
+Declare it: validation then catches a misspelt key. A trigger adds its own keys to the run input (\`trigger\`, and
+\`firedAt\` or \`payload\` and \`event\`), so leave \`additionalProperties\` open when one starts the automation.
+
+Never put a secret in a document; validation refuses it. A person stores a credential, and a node names it in
+\`credential\`.`;
+}
+
+const TEMPLATES = `## Templates
+
+\`{{ expression }}\` is JavaScript. It works in any string of \`input\`, \`files\` and \`output\`, and in \`prompt\`, \`system\`,
+\`when\`, \`forEach\` and \`repeatUntil\`. Keys, \`model\`, \`automation\` and \`credential\` are literal.
+
+| Name | Holds |
+|---|---|
+| \`input\` | The run input. In \`code\` it is the node's own \`input\` mapping instead. |
+| \`nodes.<id>.output\` | That node's output; a list if it has \`forEach\`. |
+| \`item\`, \`index\` | Under \`forEach\`, the element and its position from 0. Not in \`when\` or \`forEach\` itself. |
+| \`output\` | In \`repeatUntil\`, the pass that just ended. |
+
+- A string that is one template keeps the value's type: \`"{{ input.seats * 2 }}"\` is a number, and \`"{{ input.tags }}"\`
+  a list. If it gives undefined, its key is left out.
+- With text around it, the value becomes text, and a list or object becomes JSON. Null or undefined then **fails the
+  node**, so give a fallback: \`Hello {{ input.name ?? 'there' }}\`.
+- Nothing is escaped for you. Put a URL's parameters in \`query\`, and wrap a path segment in \`encodeURIComponent\`.
+- In YAML, quote a value that starts with \`{{\` or \`!\`, or that holds \`: \` or \` #\`. Write code and prompts below \`|\`.`;
+
+function flowSection(): string {
+  return `## Conditions, loops and errors
+
+These fields go on a node, beside \`id\` and \`type\`. \`retry\` and \`timeoutMs\` are for reads, writes, \`llm\` and \`agent\`;
+by default the first retry waits a second, and each further one twice as long.
+
+${controlFieldsTable()}
+
+**Skipping spreads.** A node that reads a skipped node in \`input\`, \`code\`, \`prompt\`, \`system\`, \`files\` or \`forEach\` is
+skipped too, even behind \`?.\`. \`join: any\` stops that. In \`when\`, \`repeatUntil\` and the document's \`output\` a skipped
+node's output is null, so read it with \`?.\`. A node that does not read the skipped one still runs: give it a \`when\` of
+its own.
+
+**Conditions** are a bare expression or one template. \`{{ input.count }} > 3\` is text, and so always true; write
+\`input.count > 3\`. \`when\` is tested once, before any item exists, so filter a list in \`forEach\` itself.
+
+${yamlBlock(BRANCH_SAMPLE)}
+
+**Loops.** \`forEach\` outputs the list of results, in item order; an empty list gives \`[]\`. With \`onItemError: continue\`
+the node fails only if every item did. \`repeatUntil\` outputs the last pass, and reaching \`maxRepeats\` is a success, so
+check the result afterwards. Passes follow at once; to poll, repeat a child that holds a \`wait.sleep\`.
+
+${yamlBlock(LOOP_SAMPLE)}
+
+**Errors.** A failed node ends the run, and writes already made stay made. With \`onError: continue\` the run goes on and
+the node counts as skipped; react to it with \`when: nodes.<id>.output === null\`, as \`elseOf\` answers only to a \`when\`.
+
+**Live runs** survive restarts. Reads and model calls that do not depend on each other overlap. A write, a pause, a
+child or an agent waits for every node before it. A write is never sent twice unasked: if its outcome is unknown, the
+run waits for a person, whatever \`retry\` says.`;
+}
+
+function testsSection(): string {
+  return `## Tests
+
+A test is a mock run. Transforms, templates and children really execute; every action, model and agent answers with a
+mock, and nothing leaves. The clock stands at ${new Date(DEFAULT_MOCK_NOW).toISOString()} unless \`now\` moves it, and
+\`Math.random\` is seeded. A failing test blocks a deploy. A passing one
+says nothing about credentials or what a real service answers.
+
+${fieldsTable(testSchema)}
+
+- A mock is the node's **whole output**, though it may leave out keys that nothing reads. The default mock of \`http.get\`
+  only echoes the request, so a test of code that reads the response needs \`mocks: {<id>: {body: …}}\`.
+- Under \`forEach\`, give a list with one output for each item. A \`failures\` entry fails every item.
+- A mocked node still resolves and checks its input, and still lists its effect.
+
+\`expect\` takes these keys. Without \`failure\` the run must succeed; with it, leave out \`output\` and \`outputIncludes\`.
+
+${fieldsTable(expectationSchema)}
+
+Writes, \`llm\` calls and \`agent\` calls are effects; reads, pauses and transforms are not. Each entry of \`effects\` needs
+one effect that matches; order and number are not checked. In \`outputIncludes\` and \`inputIncludes\` an object may have
+more keys, but a list must have the same length, and a string must be equal.
+
+${fieldsTable(expectedEffectSchema)}`;
+}
+
+/** The language itself, whichever door a document comes through. `actions` ends the section on node types. */
+export function languageReference(actions: string): string {
+  return [
+    documentSection(),
+    TEMPLATES,
+    flowSection(),
+    '## Node types',
+    ...CORE_KINDS.map(nodeReference),
+    `### Actions
+
+Any other \`type\` is an action, \`<connector>.<action>\`. Its arguments go under \`input\`, and are checked against its
+schema before each call. A registered MCP server's tool is the action \`mcp.<server>.<tool>\`.`,
+    actions,
+    testsSection(),
+    '## Limits',
+    limitsTable(),
+  ].join('\n\n');
+}

@@ -1,0 +1,26 @@
+import type { ActionDefinition } from '../catalog/action.js';
+import { stubForSchema } from '../mock/schema-stub.js';
+import type { JsonObject } from '../values/json.js';
+import { actionsReference } from './actions-page.js';
+import { AUTHORING_LOOP } from './agent-guides.js';
+import { languageReference } from './language-page.js';
+import { inlineCode } from './markdown.js';
+import { validationReference } from './validation-page.js';
+
+const NOTICE = '<!-- Generated from src/engine/reference by `npm run docs`. -->';
+
+function defaultMock(action: ActionDefinition): string {
+  const input = stubForSchema(action.inputSchema) as JsonObject;
+  const [given, answered] = [input, action.mock(input)].map((value) => inlineCode(JSON.stringify(value)));
+  return `In a mock run, ${given} gives ${answered}.`;
+}
+
+/** The pages of docs/ that share their source with get_docs, by file name. */
+export function manualPages(): Record<string, string> {
+  const language = languageReference('[Built-in actions](actions.md) lists those that every installation has.');
+  return {
+    'language.md': `${NOTICE}\n# The automation language\n\n${language}\n\n${AUTHORING_LOOP}\n`,
+    'validation.md': `${NOTICE}\n${validationReference()}`,
+    'actions.md': `${NOTICE}\n# Built-in actions\n\n${actionsReference('##', defaultMock)}\n`,
+  };
+}

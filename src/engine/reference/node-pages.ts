@@ -1,0 +1,61 @@
+import { LIMITS } from '../limits.js';
+import { fieldsOfNodeType } from './field-tables.js';
+import { yamlBlock } from './markdown.js';
+import { AGENT_SAMPLE, LLM_SAMPLE, PARENT_SAMPLE, TRANSFORM_SAMPLE } from './samples.js';
+
+export const CORE_KINDS = ['transform', 'llm', 'agent', 'subautomation'] as const;
+export type CoreKind = (typeof CORE_KINDS)[number];
+
+interface NodePage {
+  summary: string;
+  /** What people call it when they search. */
+  keywords: string;
+  details: string;
+  sample: string;
+}
+
+export const NODE_PAGES: Record<CoreKind, NodePage> = {
+  transform: {
+    summary: 'Runs JavaScript and outputs what it returns.',
+    keywords: 'code script function map filter format parse calculate compute convert sum sort',
+    details: `In \`code\`, **\`input\` is the node's own \`input\` mapping, not the run input**: map in what you need. \`nodes\`, and under
+\`forEach\` \`item\` and \`index\`, are there too. Code holds no \`{{ }}\`. It must return a value other than null or undefined;
+\`throw new Error('why')\` fails the node. It is synchronous ES2024 with \`Date\`, \`Math\`, \`JSON\` and \`Intl\` (in UTC), and
+has no \`fetch\`, \`require\`, timers or \`eval\`. Values cross as JSON, so return a date as text or a number.`,
+    sample: TRANSFORM_SAMPLE,
+  },
+  llm: {
+    summary: 'Asks a language model once.',
+    keywords: 'ai prompt classify summarize summarise extract translate generate draft',
+    details: `The output is \`{text}\`. With \`outputSchema\` it is the value that fits the schema, with no \`text\` around it; use one
+whenever a later node needs a field. \`list_models\` names the models. The default mock is
+\`{text: "MOCK_LLM_RESPONSE[<model>:<tag>]: <start of the prompt>"}\`, or the plainest value that fits the schema: the
+first \`enum\` value, \`"mock"\`, 0, false, a list of one item, only the required keys.`,
+    sample: LLM_SAMPLE,
+  },
+  agent: {
+    summary: 'Lets a model use tools until it has an answer.',
+    keywords: 'ai assistant research autonomous skills',
+    details: `The output is \`{text, files: [{name, storageId, size, contentType}], status}\`. It can use only what its node lists;
+\`list_connectors\`, \`list_skills\` and \`list_agent_secrets\` say what exists. To get fields out of its text, follow it with
+an \`llm\` node that has an \`outputSchema\`. The default mock calls no tool and gives
+\`{text: "MOCK_AGENT_RESPONSE[<model>:<tag>]: <start of the prompt>", files: [], status: "ok"}\`.`,
+    sample: AGENT_SAMPLE,
+  },
+  subautomation: {
+    summary: 'Runs another automation and outputs its output.',
+    keywords: 'child subworkflow workflow reuse nested',
+    details: `\`input\` is the child's run input. Use a child to run several steps for each item of a loop. Save the child first, and
+deploy it before its parent: a live run uses its deployed version unless \`name@N\` pins one. A mock run really executes
+the child, with default mocks and the latest version if none is deployed; the child's effects are listed under
+\`<node>/<inner node>\`. A parent's \`mocks\` cannot reach inside, so mock the whole node instead. Children nest
+${LIMITS.childDepth} deep.`,
+    sample: PARENT_SAMPLE,
+  },
+};
+
+/** The section of the reference on one core node type. */
+export function nodeReference(kind: CoreKind): string {
+  const { summary, details, sample } = NODE_PAGES[kind];
+  return [`### ${kind}`, summary, fieldsOfNodeType(kind), details, yamlBlock(sample)].join('\n\n');
+}

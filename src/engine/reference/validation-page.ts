@@ -1,0 +1,68 @@
+import { type CodeDefinition, CODES } from '../validation/codes.js';
+import { MAX_ISSUES } from '../validation/issues.js';
+import { inlineCode, table } from './markdown.js';
+
+function codesTable(belongs: (definition: CodeDefinition) => boolean): string {
+  const rows = Object.entries<CodeDefinition>(CODES)
+    .filter(([, definition]) => belongs(definition))
+    .map(([code, { meaning, fix }]) => [inlineCode(code), meaning, fix]);
+  return table(['Code', 'Meaning', 'Fix'], rows);
+}
+
+export function validationReference(): string {
+  return `# Validation
+
+\`validate_automation\` checks a document without running it, and answers \`{valid, errors, warnings, analysis?, types?}\`.
+Errors block a save and a deploy. Warnings never do, but most name a run that would fail or a test that proves nothing.
+Where a value's type is unknown, such as the body of an HTTP response, validation says nothing about it: only a test
+with a realistic mock checks that.
+
+Pass \`detail: []\` for the issues alone. Errors in the document's structure can hide others, so validate again after a
+fix. At most ${MAX_ISSUES} errors and ${MAX_ISSUES} warnings are listed, and \`omitted\` counts the rest.
+
+## Reading an issue
+
+| Field | Holds |
+|---|---|
+| \`code\`, \`level\` | A code from the tables below; \`error\` or \`warning\`. |
+| \`message\`, \`hint\` | What is wrong, and how to fix it. |
+| \`nodeId\` | The node, if the issue is in one. |
+| \`at.pointer\` | A JSON Pointer into the document, such as \`/nodes/2/input/url\`. |
+| \`at.range\` | \`[start, end)\` within that string, in UTF-16 units. |
+| \`at.subject\` | \`key\` if the key is at fault and not its value; \`missing\` if it is absent. |
+| \`line\`, \`column\` | The place, counted from 1, if the document was given as text. |
+| \`params\` | The names involved; \`suggestion\` is the nearest one to a misspelling. |
+| \`related\` | Other places that take part, such as the condition that can skip a node. |
+
+## Analysis
+
+\`analysis.nodes.<id>\` says whether a node can run (\`reachable\`), whether it runs on every successful path
+(\`alwaysRuns\`), what can skip it (\`maySkip\`), whether its failure \`halts\` the run or it \`continues\`
+(\`failureHandling\`), and what it \`reads\` and is \`readBy\`.
+
+\`analysis.paths.success\` lists the ways through the document, each with the nodes that \`ran\` and were \`skipped\`; \`count\`
+is how many there are. A path's id names the conditions and tolerated failures that lead to it, as in
+\`when:book=1|fail:pay=0\`. A test's result carries the id of the path that it took, so the two together show which paths
+have no test. With very many conditions the paths are not listed, and \`truncated\` is true. A document with a cycle has
+no analysis.
+
+## Types
+
+\`types\` holds JSON Schemas of the run input (\`inputs\`), of each node's output (\`nodes.<id>.output\`, with \`ts\` as a short
+form) and of the result (\`output\`). A transform's type is inferred from its code. \`{}\` means unknown.
+
+## Errors
+
+${codesTable(({ level }) => level === 'error')}
+
+## Warnings
+
+${codesTable(({ level, needsServer }) => level === 'warning' && !needsServer)}
+
+## Warnings about the organization
+
+These compare a document with what its organization has, or with its trigger. The offline commands never give them.
+
+${codesTable(({ needsServer }) => needsServer === true)}
+`;
+}
