@@ -123,7 +123,11 @@ function splitLoopInput(input: ValuePlan, units: Map<Script, Unit>): Step['loopI
     key,
     varies(member) ? member : { kind: 'literal', pointer: member.pointer, value: null },
   ]);
-  return { shared: mappingOf({ ...input, entries: shared }, units), own: mappingOf({ ...input, entries: own }, units) };
+  return {
+    shared: mappingOf({ ...input, entries: shared }, units),
+    own: mappingOf({ ...input, entries: own }, units),
+    sharedKeys: shared.map(([key]) => key),
+  };
 }
 
 function unitsOf(nodeId: string, nodePointer: string, sites: readonly Site[]): Map<Script, Unit> {

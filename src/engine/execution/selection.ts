@@ -52,10 +52,15 @@ export function followPath(
   return { value: value as Json | undefined };
 }
 
-/** The value at a path, or undefined if there is none. */
-export function valueAt(root: unknown, path: readonly string[]): Json | undefined {
+/** Like `followPath`, with every step optional. */
+export function readPath(root: unknown, path: readonly string[]): { value?: Json } | undefined {
   return followPath(
     root,
     path.map((key) => [key, true]),
-  )?.value;
+  );
+}
+
+/** The value at a path, or undefined if there is none. */
+export function valueAt(root: unknown, path: readonly string[]): Json | undefined {
+  return readPath(root, path)?.value;
 }

@@ -55,7 +55,7 @@ export interface Step {
   forEach?: Mapping;
   input: Mapping;
   /** For a transform's loop: the keys of `input` that are the same for every item, and the others. */
-  loopInput?: { shared: Mapping; own?: Mapping };
+  loopInput?: { shared: Mapping; own?: Mapping; sharedKeys?: string[] };
   /** Present exactly if the step runs in the sandbox. Other steps call the host. */
   code?: Unit;
   repeat?: { until: Mapping; max: number };

@@ -106,11 +106,15 @@ export class TransformStep {
   private runRows(items: Json[], first: number, left: number, outputs: Json[]): void {
     const { step, code, runner } = this;
     const { scope } = this.progress;
-    const { shared, own } = step.loopInput as NonNullable<Step['loopInput']>;
+    const { shared, own, sharedKeys = [] } = step.loopInput as NonNullable<Step['loopInput']>;
     if (this.executions + left > this.executionsLeft) throw new StepFailure(limitFailure('executions', code.at));
     const input = resolve(shared, this.context) as JsonObject;
     const rows = { first, count: left, items: items.slice(first, first + left), keepGoing: step.toleratesItems };
     const { inputs, turns } = own ? this.resolveRows(own, items, rows) : { inputs: undefined, turns: [] };
+    for (const key of sharedKeys) {
+      // A shared key whose value is undefined is dropped, and so is its placeholder.
+      if (!Object.hasOwn(input, key)) for (const row of inputs ?? []) delete row[key];
+    }
     // Items run up to the first one whose input failed.
     const count = inputs?.length ?? left;
     const codeScope = select({ input, nodes: scope.nodes }, code.reads);

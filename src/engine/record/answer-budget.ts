@@ -52,7 +52,10 @@ export function fitAnswer<Given extends Answer>(
     };
     return {
       trace: trace.map(({ node, input, output, error, ...row }) => ({
-        ...{ node, ...row, input: cut(node, input), output: cut(node, output) },
+        node,
+        ...row,
+        input: cut(node, input),
+        output: cut(node, output),
         error: cut(node, error, Math.max(valueBytes, 300)),
       })),
       effects: effects.map((effect) => ({ ...effect, input: cut(effect.node, effect.input) })),

@@ -1,6 +1,6 @@
 import type { AnyNode } from 'acorn';
 import { pathOfRead, plainPath } from '../execution/program.js';
-import { followPath } from '../execution/selection.js';
+import { followPath, readPath } from '../execution/selection.js';
 import type { Scope } from '../sandbox/code-runner.js';
 import { childrenOf, type Range } from '../syntax/parser.js';
 import type { Script } from '../syntax/script.js';
@@ -63,10 +63,7 @@ function listReads(script: Script, scope: Scope): Explanation[] {
     .slice(0, MAX_PARTS)
     .map(([ref, read]): Explanation => {
       const path = pathOfRead(read);
-      const known = followPath(
-        scope,
-        path.map((key) => [key, true]),
-      );
+      const known = readPath(scope, path);
       const value = known && summarize(known.value, path.at(-1));
       return { range: read.range, source: sourceOf(script, read.tail), kind: 'ref', ref, value, children: [] };
     });

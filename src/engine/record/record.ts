@@ -51,7 +51,12 @@ export function readRecord(run: RecordedRun, options: RecordOptions = {}): RunRe
   const events = nodes.flatMap(eventsOf).sort((a, b) => a.at - b.at);
   const record: RunRecord = {
     format: 1,
-    ...{ runId, status, version, mode, startedAt, finishedAt },
+    runId,
+    status,
+    version,
+    mode,
+    startedAt,
+    finishedAt,
     source: options.source ?? 'record',
     nodes,
     events: events.slice(-MAX_EVENTS),

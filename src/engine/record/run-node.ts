@@ -52,7 +52,10 @@ export function readRunNodes(run: RecordedRun, maxBytes: number): { details: Run
 function nodeOf(reader: RunReader, { node, item = -1, pass = -1 }: NodeAddress): RunNode {
   const finish = (view: StepView, reads: Travel[]): RunNode => ({
     ...showValues(view, wholeValue),
-    ...{ item, pass, reads: reads.slice(0, MAX_READS), readsTotal: reads.length },
+    item,
+    pass,
+    reads: reads.slice(0, MAX_READS),
+    readsTotal: reads.length,
   });
   const isItself = item < 0 && pass < 0;
   if (node === START && isItself) return finish(startView(reader), []);

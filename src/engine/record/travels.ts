@@ -1,6 +1,6 @@
 import { pathOfRead } from '../execution/program.js';
 import type { Execution } from '../execution/run-state.js';
-import { followPath } from '../execution/selection.js';
+import { readPath } from '../execution/selection.js';
 import type { Step } from '../execution/step.js';
 import { isControlField, type Site } from '../plan/plan.js';
 import type { Scope } from '../sandbox/code-runner.js';
@@ -53,10 +53,7 @@ function travelsOf(sites: Site[], target: string, scope: Scope, at: number): Tra
       // In code, `input` is the node's own mapping.
       if (nodeId === target || (nodeId === undefined && (root !== 'input' || field === 'code'))) return [];
       const path = pathOfRead(read);
-      const known = followPath(
-        scope,
-        path.map((key) => [key, true]),
-      );
+      const known = readPath(scope, path);
       const kind = nodeId === undefined ? 'entry' : isControlField(field) ? 'order' : 'data';
       return [
         {

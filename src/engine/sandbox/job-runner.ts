@@ -1,13 +1,15 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { LRUCache } from 'lru-cache';
-import { CompileFlags, EvalFlags, JSException } from 'quickjs-wasi';
+import { CompileFlags, EvalFlags, JSException, type QuickJS } from 'quickjs-wasi';
 import { LIMITS } from '../limits.js';
 import { findUnfit } from '../values/fit.js';
 import type { Json } from '../values/json.js';
 import type { CallResult, Code, CodeRunner, Fault, Rows, Scope } from './code-runner.js';
 import type { GuestProblem } from './guest/runner.js';
 import { Machine, type MachineHooks, type Template } from './machine.js';
-import type { StuckCall } from './pulse.js';
+import { PULSE, type StuckCall } from './pulse.js';
 import { Stopwatch } from './stopwatch.js';
 
 export interface JobSettings {
@@ -27,6 +29,15 @@ const TRAPS = new Set(['RangeError', 'RuntimeError']);
 const FILE_NAME = 'code';
 const LINE_IN_STACK = /\bcode:(\d+)/;
 
+const COLLECT_ABOVE_BYTES = 32 * 1024 * 1024;
+const TIMEOUT: Fault = { kind: 'timeout' };
+const SLOW_COPY: Fault = { kind: 'unfit', problem: 'more than can be copied in time', path: [] };
+
+/** A call left its machine unusable. The job runs again on a new one. */
+class Crash {
+  constructor(readonly call: StuckCall) {}
+}
+
 /** One thread's machines, and the job that they run now. */
 export class JobRunner implements CodeRunner {
   private readonly stopwatch = new Stopwatch();
@@ -36,12 +47,10 @@ export class JobRunner implements CodeRunner {
     maxSize: 8 << 20,
     sizeCalculation: (bytes, body) => bytes.length + body.length,
   });
-  private machine!: Machine;
+  private machine?: Machine;
   private settings?: JobSettings;
   private seedLabel: unknown[] = [];
   private wasInterrupted = false;
-  /** Set when the instance trapped. Nothing more can run in it. */
-  private isBroken = false;
 
   private readonly hooks: MachineHooks = {
     now: () => this.settings?.fixedNow ?? Date.now(),
@@ -62,26 +71,29 @@ export class JobRunner implements CodeRunner {
     this.settings = settings;
     this.stopwatch.startJob(settings.pulse, settings.task.length);
     this.machine = this.machines[size] ??= await Machine.start(this.template, SPARE_BYTES[size], this.hooks);
+    let crash: Crash | undefined;
     try {
       return job(this);
+    } catch (error) {
+      if (!(error instanceof Crash)) throw error;
+      crash = error;
     } finally {
-      if (this.isBroken || !this.machine.rewind()) {
-        delete this.machines[size];
-        this.largeKinds.set(settings.kind, true);
-      }
-      this.isBroken = false;
+      this.settings = undefined;
+      if (crash || !this.machine.rewind()) this.discard(size, settings.kind);
     }
+    return this.runJob({ ...settings, stuck: [...(settings.stuck ?? []), crash.call] }, job);
   }
 
   shouldGiveWay(): boolean {
-    return this.isBroken || this.stopwatch.shouldGiveWay();
+    return this.stopwatch.shouldGiveWay();
   }
 
   run(code: Code, scope: Scope, rows?: Rows, pass = 0): CallResult[] {
+    const { stuck = [], pulse } = this.settings as JobSettings;
     const first = rows?.first ?? scope.index ?? -1;
-    for (const { code: id, index } of this.settings?.stuck ?? []) {
+    for (const { code: id, index, fault } of stuck) {
       if (id !== code.id || index < first) continue;
-      if (index === first) return [{ fault: { kind: 'timeout' } }];
+      if (index === first) return [{ fault }];
       if (rows) rows = { ...rows, count: Math.min(rows.count, index - first) };
     }
     this.seedLabel = [code.id, pass];
@@ -89,44 +101,57 @@ export class JobRunner implements CodeRunner {
     try {
       return this.call(code, rows ? [scope, rows] : [scope]);
     } catch (error) {
-      // The host's own stack can run out before the engine notices deep recursion.
-      if (!(error instanceof Error) || !TRAPS.has(error.name)) throw error;
-      this.isBroken = true;
-      return [{ fault: faultOf({ name: 'RangeError', message: error.message }) }];
+      const isTrap = error instanceof Error && TRAPS.has(error.name);
+      if (!isTrap && !(error instanceof JSException)) throw error;
+      throw new Crash({ code: code.id, index: pulse[PULSE.index] ?? first, fault: faultOf(error) });
     } finally {
+      this.wasInterrupted = false;
       this.stopwatch.enter(false);
     }
   }
 
   private call(code: Code, request: object[]): CallResult[] {
-    const { vm, run, collect, maxBytes } = this.machine;
+    const { vm, run, collect, maxBytes } = this.machine as Machine;
     return vm.withScope(() => {
       try {
-        const compiled = vm.evalBytecode(this.compile(code.body));
+        const compiled = vm.evalBytecode(this.compile(vm, code.body));
         const texts = request.map((part) => vm.newString(JSON.stringify(part)));
         return readResults(vm.callFunction(run, vm.undefined, compiled, maxBytes, ...texts).toString());
       } catch (error) {
         if (!(error instanceof JSException)) throw error;
-        const { wasInterrupted } = this;
+        const fault = this.wasInterrupted ? (this.stopwatch.inUserCode ? TIMEOUT : SLOW_COPY) : faultOf(error);
+        // The calls before it may all have succeeded, with no memory left to hand their results over.
+        if (fault.kind === 'memory') throw error;
         this.wasInterrupted = false;
         this.stopwatch.enter(false);
-        const fault: Fault = wasInterrupted ? { kind: 'timeout' } : faultOf(error);
-        vm.runGC();
         return [...readResults(vm.callFunction(collect, vm.undefined).toString()), { fault }];
       }
     });
   }
 
-  private compile(body: string): Uint8Array {
+  private discard(size: Size, kind: number): void {
+    const isHuge = (this.machine as Machine).heap().length > COLLECT_ABOVE_BYTES;
+    this.machine = this.machines[size] = undefined;
+    this.largeKinds.set(kind, true);
+    if (isHuge) queueMicrotask(collectGarbage);
+  }
+
+  private compile(vm: QuickJS, body: string): Uint8Array {
     let bytes = this.bytecode.get(body);
     if (!bytes) {
       // The inner block lets code declare names such as `item` itself.
       const source = `(function (input, nodes, item, index, output) {{${body}\n}})`;
-      bytes = this.machine.vm.compile(source, FILE_NAME, EvalFlags.STRICT, CompileFlags.STRIP_SOURCE);
+      bytes = vm.compile(source, FILE_NAME, EvalFlags.STRICT, CompileFlags.STRIP_SOURCE);
       this.bytecode.set(body, bytes);
     }
     return bytes;
   }
+}
+
+/** An idle thread never collects by itself, and would hold on to a discarded machine's memory. */
+function collectGarbage(): void {
+  setFlagsFromString('--expose-gc');
+  (runInNewContext('gc') as () => void)();
 }
 
 function readResults(answer: string): CallResult[] {

@@ -78,7 +78,7 @@ export class Machine {
     this.collect = runner.getProp('collect');
     this.maxBytes = vm.newNumber(LIMITS.valueBytes);
     // These handles are made on first use, and have to be part of the image.
-    void [vm.global, vm.undefined, vm.null, vm.true, vm.false];
+    for (const name of ['global', 'undefined', 'null', 'true', 'false']) Reflect.get(vm, name);
     vm.evalCode(`void new ArrayBuffer(${spareBytes})`).dispose();
     vm.gcThreshold = vm.getAllocatedSize() + spareBytes;
     this.size = memory.buffer.byteLength;

@@ -1,3 +1,5 @@
+import type { Fault } from './code-runner.js';
+
 /** The fields of the shared memory through which a thread tells the watchdog where it is. */
 export const PULSE = {
   /** Rises whenever the thread shows life. Zero while the job is queued. */
@@ -10,14 +12,16 @@ export const PULSE = {
   length: 4,
 } as const;
 
-/** A call that never came back. When its job runs again, it counts as timed out without being run. */
+/** A call that never came back. When its job runs again, it gets this fault without being run. */
 export interface StuckCall {
   code: number;
   index: number;
+  fault: Fault;
 }
 
 /** Copying a value in or out is not the node's own time, but getters make it user code too. */
-export const COPY_LIMIT_MS = 10_000;
+export const COPY_IN_LIMIT_MS = 10_000;
+export const COPY_OUT_LIMIT_MS = 3000;
 
 export function processCpuMs(): number {
   const { user, system } = process.cpuUsage();

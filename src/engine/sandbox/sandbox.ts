@@ -3,7 +3,7 @@ import { availableParallelism } from 'node:os';
 import type { Piscina } from 'piscina';
 import { LIMITS } from '../limits.js';
 import type { JobSettings } from './job-runner.js';
-import { COPY_LIMIT_MS, processCpuMs, PULSE, type StuckCall } from './pulse.js';
+import { COPY_IN_LIMIT_MS, processCpuMs, PULSE, type StuckCall } from './pulse.js';
 
 export interface SandboxOptions {
   /** Most threads at once. They start when they are first needed. */
@@ -102,8 +102,8 @@ export class Sandbox {
       const [beat = 0, inUserCode, code = 0, index = 0] = watch.pulse;
       watch.silentMs = beat > 0 && beat === watch.beat ? watch.silentMs + elapsedMs : 0;
       watch.beat = beat;
-      if (watch.silentMs < (inUserCode ? USER_CODE_SILENCE_MS : COPY_LIMIT_MS)) continue;
-      watch.stuck = { code, index };
+      if (watch.silentMs < (inUserCode ? USER_CODE_SILENCE_MS : COPY_IN_LIMIT_MS)) continue;
+      watch.stuck = { code, index, fault: { kind: 'timeout' } };
       watch.abort.emit('abort');
     }
     if (this.watches.size > 0) return;

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { COPY_LIMIT_MS, processCpuMs, PULSE } from './pulse.js';
+import { COPY_IN_LIMIT_MS, COPY_OUT_LIMIT_MS, processCpuMs, PULSE } from './pulse.js';
 
 const THREAD_STATISTICS = '/proc/thread-self/schedstat';
 /** Reading processor time is slow, so a call's first moments are taken from the wall clock. */
@@ -15,9 +15,10 @@ const cpuMs = existsSync(THREAD_STATISTICS)
 
 /** Times user code in processor time, so that a busy machine does not use up a node's limit. */
 export class Stopwatch {
+  inUserCode = false;
   private pulse: Int32Array = new Int32Array(PULSE.length);
   private limitMs = 0;
-  private inUserCode = false;
+
   private since = 0;
   private meteredFrom: number | undefined;
   private nextCheck = 0;
@@ -64,7 +65,8 @@ export class Stopwatch {
     if (now < this.nextCheck) return false;
     const cpu = cpuMs();
     this.meteredFrom ??= cpu - UNMETERED_MS;
-    const left = (this.inUserCode ? this.limitMs : COPY_LIMIT_MS) - (cpu - this.meteredFrom);
+    const copyLimitMs = this.isFirstCall ? COPY_IN_LIMIT_MS : COPY_OUT_LIMIT_MS;
+    const left = (this.inUserCode ? this.limitMs : copyLimitMs) - (cpu - this.meteredFrom);
     this.nextCheck = now + left;
     return left <= 0;
   }

@@ -115,9 +115,15 @@ export function installIntl(bridge: Bridge): void {
     });
   }
   const compareByDefault = comparer([tag(undefined), tag(undefined)]);
+  let last = { key: '', compare: compareByDefault };
   define(String.prototype, 'localeCompare', function (this: string, that: unknown, locales: unknown, options: unknown) {
-    const isDefault = locales === undefined && options === undefined;
-    return (isDefault ? compareByDefault : comparer([tag(locales), tag(options)]))(this, that);
+    if (locales === undefined && options === undefined) return compareByDefault(this, that);
+    if (typeof locales !== 'string' && locales !== undefined) return comparer([tag(locales), tag(options)])(this, that);
+    // A sort passes the same settings each time.
+    const optionsText = JSON.stringify(options ?? {});
+    const key = `${typeof locales}${locales}${optionsText}`;
+    if (key !== last.key) last = { key, compare: comparer([tag(locales), tag(JSON.parse(optionsText))]) };
+    return last.compare(this, that);
   });
   for (const method of ['toString', 'toTimeString']) {
     const original = Reflect.get(Date.prototype, method) as (this: Date) => string;

@@ -48,6 +48,12 @@ export function createRunner(bridge: Bridge, encode: (value: unknown) => string 
       return Reflect.apply(Reflect[trap], undefined, args);
     };
   }
+  // Left to itself, the engine refuses to set the length of a watched list.
+  noteChanges.set = (target: object, key: string, value: unknown, receiver: object): boolean => {
+    changed = true;
+    const isInherited = Object.getPrototypeOf(receiver) !== Object.getPrototypeOf(target);
+    return Reflect.set(target, key, value, isInherited ? receiver : target);
+  };
   function watch(value: unknown): unknown {
     if (typeof value !== 'object' || value === null) return value;
     const members = value as Members;

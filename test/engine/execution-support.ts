@@ -1,0 +1,53 @@
+import { afterAll } from '@jest/globals';
+import { createCatalog } from '../../src/engine/catalog/action.js';
+import { BUILT_IN_ACTIONS } from '../../src/engine/catalog/built-in/index.js';
+import { compile, execute } from '../../src/engine/execution/execute.js';
+import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
+import { Sandbox } from '../../src/engine/sandbox/sandbox.js';
+
+export const catalog = createCatalog(BUILT_IN_ACTIONS);
+export const sandbox = new Sandbox({ threads: 1, memoryMiB: 64 });
+afterAll(() => sandbox.close());
+
+export const transform = (id: string, code: string, rest = {}) => ({ id, type: 'transform', code, ...rest });
+export const get = (id: string, url = `https://example.com/${id}`, rest = {}) => ({
+  id,
+  type: 'http.get',
+  input: { url },
+  ...rest,
+});
+export const send = (id: string, body: any = {}, rest = {}) => ({
+  id,
+  type: 'http.send',
+  input: { url: 'https://example.com/', method: 'POST', body },
+  ...rest,
+});
+export const documentOf = (nodes: any[], output: any = `{{ nodes.${nodes.at(-1).id}.output }}`, rest = {}): any => ({
+  name: 'sample',
+  nodes,
+  output,
+  ...rest,
+});
+
+export const ok = (output: any): any => ({ status: 'ok', output });
+export const failed = (message: string): any => ({
+  status: 'failed',
+  failure: { code: 'connector_error', reason: 'CONNECTOR_FAILED', params: {}, message },
+});
+
+/** Executes a document against a host that echoes each call's input, unless `host` says otherwise. */
+export async function run(document: any, input: any = {}, host: any = {}) {
+  const program = compile(document);
+  const calls: any[] = [];
+  const journal: MemoryJournal = host.journal ?? new MemoryJournal();
+  const call = async (outside: any) => {
+    calls.push(outside);
+    return host.call ? host.call(outside) : ok(outside.input);
+  };
+  const fullHost = { overlap: true, stopRequested: () => undefined, ...host, journal, call };
+  const result = await execute({ program, input, host: fullHost, sandbox, catalog });
+  const status = ({ success: 'success', error: 'failed', waiting: 'waiting' } as const)[result.status];
+  const facts = { runId: 'run', version: 1, mode: 'live' as const, startedAt: 1, finishedAt: 2, status };
+  const recorded = { program, input, journal, output: result.output, error: result.error, ...facts };
+  return { ...result, calls, journal, recorded, statuses: result.trace.map((row) => row.status) };
+}

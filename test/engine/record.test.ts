@@ -1,0 +1,220 @@
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { compile } from '../../src/engine/execution/execute.js';
+import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
+import { fitAnswer } from '../../src/engine/record/answer-budget.js';
+import { compareRuns } from '../../src/engine/record/compare-runs.js';
+import { readRecord } from '../../src/engine/record/record.js';
+import { planReplay } from '../../src/engine/record/replay-plan.js';
+import { readRunNode } from '../../src/engine/record/run-node.js';
+import { catalog, documentOf, run, send, transform } from './execution-support.ts';
+
+const bytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+const order = (code = 'return input.city', first = 'return { total: input.total }') =>
+  documentOf([
+    transform('sum', first, { input: { total: '{{ input.total }}' } }),
+    send('big', '{{ nodes.sum.output }}', { when: 'nodes.sum.output.total > 100 && input.vip' }),
+    transform('thank', 'return nodes.big.output'),
+    send('log', '{{ Math.random() }}'),
+    transform('ship', code, { input: { city: '{{ input.address.city }}' } }),
+  ]);
+
+describe('the record', () => {
+  test('shows why each step ran or not, and the values that it read', async () => {
+    const record = readRecord((await run(order(), { total: 40, vip: true })).recorded, { travels: true });
+    const [, , big, thank, , ship] = record.nodes;
+    expect(record.nodes.map((node) => node.status)).toEqual([
+      'succeeded',
+      'succeeded',
+      'skipped',
+      'skipped',
+      'succeeded',
+      'failed',
+      'not_run',
+    ]);
+    expect(record.path).toEqual({ id: 'when:big=0', assignment: { 'when:big': false }, stoppedAt: 'ship' });
+    expect(big.decisions).toMatchObject([
+      {
+        kind: 'when',
+        result: false,
+        explanation: [
+          {
+            op: '&&',
+            children: [
+              { op: '>', children: [{ ref: 'nodes.sum.output.total', value: { text: '40' } }, {}] },
+              { evaluated: false },
+            ],
+          },
+        ],
+      },
+    ]);
+    expect(thank.skip?.chain).toEqual([
+      { nodeId: 'thank', reason: 'upstream' },
+      { nodeId: 'big', reason: 'when' },
+    ]);
+    expect(ship.failure).toMatchObject({
+      reason: 'EXPR_READ_MISSING',
+      explanation: [{ children: [{ ref: 'input.address', value: { kind: 'undefined' } }] }],
+    });
+    expect(record.travels?.[1]).toMatchObject({
+      refPath: ['total'],
+      value: { text: '40' },
+      edge: { source: 'sum', target: 'big', kind: 'order' },
+    });
+  });
+
+  test('an explanation never contradicts the run', async () => {
+    const leaf = fc.constantFrom(
+      'input.a',
+      'input.b',
+      'input.list.length',
+      'input.list.pop()',
+      'input.none',
+      '0',
+      '"2"',
+      'null',
+      'Math.random()',
+    );
+    const operator = fc.constantFrom('&&', '||', '??', '==', '===', '<', '>=', '+', '-', '%');
+    const { expression } = fc.letrec<{ expression: string }>((tie) => ({
+      expression: fc.oneof(
+        { maxDepth: 3 },
+        leaf,
+        fc.tuple(tie('expression'), operator, tie('expression')).map((parts) => `(${parts.join(' ')})`),
+        fc.tuple(tie('expression'), tie('expression'), tie('expression')).map(([a, b, c]) => `(!${a} ? ${b} : ${c})`),
+      ),
+    }));
+    let explained = 0;
+    const property = fc.asyncProperty(expression, async (source) => {
+      const { recorded } = await run(documentOf([transform('a', 'return 1', { when: `!${source}` })]), {
+        a: 3,
+        b: '',
+        list: [0],
+      });
+      const decision: any = readRecord(recorded).nodes[1].decisions[0];
+      if (!decision.value) return;
+      explained += 1;
+      expect(decision.value.text).toBe(String(decision.result));
+    });
+    await fc.assert(property, { seed: 4, numRuns: 200 });
+    expect(explained).toBeGreaterThan(50);
+  });
+
+  test('no view shows a secret', async () => {
+    const password = 'hunter2-hunter2-hunter2';
+    const token = `ghp_${'a1'.repeat(15)}`;
+    const nodes = [
+      send(
+        'a',
+        { password: '{{ input.password }}', note: '{{ input.note }}' },
+        { when: 'input.password + "!" !== input.note' },
+      ),
+      transform('b', 'throw new Error("bad " + nodes.a.output.body.note)'),
+    ];
+    const { recorded } = await run(documentOf(nodes), { password, note: token });
+    const other = (await run(documentOf(nodes), { password: 'short', note: 'x' })).recorded;
+    const views = [
+      readRecord(recorded, { travels: true }),
+      compareRuns(recorded, other),
+      ...['__start', 'a', 'b'].map((node) => readRunNode(recorded, { node })),
+    ];
+    expect(JSON.stringify(views)).not.toMatch(/hunter2|ghp_/);
+    expect(readRunNode(recorded, { node: '__start' }).output).toMatchObject({
+      value: { password: null },
+      redacted: ['/password', '/note'],
+    });
+  });
+
+  test('500 nodes fit the record', async () => {
+    const wide =
+      'return Object.fromEntries(Array.from({ length: 40 }, (_, i) => ["a_rather_long_field_name_" + i, i]))';
+    const { recorded } = await run(documentOf(Array.from({ length: 500 }, (_, n) => transform(`n${n}`, wide))));
+    const record = readRecord(recorded, { travels: true });
+    expect([record.nodes.length, record.truncated, bytes(record) <= 512 * 1024]).toEqual([502, true, true]);
+  });
+});
+
+describe('one step', () => {
+  test.each([
+    ['transform', (rest) => transform('a', 'return input', { input: { body: '{{ item.n.toFixed(1) }}' }, ...rest })],
+    ['call', (rest) => send('a', '{{ item.n.toFixed(1) }}', rest)],
+  ])('items and passes of a %s are read whole', async (_, node) => {
+    const loop = { forEach: '{{ input }}', onItemError: 'continue' };
+    for (const rest of [loop, { ...loop, repeatUntil: 'false', maxRepeats: 2 }]) {
+      const { recorded } = await run(documentOf([node(rest)]), [{ n: 1 }, {}, { n: 3 }]);
+      expect(readRunNode(recorded, { node: 'a' }).counts).toMatchObject({ items: 3, ok: 2, failed: 1 });
+      expect(readRunNode(recorded, { node: 'a', item: 2 })).toMatchObject({
+        input: { value: { body: '3.0' } },
+        output: { value: { body: '3.0' } },
+      });
+      expect(readRunNode(recorded, { node: 'a', item: 1 }).failure?.explanation).toMatchObject([
+        { kind: 'call', children: [{ ref: 'item.n' }, {}] },
+      ]);
+      expect(() => readRunNode(recorded, { node: 'a', item: 3 })).toThrow('no such item');
+      if (rest !== loop)
+        expect(readRunNode(recorded, { node: 'a', item: 0, pass: 1 }).decisions).toMatchObject([
+          { pass: 1, capped: true },
+        ]);
+    }
+  });
+});
+
+describe('comparing and replaying', () => {
+  const address = { city: 'Bern' };
+
+  test('two runs diverge at their first difference', async () => {
+    const [a, b] = [
+      await run(order(), { total: 200, vip: false, address }),
+      await run(order(), { total: 200, vip: true, address }),
+    ];
+    expect(compareRuns(a.recorded, b.recorded)).toMatchObject({
+      input: { equal: false, changes: [{ pointer: '/vip', before: false, after: true }] },
+      output: { equal: true },
+      firstDivergence: { path: 'big', why: 'status' },
+      effects: { count: { a: 1, b: 2 }, onlyB: [{ node: 'big' }], changed: [{ node: 'log' }] },
+    });
+  });
+
+  test('a replay from the failed step repeats no earlier write', async () => {
+    const input = { total: 200, vip: true, address };
+    const source = await run(order('return input.town.trim()'), input);
+    const fixed = order();
+    const { plan, journal } = planReplay({ source: source.recorded, target: compile(fixed), catalog, from: 'ship' });
+    expect(plan).toMatchObject({ rerun: [{ nodeId: 'ship', effect: 'none' }], writesAgain: 0 });
+    const replay = await run(fixed, input, { journal: new MemoryJournal(journal) });
+    expect(replay).toMatchObject({ output: 'Bern', calls: [], effects: [] });
+    expect(replay.trace[3].output).toEqual(source.trace[3].output);
+    expect(readRecord(replay.recorded).nodes[2].status).toBe('reused');
+
+    const planFrom = (from: string | undefined, target = fixed) =>
+      planReplay({ source: source.recorded, target: compile(target), catalog, from }).plan;
+    expect([planFrom('sum').writesAgain, planFrom(undefined).writesAgain]).toEqual([1, 2]);
+    expect(() => planFrom('nowhere')).toThrow(expect.objectContaining({ code: 'REPLAY_NODE_UNKNOWN' }));
+    expect(() => planFrom('ship', order(undefined, 'return {}'))).toThrow(
+      expect.objectContaining({ code: 'REPLAY_GRAPH_CHANGED' }),
+    );
+  });
+});
+
+describe('the answer budget', () => {
+  test('a small answer is left as it is', () => {
+    const answer = { output: 1, trace: [], effects: [] };
+    expect(fitAnswer(answer)).toBe(answer);
+  });
+
+  test.each([
+    ['one large value', [transform('a', 'return { text: "é".repeat(200000), id: 7 }')]],
+    ['2,000 writes', [send('a', '{{ "x".repeat(200) }}', { forEach: '{{ Array(2000).fill(0) }}' })]],
+    [
+      '500 nodes',
+      Array.from({ length: 500 }, (_, n) => transform(`n${'_'.repeat(40)}${n}`, 'return Array(300).fill({ a: 1 })')),
+    ],
+  ])('%s fit, and the answer says what is missing', async (_, nodes) => {
+    const { output, trace, effects } = await run(documentOf(nodes, '{{ "o".repeat(20000) }}'));
+    const answer = fitAnswer({ output, trace, effects });
+    expect(bytes(answer)).toBeLessThan(64_000);
+    expect(answer.output).toBe(output);
+    expect(answer.omitted?.note).toContain('get_run_node');
+    expect(JSON.stringify(answer.trace)).toContain('[cut: ');
+  });
+});

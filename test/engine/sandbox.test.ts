@@ -1,0 +1,216 @@
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { createTemplate, Machine } from '../../src/engine/sandbox/machine.js';
+import { documentOf, run, transform } from './execution-support.ts';
+
+const runCode = (code: string, input = {}, host = {}) => run(documentOf([transform('a', code)]), input, host);
+const valueOf = async (expression: string) => {
+  const { output, error } = await runCode(`return [${expression}]`);
+  return error ? error.message : (output as any)[0];
+};
+
+describe('isolation', () => {
+  test('nothing of the host is in reach', async () => {
+    const names = ['process', 'require', 'fetch', 'setTimeout', 'console', 'performance', 'WebAssembly'];
+    expect(await valueOf(`[${names.map((name) => `typeof ${name}`).join()}]`)).toEqual(names.map(() => 'undefined'));
+  });
+
+  test.each([
+    'eval("1")',
+    'new Function("return 1")',
+    '(() => {}).constructor("1")',
+    '(async () => {}).constructor("1")',
+    '(function* () {}).constructor("1")',
+  ])('%s is refused', async (expression) => expect(await valueOf(expression)).toContain('Text cannot be run as code'));
+
+  test.each([
+    'globalThis.shared = 1',
+    'Array.prototype.map = null',
+    'Object.prototype.shared = 1',
+    'Object.prototype.toString = null',
+    'JSON.stringify = null',
+    'Error.prepareStackTrace = () => 1',
+    'Object.getPrototypeOf([].values()).next = null',
+    'Object.getPrototypeOf([].values().map((x) => x)).next = null',
+    'Intl.NumberFormat.prototype.shared = 1',
+    'Object.prototype.hasOwnProperty.shared = 1',
+  ])('%s cannot change what the next node sees', async (statement) => {
+    expect((await runCode(`${statement}; return 1`)).error?.message).toContain('TypeError');
+  });
+
+  test('ordinary code works beside the frozen built-ins', async () => {
+    const { output } = await runCode(`
+      class Late extends Error { constructor() { super(); this.name = 'Late'; this.message = 'too late'; } }
+      const counts = {};
+      for (const word of ['constructor', 'toString', 'valueOf']) counts[word] = 1;
+      function Point() {}
+      Point.prototype.toString = () => 'point';
+      const item = 3, error = new TypeError('x');
+      error.name = 'Mine';
+      return [String(new Late()), counts, String(new Point()), item, error.name, Point instanceof Function];`);
+    expect(output).toEqual(['Late: too late', { constructor: 1, toString: 1, valueOf: 1 }, 'point', 3, 'Mine', true]);
+  });
+
+  test('nodes and items change only their own copies', async () => {
+    const change = 'const list = nodes.a.output.list; const seen = list.map((x) => x.n).join();';
+    const { output } = await run(
+      documentOf(
+        [
+          transform('a', 'return { list: [{ n: 2 }, { n: 1 }] }'),
+          transform('b', `${change} list.sort((x, y) => x.n - y.n).push({ n: 9 }); return list.length`),
+          transform(
+            'c',
+            `${change} const before = input.rows.length; [() => list.push({ n: 7 }), () => list[0].n++, () => list.sort((x, y) => x.n - y.n), () => delete list[0].n, () => input.rows.pop(), () => (input.rows = []), () => Object.freeze(list), () => (list.length = 0), () => list.push(1)][item](); return seen + before`,
+            {
+              forEach: '{{ [0, 1, 2, 3, 4, 5, 6, 7, 8] }}',
+              input: { rows: '{{ nodes.a.output.list }}' },
+            },
+          ),
+        ],
+        ['{{ nodes.a.output.list }}', '{{ nodes.b.output }}', '{{ nodes.c.output }}'],
+      ),
+    );
+    expect(output).toEqual([[{ n: 2 }, { n: 1 }], 3, Array(9).fill('2,12')]);
+  });
+
+  test('a machine is rewound byte for byte, and says when it cannot be', async () => {
+    const hooks = { now: Date.now, seed: () => [1, 2, 3, 4], mark: () => false, isOverLimit: () => false };
+    const machine = await Machine.start(await createTemplate(64), 128 * 1024, hooks);
+    const image = Buffer.from(machine.heap());
+    machine.vm.evalCode(
+      'let kept = Array.from({ length: 200 }, (_, i) => ({ i, text: i.toLocaleString() + Math.random() }))',
+    );
+    expect(image.equals(machine.heap())).toBe(false);
+    expect(machine.rewind()).toBe(true);
+    expect(image.equals(machine.heap())).toBe(true);
+    expect(machine.vm.evalCode('typeof kept').toString()).toBe('undefined');
+    machine.vm.evalCode('new ArrayBuffer(4 << 20)');
+    expect(machine.rewind()).toBe(false);
+  });
+});
+
+describe('values', () => {
+  test.each([
+    ['{ a: [1, NaN] }', 'NaN at /0/a/1'],
+    ['{ a: -1 / 0 }', '-Infinity at /0/a'],
+    ['{ f() {} }', 'a function at /0/f'],
+    ['{ s: Symbol() }', 'a symbol at /0/s'],
+    ['new Map()', 'a Map at /0'],
+    ['{ s: new Set() }', 'a Set at /0/s'],
+    ['Promise.resolve(1)', 'a Promise at /0'],
+    ['new Date("never")', 'an invalid Date at /0'],
+    ['((o) => (o.self = o))({})', 'a circular reference at /0/self'],
+    ['Array(100).fill().reduce((inner) => [inner], 1)', 'more than 100 levels'],
+    ['Array(50000).fill().reduce((inner) => [inner], 1)', 'more than 100 levels'],
+    ['"x".repeat(8 << 20)', 'more than 8 MiB'],
+    ['"€".repeat(3 << 20)', 'more than 8 MiB'],
+  ])('%s is refused', async (expression, problem) => expect(await valueOf(expression)).toContain(problem));
+
+  test('dates, big integers and undefined follow their rules', async () => {
+    expect(
+      await valueOf('{ d: new Date(0), small: 5n, big: 2n ** 64n, gone: undefined, list: [undefined] }'),
+    ).toStrictEqual({
+      d: '1970-01-01T00:00:00.000Z',
+      small: 5,
+      big: '18446744073709551616',
+      list: [null],
+    });
+  });
+
+  test('any JSON passes unchanged', async () => {
+    const document = documentOf([transform('a', 'return input', { input: { v: '{{ [input.v][0] }}' } })]);
+    const passes = async (v: unknown) => {
+      const text = JSON.stringify({ v });
+      expect(JSON.stringify((await run(document, JSON.parse(text))).output)).toBe(text);
+    };
+    await passes(JSON.parse('{"__proto__":{"a":1},"constructor":"x\\u0000y\\ud800\\u2028"}'));
+    await fc.assert(fc.asyncProperty(fc.jsonValue({ stringUnit: 'binary' }), passes), { seed: 1, numRuns: 200 });
+  });
+});
+
+describe('limits', () => {
+  test.each([
+    ['while (true) try { while (true); } catch {}', 'CODE_TIMEOUT', 'timed out'],
+    ['return /^(a+)+$/.test("a".repeat(50) + "!")', 'CODE_TIMEOUT', 'timed out'],
+    ['const all = []; for (;;) all.push(new Uint8Array(1 << 20))', 'CODE_FAILED', 'out of memory'],
+    ['const f = (n) => f(n + 1) + 1; return f(0)', 'CODE_FAILED', 'call stack'],
+    ['return JSON.parse("[".repeat(1e6))', 'CODE_FAILED', 'call stack'],
+  ])('%s fails its node, and the next one runs', async (code, reason, text) => {
+    const { output, journal } = await run(
+      documentOf([transform('a', code, { onError: 'continue' }), transform('b', 'return 2')]),
+    );
+    expect(JSON.parse(journal.get('a')!).failure).toMatchObject({ reason, message: expect.stringContaining(text) });
+    expect(output).toBe(2);
+  });
+
+  test('the watchdog ends a built-in that never yields, and only its item fails', async () => {
+    const code = 'return item ?  "a".repeat(4e6).indexOf("a".repeat(2e6) + "b") : index';
+    const { output, journal } = await run(
+      documentOf([transform('a', code, { forEach: '{{ [0, 1, 0] }}', onItemError: 'continue' })]),
+    );
+    expect(output).toEqual([0, null, 2]);
+    expect(journal.get('a')).toContain('CODE_TIMEOUT');
+  });
+
+  test('each item has its own time limit', async () => {
+    const code = 'const end = Date.now() + 300; while (Date.now() < end); return index';
+    expect((await run(documentOf([transform('a', code, { forEach: '{{ [1, 2, 3, 4] }}' })]))).output).toEqual([
+      0, 1, 2, 3,
+    ]);
+  });
+});
+
+describe('clock, chance and locale', () => {
+  const code = 'return [Date.now(), new Date().toISOString(), Math.random(), Math.random()]';
+
+  test('a fixed clock makes a run repeatable', async () => {
+    const [first, second] = [
+      await runCode(code, {}, { fixedNow: 86_400_000 }),
+      await runCode(code, {}, { fixedNow: 86_400_000 }),
+    ];
+    expect(first.output).toEqual(second.output);
+    expect(first.output).toEqual([86_400_000, '1970-01-02T00:00:00.000Z', expect.any(Number), expect.any(Number)]);
+    expect(first.output![2]).not.toBe(first.output![3]);
+  });
+
+  test('live runs see the real clock and fresh numbers', async () => {
+    const before = Date.now();
+    const [first, second] = [(await runCode(code)).output!, (await runCode(code)).output!];
+    expect(first[0]).toBeGreaterThanOrEqual(before);
+    expect(first[2]).not.toBe(second[2]);
+  });
+
+  test.each([
+    '(1234567.891).toLocaleString("de-CH", { style: "currency", currency: "CHF" })',
+    '(10n ** 20n).toLocaleString("en-IN")',
+    '[1, NaN, -0].map(new Intl.NumberFormat("fr").format)',
+    'Intl.NumberFormat("en", { notation: "compact" }).formatToParts(12345)',
+    'new Intl.DateTimeFormat("ja", { dateStyle: "full", timeZone: "Asia/Tokyo" }).formatRange(new Date(0), 1e10)',
+    'new Date(1e12).toLocaleString("en-US", { timeZone: "America/New_York" })',
+    'new Date(1e12).toLocaleDateString("de", { timeZone: "UTC" })',
+    'new Date(1e12).toLocaleTimeString("en-GB", { timeZone: "UTC", hour12: true })',
+    '["z", "ä", "a10", "a2"].sort(new Intl.Collator("sv", { numeric: true }).compare)',
+    '["b", "Ä", "a"].sort((a, b) => a.localeCompare(b, "de"))',
+    '["a10", "a2"].sort((a, b) => a.localeCompare(b, undefined, { numeric: true }))',
+    '"I".toLocaleLowerCase("tr") + [1000, null].toLocaleString("de")',
+    'new Intl.PluralRules("en", { type: "ordinal" }).select(22)',
+    'new Intl.RelativeTimeFormat("es", { numeric: "auto" }).format(-1, "day")',
+    'new Intl.ListFormat("en").format(new Set(["a", "b", "c"]))',
+    'new Intl.DisplayNames("fr", { type: "region" }).of("DE")',
+    '[...new Intl.Segmenter("en", { granularity: "word" }).segment("Hi 👩‍👩‍👧")]',
+    '[new Intl.Locale("zh-TW").maximize().script, String(new Intl.Locale("en", { region: "GB" }))]',
+    '[Intl.getCanonicalLocales("EN-us"), Intl.Collator.supportedLocalesOf(["de"]), Object.getOwnPropertyNames(Intl).sort()]',
+    '(() => { try { "a".localeCompare("b", "not a locale") } catch (error) { return error.name } })()',
+  ])("%s gives Node's result", async (expression) => {
+    const { runInNewContext } = await import('node:vm');
+    expect(await valueOf(expression)).toEqual(JSON.parse(runInNewContext(`JSON.stringify(${expression})`)));
+  });
+
+  test('the defaults are en-US and UTC', async () => {
+    expect(
+      await valueOf(
+        '[new Date(0).toLocaleDateString(), new Date(0).getHours(), Intl.DateTimeFormat().resolvedOptions().timeZone]',
+      ),
+    ).toEqual(['1/1/1970', 0, 'UTC']);
+  });
+});
