@@ -76,6 +76,7 @@ export function readSourceFile(path: string): SourceFile {
     path,
     parsed,
     name: typeof fields.name === 'string' ? fields.name : undefined,
-    looksLikeAutomation: Object.keys(fields).some((key) => AUTOMATION_KEY.test(key)),
+    // An empty file is what a failed export leaves, and must not pass unnoticed.
+    looksLikeAutomation: parsed.value === null || Object.keys(fields).some((key) => AUTOMATION_KEY.test(key)),
   };
 }

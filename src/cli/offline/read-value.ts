@@ -4,8 +4,11 @@ import type { Json } from '../../engine/values/json.js';
 import { parseJson } from '../../engine/values/parse-json.js';
 import { badArgument, readText } from './files.js';
 
+const LOOKS_LIKE_PATH = /^[\w./-]+\.(json|ya?ml)$/i;
+
 /** The value of an option: JSON or YAML text, or `@file`. */
 export function readValue(option: string, argument: string): Json {
+  if (LOOKS_LIKE_PATH.test(argument)) throw badArgument(`${option} takes a value.`, `For a file, write @${argument}.`);
   const path = argument.startsWith('@') ? argument.slice(1) : undefined;
   const text = path === undefined ? argument : readText(path);
   if (Buffer.byteLength(text) > LIMITS.documentBytes) {

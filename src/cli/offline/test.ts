@@ -109,7 +109,9 @@ function printFileReport(report: FileReport, isSelection: boolean): void {
   const { file, results, notRun = [], findings } = report;
   if (results.length === 0 && isSelection) return;
   print(results.length === 0 ? `${file}: no tests` : file);
-  for (const { pass, name } of results) print(`  ${pass ? 'pass' : 'FAIL'}  ${name}`);
+  for (const { pass, name, unusedMocks } of results) {
+    print(`  ${pass ? 'pass' : 'FAIL'}  ${name}${unusedMocks ? ` (unused mocks: ${unusedMocks.join(', ')})` : ''}`);
+  }
   for (const name of notRun) print(`  FAIL  ${name} (not run: the suite reached its time limit)`);
   if (findings.length > 0) print(`\n${findings.map(formatFinding).join('\n')}`);
 }

@@ -14,13 +14,16 @@ export async function validateFiles(paths: string[], { json, strict, catalog }: 
   const { errors, warnings } = byLevel(findings);
   const ok = (strict ? findings : errors).length === 0;
   if (json) {
-    const files = checked.map(({ file, automation, findings: own }) => {
-      return { file: file.path, name: file.name, valid: automation !== undefined, ...byLevel(own) };
+    const files = checked.map(({ file, automation, findings: own, omitted }) => {
+      return { file: file.path, name: file.name, valid: automation !== undefined, ...byLevel(own), omitted };
     });
     printJson({ ok, files, ignored: workspace.ignored });
     return ok;
   }
   for (const finding of findings) print(formatFinding(finding));
+  for (const { file, omitted } of checked) {
+    if (omitted) print(`${file.path} has ${counted(omitted.errors + omitted.warnings, 'more issue')}, not listed.`);
+  }
   printIgnored(workspace.ignored);
   print(
     `${counted(checked.length, 'file')}: ${counted(errors.length, 'error')}, ${counted(warnings.length, 'warning')}`,

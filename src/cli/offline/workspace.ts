@@ -2,13 +2,14 @@ import { dirname, resolve } from 'node:path';
 import type { Catalog } from '../../engine/catalog/action.js';
 import { type Automation, automationSchema } from '../../engine/document/automation.js';
 import type { Environment } from '../../engine/environment.js';
-import { validateAutomation } from '../../engine/validation/validate.js';
+import { validateAutomation, type ValidationReport } from '../../engine/validation/validate.js';
 import { badArgument, isFolder, listFiles, readSourceFile, type SourceFile } from './files.js';
 import { type Finding, isError, syntaxFinding, toFindings } from './findings.js';
 
 export interface CheckedFile {
   file: SourceFile;
   findings: Finding[];
+  omitted?: ValidationReport['omitted'];
   /** Present if the file itself is valid. */
   automation?: Automation;
   environment: Environment;
@@ -78,8 +79,8 @@ export class Workspace {
     if (!parsed.ok) return { file, findings: [syntaxFinding(path, parsed.problem)], environment, children };
     // As text, a string would be read as a document once more.
     const document = typeof parsed.value === 'string' ? null : parsed.value;
-    const { errors, warnings, automation } = await validateAutomation(document, environment);
-    return { file, findings: toFindings(file, [...errors, ...warnings]), automation, environment, children };
+    const { errors, warnings, omitted, automation } = await validateAutomation(document, environment);
+    return { file, findings: toFindings(file, [...errors, ...warnings]), omitted, automation, environment, children };
   }
 
   /** A file in the parent's own folder, else any of the given files. Files have no versions, so a pin is ignored. */

@@ -51,6 +51,7 @@ export function stubNumber(schema: JsonSchema, integer: boolean, variant: number
   if (variant === 0 && allowed(nearest)) return nearest;
   let skipped = 0;
   for (let offset = 0; offset < variant + 100; offset++) {
+    // Adding 0 turns -0 into 0.
     const value = (first + direction * offset) * step + 0;
     if (allowed(value) && skipped++ === variant) return value;
   }

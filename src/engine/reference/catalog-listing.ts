@@ -1,4 +1,5 @@
 import type { ActionDefinition, Catalog } from '../catalog/action.js';
+import { ANSWER_BYTES } from '../record/answer-budget.js';
 import { jsonBytes } from '../values/fit.js';
 import { isJsonObject, type JsonSchema } from '../values/json.js';
 import { CORE_KINDS, type CoreKind, NODE_PAGES, nodeReference } from './node-pages.js';
@@ -29,7 +30,8 @@ export interface CatalogMatches {
   hint?: string;
 }
 
-const ANSWER_BYTES = 60 * 1024;
+/** What is left of an answer beside its hint. */
+const ENTRIES_BYTES = ANSWER_BYTES - 1000;
 const MAX_MATCHES = 8;
 const SUMMARY_LENGTH = 160;
 const CORE_HINT = `The core node types (${CORE_KINDS.join(', ')}) are explained by get_docs.`;
@@ -112,7 +114,7 @@ function entriesThatFit(
   for (const action of actions) {
     const entry = toEntry(action);
     bytes += jsonBytes(entry) + 1;
-    if (bytes > ANSWER_BYTES) break;
+    if (bytes > ENTRIES_BYTES) break;
     entries.push(entry);
   }
   return entries;

@@ -17,7 +17,7 @@ interface NodePage {
 export const NODE_PAGES: Record<CoreKind, NodePage> = {
   transform: {
     summary: 'Runs JavaScript and outputs what it returns.',
-    keywords: 'code script function map filter format parse calculate compute convert sum sort',
+    keywords: 'javascript js code script function map filter format parse calculate compute convert sum sort',
     details: `In \`code\`, **\`input\` is the node's own \`input\` mapping, not the run input**: map in what you need. \`nodes\`, and under
 \`forEach\` \`item\` and \`index\`, are there too. Code holds no \`{{ }}\`. It must return a value other than null or undefined;
 \`throw new Error('why')\` fails the node. It is synchronous ES2024 with \`Date\`, \`Math\`, \`JSON\` and \`Intl\` (in UTC), and

@@ -34,7 +34,7 @@ export class TextSearch<Item> {
   async find(query: string, limit: number): Promise<Item[]> {
     const index = await (this.index ??= this.buildIndex());
     const hits = index.search(toWords(query).slice(0, MAX_QUERY_WORDS).join(' '), {
-      boost: { name: 3, keywords: 0.7 },
+      boost: { name: 1.5, keywords: 0.5 },
       prefix: (term) => term.length > 2,
       fuzzy: (term) => (term.length > 4 ? 0.2 : false),
       maxFuzzy: 2,
