@@ -1,3 +1,4 @@
+import { parseChildReference } from '../document/node-types.js';
 import type { Environment } from '../environment.js';
 import { childFailure } from '../execution/child-failure.js';
 import { compile, execute } from '../execution/execute.js';
@@ -107,9 +108,9 @@ export class MockHost implements RunHost {
 
   private loadChild(reference: string): Promise<Automation | undefined> {
     const { children } = this.family;
-    const [name = '', version] = reference.split('@');
+    const { name, version } = parseChildReference(reference) ?? { name: reference };
     const child =
-      children.get(reference) ?? this.options.environment.loadChild(name, version ? Number(version) : undefined);
+      children.get(reference) ?? this.options.environment.loadChild(name, version);
     children.set(reference, child);
     return child;
   }

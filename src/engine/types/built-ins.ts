@@ -36,7 +36,7 @@ const METHODS = returning(
 export function functionResult(name: string, args: Arguments): Type {
   if (name.startsWith('Math.')) return NUMBER;
   if (name === 'JSON.stringify' && args.type(0).kinds & Kind.undefined) return union(STRING, RARELY_UNDEFINED);
-  if (name === 'structuredClone' || name === 'Object.freeze') return args.type(0);
+  if (name === 'Object.freeze') return args.type(0);
   if (name === 'Object.values') return listOf(valuesOf(args.type(0)));
   if (name === 'Array.from') {
     const items = itemsOf(args.type(0));

@@ -1,4 +1,4 @@
-import type { AnyNode, MemberExpression } from 'acorn';
+import type { AnyNode, CallExpression, Identifier, MemberExpression } from 'acorn';
 import { childrenOf, parentOf } from '../syntax/parser.js';
 import { isCallee, staticKey } from '../syntax/reads.js';
 import type { Binding } from '../syntax/scope.js';
@@ -50,8 +50,14 @@ export function findMutations(script: Script): Mutations {
     childrenOf(node).forEach(visit);
   };
   if (script.tree) visit(script.tree);
-  found.anywhere ||= script.free.some((name) => name.name === 'Reflect' || name.name === 'globalThis' || isWritten(name));
+  found.anywhere ||= script.free.some((name) => mayHideChanges(name) || isWritten(name));
   return found;
+}
+
+/** Whether a global is used in a way that can change a value under a name that we do not look for. */
+function mayHideChanges(global: Identifier): boolean {
+  if (global.name === 'Object') return parentOf(global)?.type !== 'MemberExpression';
+  return global.name === 'Reflect' || global.name === 'Proxy' || global.name === 'globalThis';
 }
 
 /** Whether an expression is assigned to, counted up or deleted. */
@@ -78,13 +84,25 @@ export function isWritten(node: AnyNode): boolean {
   }
 }
 
-function ownsItsValue({ declarations, reassigned }: Binding): boolean {
-  const declarator = declarations.length === 1 && !reassigned ? parentOf(declarations[0]!) : undefined;
-  return declarator?.type === 'VariableDeclarator' && !!declarator.init && isNew(declarator.init);
+function ownsItsValue({ declarations: [name, again], reassigned }: Binding): boolean {
+  const first = name && !again && !reassigned ? firstValueOf(name) : undefined;
+  return !!first && isNew(first);
+}
+
+/** What a variable, or the accumulator of a `reduce`, starts as. */
+function firstValueOf(name: Identifier): AnyNode | null | undefined {
+  const declarer = parentOf(name);
+  if (declarer?.type === 'VariableDeclarator') return declarer.init;
+  if (declarer?.type !== 'ArrowFunctionExpression' || declarer.params[0] !== name) return undefined;
+  const call = parentOf(declarer);
+  return call?.type === 'CallExpression' && methodOf(call) === 'reduce' ? call.arguments[1] : undefined;
+}
+
+function methodOf({ callee }: CallExpression): string | undefined {
+  return callee.type === 'MemberExpression' ? staticKey(callee.property, callee.computed) : undefined;
 }
 
 function isNew(node: AnyNode): boolean {
   if (node.type === 'ArrayExpression' || node.type === 'ObjectExpression' || node.type === 'NewExpression') return true;
-  if (node.type !== 'CallExpression' || node.callee.type !== 'MemberExpression') return false;
-  return COPYING.has(staticKey(node.callee.property, node.callee.computed) ?? '');
+  return node.type === 'CallExpression' && COPYING.has(methodOf(node) ?? '');
 }

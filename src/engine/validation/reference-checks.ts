@@ -14,7 +14,7 @@ export function checkReferences(context: Context): void {
       else if (read.root === 'item' || read.root === 'index') checkItemRead(context, site, read, reader);
     }
     if (!site.script.dynamicNodes) return;
-    const message = '`nodes` is used without naming a node, so nothing makes that node run first or pass its output.';
+    const message = '`nodes` is used without naming a node, so nothing makes that node run first.';
     context.issues.add('REF_DYNAMIC', { message, at: placeIn(site), nodeId: reader?.id, params: { field: site.field } });
   });
   for (const planned of context.plan.nodes) checkElseOf(context, planned);

@@ -6,14 +6,14 @@ import { isRoot } from '../syntax/reads.js';
 import { type Context, forEachSite, placeIn } from './context.js';
 import { clip, quote } from './issues.js';
 
-/** The globals of ES2024, which is all that code finds besides its own scope. */
+/** The sandbox's globals, which are all that code finds besides its own scope. */
 const GLOBALS = new Set(
   `AggregateError Array ArrayBuffer Atomics BigInt BigInt64Array BigUint64Array Boolean DataView Date Error EvalError
   FinalizationRegistry Float32Array Float64Array Function Infinity Int16Array Int32Array Int8Array Intl Iterator JSON Map
   Math NaN Number Object Promise Proxy RangeError ReferenceError Reflect RegExp Set SharedArrayBuffer String Symbol
   SyntaxError TypeError URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap WeakRef WeakSet decodeURI
   decodeURIComponent encodeURI encodeURIComponent escape globalThis isFinite isNaN parseFloat parseInt undefined
-  unescape`.split(/\s+/),
+  unescape atob btoa AsyncDisposableStack DOMException DisposableStack Float16Array InternalError SuppressedError`.split(/\s+/),
 );
 
 /** Syntax, forbidden calls and unknown names. */
