@@ -36,7 +36,9 @@ describe("a transform's output", () => {
       transform('c', 'return { line: item };', { forEach: '{{ nodes.b.output }}' }),
       llm('d', { prompt: '{{ nodes.c.output.map((c) => c.line.gorss).join() }}' }),
     );
-    expect(await issuesOf(document)).toMatchObject([{ code: 'REF_UNKNOWN_FIELD', nodeId: 'd', params: { key: 'gorss', suggestion: 'gross' } }]);
+    expect(await issuesOf(document)).toMatchObject([
+      { code: 'REF_UNKNOWN_FIELD', nodeId: 'd', params: { key: 'gorss', suggestion: 'gross' } },
+    ]);
   });
 
   test.each([
@@ -85,7 +87,8 @@ describe('types', () => {
       return transform(`n${n}`, `return { left: ${previous}, right: [${previous}] };`);
     });
     const { types } = await validate(doc(chain));
-    expect(types?.nodes.n99?.ts).toMatch(/^\{ left: .{10,8000}$/);
+    expect(types?.nodes.n12?.ts).toMatch(/^\{ left: .{10,8000}$/);
+    expect(JSON.stringify(types).length).toBeLessThan(300_000);
   });
 });
 
@@ -103,7 +106,11 @@ describe('analysis', () => {
       atoms: [{ id: 'when:book' }, { id: 'fail:pay' }],
       count: 3,
       success: [
-        { id: 'when:book=1|fail:pay=0', ran: ['book', 'pay', 'end'], skipped: [{ nodeId: 'decline', reason: 'else', via: 'book' }] },
+        {
+          id: 'when:book=1|fail:pay=0',
+          ran: ['book', 'pay', 'end'],
+          skipped: [{ nodeId: 'decline', reason: 'else', via: 'book' }],
+        },
         { id: 'when:book=0', ran: ['decline', 'end'] },
         { id: 'when:book=1|fail:pay=1', ran: ['book'], outputReads: [{ nodeId: 'end', ran: false }] },
       ],
@@ -120,7 +127,9 @@ describe('analysis', () => {
 
   test('lists no paths past 12 free atoms, yet still knows what never runs', async () => {
     const gates = Array.from({ length: 13 }, (_, n) => llm(`g${n}`, { when: `input.g${n}` }));
-    const { analysis } = await validate(doc([...gates, llm('never', { elseOf: 'g0', prompt: '{{ nodes.g0.output.text }}' })]));
+    const { analysis } = await validate(
+      doc([...gates, llm('never', { elseOf: 'g0', prompt: '{{ nodes.g0.output.text }}' })]),
+    );
     expect(analysis).toMatchObject({ paths: { truncated: true, success: [] }, nodes: { never: { reachable: false } } });
   });
 

@@ -101,6 +101,8 @@ describe('document text', () => {
     ['a: 1\nwhen: !input.done', 2, /tag.*quotes/],
     ['a: 1\nprompt: Answer this: now', 2, /quotes/],
     ['a: 1\n---\nb: 2', 2, /second document/],
+    ['```yaml\na: 1\n```', 1, /Markdown fence/],
+    ['a: 1\nb:\u00a02\nc: 3', 2, /no-break space/],
     ['a: .inf', 1, /out of range/],
     ['a: &a [*a]', 1, /own anchor/],
     [`a0: &a0 [x]\n${bomb}`, 12, /Aliases/],
@@ -111,15 +113,18 @@ describe('document text', () => {
     expect([problem.line, `${problem.message} ${problem.hint}`]).toEqual([line, expect.stringMatching(words)]);
   });
 
-  test.each(['a: x HERE', 'a: "\\"\\n\\u00e9 HERE"', "a: 'it''s HERE'", 'a: >-\n  one\n  two HERE', 'b: &x x HERE\na: *x'])(
-    'locates a range in %j',
-    (text) => {
-      const parsed: any = parseDocument(text);
-      const start = parsed.value.a.indexOf('HERE');
-      const { column, sourceLine } = parsed.locate({ pointer: '/a', range: [start, start + 4] });
-      expect(sourceLine.slice(column - 1)).toMatch(/^HERE|^\*x/);
-    },
-  );
+  test.each([
+    'a: x HERE',
+    'a: "\\"\\n\\u00e9 HERE"',
+    "a: 'it''s HERE'",
+    'a: >-\n  one\n  two HERE',
+    'b: &x x HERE\na: *x',
+  ])('locates a range in %j', (text) => {
+    const parsed: any = parseDocument(text);
+    const start = parsed.value.a.indexOf('HERE');
+    const { column, sourceLine } = parsed.locate({ pointer: '/a', range: [start, start + 4] });
+    expect(sourceLine.slice(column - 1)).toMatch(/^HERE|^\*x/);
+  });
 
   test('any JSON value comes back from its JSON and YAML text', () => {
     fc.assert(
@@ -160,7 +165,18 @@ describe('schemas', () => {
   });
 
   test('patterns match as they do in JavaScript', () => {
-    const patterns = ['^\\s*$', '^.$', '^(?=.*\\d)\\w{2,}$', '^(a)\\1$', '^\\p{L}+$', '^[^]$', 'a$', '\\bé', '^[\\w-]+$', '\\u00e9'];
+    const patterns = [
+      '^\\s*$',
+      '^.$',
+      '^(?=.*\\d)\\w{2,}$',
+      '^(a)\\1$',
+      '^\\p{L}+$',
+      '^[^]$',
+      'a$',
+      '\\bé',
+      '^[\\w-]+$',
+      '\\u00e9',
+    ];
     const texts = ['', '\u00a0', '\r', 'a\n', 'a1', 'aa', 'é', '😀', 'a-b'];
     for (const pattern of patterns) {
       const fits = texts.map((text) => checkValue({ pattern }, text).length === 0);
@@ -172,9 +188,14 @@ describe('schemas', () => {
     [{ pattern: '^(a+)+$' }, `${'a'.repeat(5000)}!`, /must match/],
     [{ pattern: '^(?=a)(a+)+$' }, `${'a'.repeat(60)}!`, /takes more than/],
     [{ allOf: [{ $ref: '#' }] }, 1, /without end/],
+    [
+      { items: { required: Array.from({ length: 300 }, (_, n) => `k${n}`) } },
+      Array.from({ length: 500_000 }, () => ({})),
+      /required/,
+    ],
     [{ uniqueItems: true }, Array.from({ length: 50_001 }, (_, n) => ({ n: n % 50_000 })), /duplicate/],
   ])('a hostile one gets an answer (%#)', (schema, value, message) => {
-    expect(checkValue(schema, value)).toEqual([{ path: '', message: expect.stringMatching(message) }]);
+    expect(checkValue(schema, value)).toMatchObject([{ message: expect.stringMatching(message) }]);
   });
 });
 
@@ -198,7 +219,14 @@ describe('secrets', () => {
   });
 
   test('leaves ordinary values alone', () => {
-    const notes = ['risk-assessment-2027-quarter-one', 'Bearer {{ input.token }}', 'the bearer responsibilities', 'https://a.example:8443/@me'];
-    expect(findSecrets({ notes, key: body, nextPageToken: body, password: 'a sentence about passwords', token: 'short' })).toEqual([]);
+    const notes = [
+      'risk-assessment-2027-quarter-one',
+      'Bearer {{ input.token }}',
+      'the bearer responsibilities',
+      'https://a.example:8443/@me',
+    ];
+    expect(
+      findSecrets({ notes, key: body, nextPageToken: body, password: 'a sentence about passwords', token: 'short' }),
+    ).toEqual([]);
   });
 });

@@ -15,8 +15,10 @@ const manyTests = (count: number) => top({ tests: many(count).map(({ id }) => ({
 const nested = (depth: number): unknown => (depth === 0 ? 1 : [nested(depth - 1)]);
 const branches = [transform('yes', undefined, { when: 'input.go' }), transform('no', undefined, { elseOf: 'yes' })];
 const either = { output: '{{ nodes.yes.output ?? nodes.no.output }}' };
-const afterBranches = (more: object) => doc([...branches, transform('c', 'return [nodes.yes.output, nodes.no.output];', more)]);
-const withB = (first: object, output: string) => doc([{ ...a, ...first }, llm('b')], { output: [output, '{{ nodes.b.output }}'] });
+const afterBranches = (more: object) =>
+  doc([...branches, transform('c', 'return [nodes.yes.output, nodes.no.output];', more)]);
+const withB = (first: object, output: string) =>
+  doc([{ ...a, ...first }, llm('b')], { output: [output, '{{ nodes.b.output }}'] });
 const each = { forEach: '{{ input.rows }}' };
 const inputs = { inputs: objectSchema({ name: 'string', note: 'string', rows: 'array' }, ['name', 'rows']) };
 
@@ -75,6 +77,7 @@ const CASES: Record<string, [raises: unknown, pointer: string, nearMiss: unknown
   REF_BARE: [top({ output: '{{ nodes.a }}' }), '/output', doc([a, transform('b', 'const { a } = nodes; const { output } = nodes.a; return [a.output, output];')])],
   REF_DYNAMIC: [prompt('{{ nodes[input.which] }}'), '/nodes/0/prompt', prompt('{{ input.list.map((nodes) => nodes[input.which]) }}')],
   TEMPLATE_UNTERMINATED: [prompt('Hi {{ input.name }'), '/nodes/0/prompt', prompt('Hi { input.name }}')],
+  TEMPLATE_NOT_EVALUATED: [doc([llm('a', { model: '{{ input.model }}' })]), '/nodes/0/model', doc([llm('a', { system: '{{ input.model }}' })])],
   INPUT_KEY_UNKNOWN: [prompt('{{ input.nmae }}', inputs), '/nodes/0/prompt', prompt('{{ input.nmae }}', { inputs: { ...inputs.inputs, additionalProperties: true } })],
   EXPR_UNKNOWN_NAME: [prompt('{{ name }}'), '/nodes/0/prompt', prompt('{{ Math.max(1, Number(input.name)) }}')],
   REF_UNKNOWN_FIELD: [top({ output: '{{ nodes.a.output.m }}' }), '/output', top({ output: '{{ nodes.a.output.n.toFixed(1) }}' })],
@@ -102,20 +105,28 @@ const CASES: Record<string, [raises: unknown, pointer: string, nearMiss: unknown
   TESTS_EXPECT_FAILURE_IMPOSSIBLE: [tests({ expect: { failure: { node: 'a' } } }, withB({ onError: 'continue' }, '{{ nodes.a.output }}')), '/tests/0/expect/failure/node', tests({ expect: { failure: { node: 'a' }, nodes: { a: 'failed' } } })],
 };
 
-describe.each(Object.entries<CodeDefinition>(CODES).filter(([, { needsServer }]) => !needsServer))('%s', (name, { level }) => {
-  test('is raised at its place, with a hint', async () => {
-    const [document, pointer] = CASES[name]!;
-    const { valid, errors, warnings } = await validate(document);
-    const issue = [...errors, ...warnings].find((found) => found.code === name);
-    expect(issue).toMatchObject({ level, at: { pointer }, message: expect.stringMatching(/\.$/), hint: expect.stringMatching(/\w/) });
-    expect(errors.map((error) => error.code)).toEqual(level === 'error' ? [name] : []);
-    expect(valid).toBe(level === 'warning');
-  });
+describe.each(Object.entries<CodeDefinition>(CODES).filter(([, { needsServer }]) => !needsServer))(
+  '%s',
+  (name, { level }) => {
+    test('is raised at its place, with a hint', async () => {
+      const [document, pointer] = CASES[name]!;
+      const { valid, errors, warnings } = await validate(document);
+      const issue = [...errors, ...warnings].find((found) => found.code === name);
+      expect(issue).toMatchObject({
+        level,
+        at: { pointer },
+        message: expect.stringMatching(/\.$/),
+        hint: expect.stringMatching(/\w/),
+      });
+      expect(errors.map((error) => error.code)).toEqual(level === 'error' ? [name] : []);
+      expect(valid).toBe(level === 'warning');
+    });
 
-  test('is not raised for a near miss', async () => {
-    expect(await issuesOf(CASES[name]![2])).toEqual([]);
-  });
-});
+    test('is not raised for a near miss', async () => {
+      expect(await issuesOf(CASES[name]![2])).toEqual([]);
+    });
+  },
+);
 
 describe('an answer', () => {
   test.each([
@@ -134,12 +145,15 @@ describe('an answer', () => {
   });
 
   test('holds structural and deeper errors together', async () => {
-    const document = doc([llm('a', { onError: 'skip', prompt: '{{ nodes.c.output }}' }), transform('b', 'return (')], { name: 5 });
+    const document = doc([llm('a', { onError: 'skip', prompt: '{{ nodes.c.output }}' }), transform('b', 'return (')], {
+      name: 5,
+    });
     expect(await codesOf(document)).toEqual(['NAME_INVALID', 'ONERROR_INVALID', 'CODE_SYNTAX', 'REF_UNKNOWN_NODE']);
   });
 
   test('gives the range, and for text the line and column', async () => {
-    const text = 'version: 1\nname: x\nnodes:\n  - id: a\n    type: transform\n    code: |\n      const n = 1;\n      return nodes.b.output;\noutput: 1\n';
+    const text =
+      'version: 1\nname: x\nnodes:\n  - id: a\n    type: transform\n    code: |\n      const n = 1;\n      return nodes.b.output;\noutput: 1\n';
     expect(await issuesOf(text)).toMatchObject([{ nodeId: 'a', at: { range: [20, 34] }, line: 8, column: 14 }]);
   });
 
@@ -150,7 +164,9 @@ describe('an answer', () => {
 
   test('never repeats a secret', async () => {
     const secret = `sk-${'A1b2'.repeat(8)}`;
-    const answer = await validate(doc([llm('a', { prompt: `Use ${secret}`, system: `x {{ input.note && "${secret}" }}` })], inputs));
+    const answer = await validate(
+      doc([llm('a', { prompt: `Use ${secret}`, system: `x {{ input.note && "${secret}" }}` })], inputs),
+    );
     expect(answer.errors.map(({ code }) => code)).toEqual(['SECRET_IN_DOCUMENT', 'SECRET_IN_DOCUMENT']);
     expect(JSON.stringify(answer)).not.toContain('A1b2');
   });

@@ -11,30 +11,36 @@ import { codesOf, doc, environment, llm, transform, validate } from './validatio
 const sandbox = new Sandbox({ threads: 1 });
 afterAll(() => sandbox.close());
 
-const run = async (automation: any, input: any = {}) => (await mockRun({ automation, environment, sandbox, input })).result;
+const run = async (automation: any, input: any = {}) =>
+  (await mockRun({ automation, environment, sandbox, input })).result;
 
 test('runs agree with the analysis and fit the inferred types', async () => {
   const seen = { unreachable: 0, succeeded: 0 };
   await fc.assert(
-    fc.asyncProperty(generatedDocument, fc.array(runInput, { minLength: 3, maxLength: 3 }), async (document, inputs) => {
-      const { errors, analysis, types } = await validate(document);
-      expect(errors).toEqual([]);
-      for (const input of inputs) {
-        const { status, trace, output } = await run(document, input);
-        for (const row of trace) {
-          const { reachable, alwaysRuns } = analysis!.nodes[row.node]!;
-          if (!reachable) seen.unreachable++;
-          if (!reachable) expect(row.status).not.toBe('ok');
-          if (alwaysRuns) expect(row.status).not.toBe('skipped');
-          if (row.status === 'ok') expect([row.node, checkValue(types!.nodes[row.node]!.output, row.output)]).toEqual([row.node, []]);
+    fc.asyncProperty(
+      generatedDocument,
+      fc.array(runInput, { minLength: 3, maxLength: 3 }),
+      async (document, inputs) => {
+        const { errors, analysis, types } = await validate(document);
+        expect(errors).toEqual([]);
+        for (const input of inputs) {
+          const { status, trace, output } = await run(document, input);
+          for (const row of trace) {
+            const { reachable, alwaysRuns } = analysis!.nodes[row.node]!;
+            if (!reachable) seen.unreachable++;
+            if (!reachable) expect(row.status).not.toBe('ok');
+            if (alwaysRuns) expect(row.status).not.toBe('skipped');
+            if (row.status === 'ok')
+              expect([row.node, checkValue(types!.nodes[row.node]!.output, row.output)]).toEqual([row.node, []]);
+          }
+          if (status !== 'success') continue;
+          seen.succeeded++;
+          expect(checkValue(types!.output, output)).toEqual([]);
+          const ran = trace.filter((row) => row.status === 'ok').map((row) => row.node);
+          if (analysis!.paths.count <= 32) expect(analysis!.paths.success.map((path) => path.ran)).toContainEqual(ran);
         }
-        if (status !== 'success') continue;
-        seen.succeeded++;
-        expect(checkValue(types!.output, output)).toEqual([]);
-        const ran = trace.filter((row) => row.status === 'ok').map((row) => row.node);
-        if (analysis!.paths.count <= 32) expect(analysis!.paths.success.map((path) => path.ran)).toContainEqual(ran);
-      }
-    }),
+      },
+    ),
     { seed: 3, numRuns: Number(process.env.RUNS ?? 200), endOnFailure: true },
   );
   expect(Math.min(seen.unreachable, seen.succeeded)).toBeGreaterThan(50);
@@ -54,19 +60,55 @@ describe('a mangled document gets an answer', () => {
   }
 
   test('as a value', async () => {
-    const keys = fc.constantFrom(...Object.keys(nodeSchema.shape), 'nodes', 'tests', 'inputs', 'name', 'expect', 'mocks', 'properties', '__proto__', 'constructor', '0');
-    const words = fc.constantFrom<unknown>('n0', 'llm', 'agent', 'subautomation', 'http.get', 'leaf', '', '{{', '{{ nodes.n1.output.a.b }}', '{{ item }}', [], {}, null);
-    const edits = fc.array(fc.tuple(fc.nat(), fc.option(keys), fc.oneof(words, fc.jsonValue({ maxDepth: 2 }))), { minLength: 1, maxLength: 5 });
+    const keys = fc.constantFrom(
+      ...Object.keys(nodeSchema.shape),
+      'nodes',
+      'tests',
+      'inputs',
+      'name',
+      'expect',
+      'mocks',
+      'properties',
+      '__proto__',
+      'constructor',
+      '0',
+    );
+    const words = fc.constantFrom<unknown>(
+      'n0',
+      'llm',
+      'agent',
+      'subautomation',
+      'http.get',
+      'leaf',
+      '',
+      '{{',
+      '{{ nodes.n1.output.a.b }}',
+      '{{ item }}',
+      [],
+      {},
+      null,
+    );
+    const edits = fc.array(fc.tuple(fc.nat(), fc.option(keys), fc.oneof(words, fc.jsonValue({ maxDepth: 2 }))), {
+      minLength: 1,
+      maxLength: 5,
+    });
     const expectation = { output: {}, nodes: { n0: 'ran' }, effects: [{ connector: 'llm', node: 'n0' }] };
     await fc.assert(
       fc.asyncProperty(generatedDocument, edits, async (original, changes) => {
         const holders: object[] = [];
-        const text = JSON.stringify({ ...original, tests: [{ name: 't', input: {}, mocks: { n0: {} }, expect: expectation }] });
+        const text = JSON.stringify({
+          ...original,
+          tests: [{ name: 't', input: {}, mocks: { n0: {} }, expect: expectation }],
+        });
         const document = JSON.parse(text, (_key, value) => (value instanceof Object && holders.push(value), value));
         for (const [position, key, value] of changes) {
           const holder = holders[position % holders.length]!;
           const own = Object.keys(holder);
-          Object.defineProperty(holder, key ?? own[position % own.length] ?? '0', { value, enumerable: true, configurable: true });
+          Object.defineProperty(holder, key ?? own[position % own.length] ?? '0', {
+            value,
+            enumerable: true,
+            configurable: true,
+          });
         }
         await expectAnswer(JSON.parse(JSON.stringify(document)));
       }),
@@ -75,21 +117,50 @@ describe('a mangled document gets an answer', () => {
   }, 300_000);
 
   test('as text', async () => {
-    const junk = fc.constantFrom('', '\n', '\t', '"', '{{', '}}', ': ', '&a ', '*a ', '- ', '? ', '<<: ', '[', '(', '---\n', '!', '.', '...', '=', 'new ');
+    const junk = fc.constantFrom(
+      '',
+      '\n',
+      '\t',
+      '"',
+      '{{',
+      '}}',
+      ': ',
+      '&a ',
+      '*a ',
+      '- ',
+      '? ',
+      '<<: ',
+      '[',
+      '(',
+      '---\n',
+      '!',
+      '.',
+      '...',
+      '=',
+      'new ',
+    );
     await fc.assert(
-      fc.asyncProperty(generatedDocument, fc.array(fc.tuple(fc.nat(), fc.nat(5), junk), { maxLength: 3 }), async (document, edits) => {
-        let text = stringify(document);
-        for (const [at, length, piece] of edits) text = text.slice(0, at % text.length) + piece + text.slice((at % text.length) + length);
-        await expectAnswer(text);
-      }),
+      fc.asyncProperty(
+        generatedDocument,
+        fc.array(fc.tuple(fc.nat(), fc.nat(5), junk), { maxLength: 3 }),
+        async (document, edits) => {
+          let text = stringify(document);
+          for (const [at, length, piece] of edits)
+            text = text.slice(0, at % text.length) + piece + text.slice((at % text.length) + length);
+          await expectAnswer(text);
+        },
+      ),
       { seed: 5, numRuns: Number(process.env.RUNS ?? 200), endOnFailure: true },
     );
   }, 300_000);
 });
 
-const numbered = (count: number, write: (n: number) => string) => Array.from({ length: count }, (_, n) => write(n)).join('');
+const numbered = (count: number, write: (n: number) => string) =>
+  Array.from({ length: count }, (_, n) => write(n)).join('');
 
 test.each([
+  ['wrong values', llm('a', { skills: Array.from({ length: 300_000 }, () => 1) }), 'DOCUMENT_TOO_LARGE'],
+  ['letters in a key', transform('a', undefined, { input: { ['k'.repeat(5000)]: '{{ x }}' } }), 'DOCUMENT_TOO_LARGE'],
   ['openers', llm('a', { prompt: `${'{{'.repeat(400_000)}}}` }), 'EXPR_SYNTAX'],
   ['open comments', llm('a', { prompt: '{{ [/*}}'.repeat(100_000) }), 'EXPR_SYNTAX'],
   ['brackets', transform('a', `return ${'['.repeat(400_000)}`), 'CODE_SYNTAX'],

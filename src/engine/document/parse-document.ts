@@ -86,6 +86,11 @@ function explain({ code, message, pos: [offset] }: Yaml.YAMLError, text: string)
   if (code !== 'TAB_AS_INDENT' && UNQUOTED_TEMPLATE.test(positionAt(text, offset).sourceLine.slice(0, 500))) {
     return TextError.unquotedTemplate(offset);
   }
+  if (text.trimStart().startsWith('```')) {
+    return new TextError('The document is inside a Markdown fence', 'Remove the lines with ```.', text.indexOf('```'));
+  }
+  const noBreakSpace = positionAt(text, offset).sourceLine.includes('\u00a0');
+  if (noBreakSpace) return new TextError('A no-break space does not separate or indent', 'Type plain spaces.', offset);
   const general = 'Check the indentation, quotes and brackets here and on the line before.';
   // The library's messages may end by quoting the text, which may hold a secret.
   const [cause, hint] = EXPLANATIONS[code] ?? [message.replace(/: .*/s, '').slice(0, 200), general];

@@ -1,4 +1,5 @@
 import type { Automation } from '../document/automation.js';
+import { parseClock } from '../document/clock.js';
 import type { Environment } from '../environment.js';
 import { compile, execute, type ExecutionResult } from '../execution/execute.js';
 import type { StopReason } from '../execution/host.js';
@@ -37,8 +38,6 @@ export interface MockRun {
   /** What the record is read from. */
   stored: StoredRun;
 }
-
-const WITHOUT_ZONE = /[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?$/;
 
 /** Runs a document with every outside call mocked. Throws the `Refusal` BENCH_INVALID for a bad bench. */
 export async function mockRun(options: MockRunOptions): Promise<MockRun> {
@@ -100,9 +99,8 @@ function addFocus(result: MockRunResult, { upTo, only, item }: Bench, stored: St
 
 function toEpoch(now: string | number | undefined): number | undefined {
   if (now === undefined) return undefined;
-  const epoch = new Date(typeof now === 'string' && WITHOUT_ZONE.test(now) ? `${now}Z` : now).getTime();
-  // The sandbox's clock counts nanoseconds from 1970 in 63 bits.
-  if (epoch >= 0 && epoch < Date.UTC(2262, 0)) return epoch;
+  const epoch = parseClock(now);
+  if (epoch !== undefined) return epoch;
   const hint = 'Give ISO 8601 text, such as 2026-03-01T09:00:00Z, or epoch ms.';
   throw benchRefusal('NOW_INVALID', ['now'], '`now` is not a time between 1970 and 2261.', hint);
 }

@@ -17,12 +17,12 @@ const MODULES: Record<Dialect, string> = {
 const DISPUTED_SPACE = /[^\S \t\n\f]/;
 
 /** An Ajv of its own, so that one caller's `$id` never meets another's. It can load nothing. */
-export function createAjv(dialect: Dialect): Ajv {
+export function createAjv(dialect: Dialect, allErrors: boolean): Ajv {
   const { default: AjvOfDialect } = load(MODULES[dialect]) as { default: new (options: Options) => Ajv };
   const ajv = new AjvOfDialect({
     strict: false,
     logger: false,
-    allErrors: true,
+    allErrors,
     ownProperties: true,
     validateSchema: false,
     inlineRefs: false,

@@ -20,6 +20,7 @@ export interface Violation {
 }
 
 const MAX_ISSUES = 20;
+const SMALL_VALUE_PARTS = 2000;
 
 /** Empty if the value fits. A schema that is broken, endless or too slow refuses every value. Never throws. */
 export function checkValue(schema: JsonSchema, value: unknown): SchemaIssue[] {
@@ -40,16 +41,31 @@ export function describeIssues(issues: readonly SchemaIssue[]): string {
 export function findViolations(schema: JsonSchema, value: unknown, limit: number): Violation[] {
   const compiled = compileSchema(schema);
   if (compiled.problem) return [unchecked(`its schema is invalid: ${compiled.problem.message}`)];
-  const { validate, mayRunLong } = compiled;
+  const isLarge = partsLeft(value, SMALL_VALUE_PARTS) < 0;
+  const check = (): Violation[] => {
+    const validate = isLarge ? compiled.failingFast() : compiled.validate;
+    const errors = validate(value) ? [] : validate.errors!;
+    validate.errors = null;
+    return errors.slice(0, limit).map(toViolation);
+  };
   try {
-    if (mayRunLong ? withinTimeLimit(() => validate(value)) : validate(value)) return [];
-    return validate.errors!.slice(0, limit).map(toViolation);
+    return isLarge || compiled.mayRunLong ? withinTimeLimit(check) : check();
   } catch (error) {
     const slow = `its schema takes more than ${SCHEMA_TIME_LIMIT_MS} ms on it`;
     return [unchecked(isTimeout(error) ? slow : 'its schema refers to itself without end')];
-  } finally {
-    validate.errors = null;
   }
+}
+
+/** Counts a value's parts down from `allowed`, and stops below zero. */
+function partsLeft(value: unknown, allowed: number): number {
+  let left = allowed - 1;
+  if (typeof value === 'string') return left - (value.length >> 10);
+  if (typeof value !== 'object' || value === null) return left;
+  for (const member of Array.isArray(value) ? value : Object.values(value)) {
+    if (left < 0) break;
+    left = partsLeft(member, left);
+  }
+  return left;
 }
 
 function unchecked(reason: string): Violation {
@@ -68,6 +84,8 @@ function toViolation({ instancePath, keyword, params, message, schemaPath }: Err
   } else if (keyword === 'enum') {
     const allowed = (params.allowedValues as unknown[]).slice(0, 20).map((option) => JSON.stringify(option));
     violation.message = `must be one of ${allowed.join(', ').slice(0, 300)}`;
+  } else if (keyword === 'type') {
+    violation.message = `must be ${String(params.type).replaceAll(',', ' or ')}`;
   } else if (keyword === 'const') {
     violation.message = `must be ${JSON.stringify(params.allowedValue).slice(0, 300)}`;
   }

@@ -10,10 +10,19 @@ export interface SchemaProblem {
   pointer: string;
 }
 
-export type CompiledSchema =
-  | { validate: ValidateFunction; /** Whether a check needs the time limit. */ mayRunLong: boolean; problem?: never }
-  | { problem: SchemaProblem };
+export interface Validators {
+  /** Finds every violation. */
+  validate: ValidateFunction;
+  /** Gives one that stops at the first, for values that could have millions. */
+  failingFast: () => ValidateFunction;
+  /** Whether even the check of a small value needs the time limit. */
+  mayRunLong: boolean;
+  problem?: never;
+}
 
+export type CompiledSchema = Validators | { problem: SchemaProblem };
+
+const TOO_SLOW: CompiledSchema = { problem: { message: 'it is too large to compile', pointer: '' } };
 const MAY_RUN_LONG = /"(?:\$ref|\$dynamicRef|\$recursiveRef|pattern|patternProperties|format)":/;
 const SMALL_SCHEMA = 4096;
 
@@ -31,6 +40,8 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
   if (compiled) return compiled;
   const text = JSON.stringify(schema);
   compiled = byText.get(text) ?? compile(text);
+  // A busy machine may have been the cause, so this verdict is not kept.
+  if (compiled === TOO_SLOW) return compiled;
   byText.set(text, compiled);
   byObject.set(schema, compiled);
   return compiled;
@@ -48,13 +59,14 @@ function compile(text: string): CompiledSchema {
   try {
     const problem = checkAgainstMetaSchema(schema, dialect);
     if (problem) return { problem };
-    const ajv = createAjv(dialect);
+    const ajv = createAjv(dialect, true);
     const large = text.length > SMALL_SCHEMA;
     const validate = large ? withinTimeLimit(() => ajv.compile(schema)) : ajv.compile(schema);
-    const mayRunLong = large || MAY_RUN_LONG.test(text);
-    return { validate, mayRunLong };
+    let fast: ValidateFunction | undefined;
+    const failingFast = (): ValidateFunction => (fast ??= createAjv(dialect, false).compile(schema));
+    return { validate, failingFast, mayRunLong: large || MAY_RUN_LONG.test(text) };
   } catch (error) {
-    return { problem: { message: describeCompileError(error), pointer: '' } };
+    return isTimeout(error) ? TOO_SLOW : { problem: { message: describeCompileError(error), pointer: '' } };
   }
 }
 
@@ -64,7 +76,7 @@ function dialectOf(declared: unknown): Dialect {
 }
 
 function checkAgainstMetaSchema(schema: JsonSchema, dialect: Dialect): SchemaProblem | undefined {
-  const checker = metaCheckers.get(dialect) ?? createAjv(dialect);
+  const checker = metaCheckers.get(dialect) ?? createAjv(dialect, false);
   metaCheckers.set(dialect, checker);
   if (checker.validateSchema(schema) === true) return undefined;
   const { instancePath, message, params } = checker.errors![0]!;
@@ -75,7 +87,6 @@ function checkAgainstMetaSchema(schema: JsonSchema, dialect: Dialect): SchemaPro
 
 function describeCompileError(error: unknown): string {
   const { name, message, missingRef } = error as Error & { missingRef?: string };
-  if (isTimeout(error)) return 'it is too large to compile';
   if (name === 'RangeError') return 'it nests too deeply or refers to itself without end';
   if (missingRef) return `the $ref ${missingRef.slice(0, 200)} is not within the schema, and nothing is fetched`;
   return message.slice(0, 300);

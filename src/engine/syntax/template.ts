@@ -53,7 +53,7 @@ export function parseCondition(text: string): Template {
 
 function readUnit(text: string, start: number, firstCloser: number): { unit: Script; closer: number } {
   const first = { unit: parseExpression(text, start, firstCloser), closer: firstCloser };
-  if (!first.unit.error) return first;
+  if (!first.unit.error || !text.includes('}}', firstCloser + 1)) return first;
   const length = endOfExpression(text.slice(start));
   const closer = length === undefined ? -1 : text.indexOf('}}', start + length);
   if (closer <= firstCloser) return first;

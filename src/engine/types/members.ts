@@ -1,5 +1,21 @@
 import { nearest } from '../values/nearest.js';
-import { fieldOf, Kind, type Listing, looser, NEVER, NULLISH, NUMBER, objectOf, present, quieten, RARELY_UNDEFINED, STRING, type Type, union, UNKNOWN } from './type.js';
+import {
+  fieldOf,
+  Kind,
+  type Listing,
+  looser,
+  NEVER,
+  NULLISH,
+  NUMBER,
+  objectOf,
+  present,
+  quieten,
+  RARELY_UNDEFINED,
+  STRING,
+  type Type,
+  union,
+  UNKNOWN,
+} from './type.js';
 
 const INDEX = /^\d+$/;
 // The `map` or `filter` of an unknown value is taken to give a list, but may give an iterator.
@@ -73,10 +89,8 @@ export class ObjectBuilder {
     const { shape } = source;
     if (!shape) return;
     for (const [key, field] of shape.fields) {
-      const earlier = this.fields.get(key) ?? this.rest;
       const certain = source.kinds === Kind.object && !(field.kinds & Kind.undefined);
-      const either = earlier ? quieten(union(earlier, field)) : union(field, RARELY_UNDEFINED);
-      this.fields.set(key, certain ? field : either);
+      this.fields.set(key, certain ? field : this.eitherOf(key, field));
     }
     if (shape.rest) this.open(shape.listing, shape.fields);
   }
@@ -85,6 +99,12 @@ export class ObjectBuilder {
     // Either key changes what the object's JSON copy or its members are.
     if (this.fields.has('toJSON') || this.fields.has('__proto__')) return UNKNOWN;
     return objectOf(this.fields, this.rest, this.listing);
+  }
+
+  /** A field after a spread that may or may not have set it. */
+  private eitherOf(key: string, field: Type): Type {
+    const earlier = this.fields.get(key) ?? this.rest;
+    return earlier ? quieten(union(earlier, field)) : union(field, RARELY_UNDEFINED);
   }
 }
 

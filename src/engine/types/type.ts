@@ -52,23 +52,24 @@ export function listOf(itemType: Type): Type {
   return { kinds: Kind.list, items, shape: undefined, quiet: undefined, size: items.size + 1, depth: items.depth + 1 };
 }
 
-export function objectOf(all: ReadonlyMap<string, Type>, restType?: Type, listing: Listing = 'complete'): Type {
-  if (all.size > MAX_FIELDS) return objectOf(new Map([...all].slice(0, MAX_FIELDS)), UNKNOWN, 'partial');
-  for (let levels = MAX_DEPTH - 1; ; levels--) {
-    const rest = restType && cutBelow(restType, levels);
-    const fields = new Map<string, Type>();
-    let size = 1 + (rest?.size ?? 0);
-    let depth = rest?.depth ?? 0;
-    for (const [key, whole] of all) {
-      const field = cutBelow(whole, levels);
-      fields.set(key, field);
-      size += field.size;
-      depth = Math.max(depth, field.depth);
-    }
-    const shape = { fields, rest, listing };
-    if (size <= MAX_SIZE) return { kinds: Kind.object, items: undefined, shape, quiet: undefined, size, depth: depth + 1 };
-    levels = depth;
+/** Keeps `fields`, which must not be changed afterwards. */
+export function objectOf(fields: ReadonlyMap<string, Type>, rest?: Type, listing: Listing = 'complete'): Type {
+  if (fields.size > MAX_FIELDS) return objectOf(new Map([...fields].slice(0, MAX_FIELDS)), UNKNOWN, 'partial');
+  let size = 1 + (rest?.size ?? 0);
+  let depth = 1 + (rest?.depth ?? 0);
+  for (const field of fields.values()) {
+    size += field.size;
+    depth = Math.max(depth, field.depth + 1);
   }
+  const object = {
+    kinds: Kind.object,
+    items: undefined,
+    shape: { fields, rest, listing },
+    quiet: undefined,
+    size,
+    depth,
+  };
+  return size <= MAX_SIZE && depth <= MAX_DEPTH ? object : cutBelow(object, depth - 1);
 }
 
 export function record(fields: Record<string, Type>): Type {
@@ -164,15 +165,16 @@ export function undefinedAsNull(type: Type): Type {
   return { ...type, kinds: (type.kinds & ~Kind.undefined) | Kind.null };
 }
 
-const jsonTypes = new WeakMap<Type, Type>();
-
 /** The type of a JSON copy, in whose lists undefined has become null. */
 export function asJson(type: Type): Type {
-  if (type.depth === 0) return type;
-  let copy = jsonTypes.get(type);
-  if (!copy) {
-    copy = mapParts(type, (part, isItem) => asJson(isItem ? undefinedAsNull(part) : part));
-    jsonTypes.set(type, copy).set(copy, copy);
-  }
-  return copy;
+  return hasUndefinedItems(type)
+    ? mapParts(type, (part, isItem) => asJson(isItem ? undefinedAsNull(part) : part))
+    : type;
+}
+
+function hasUndefinedItems({ items, shape, depth }: Type): boolean {
+  if (depth === 0) return false;
+  if (items && (undefinedAsNull(items) !== items || hasUndefinedItems(items))) return true;
+  for (const field of shape?.fields.values() ?? []) if (hasUndefinedItems(field)) return true;
+  return shape?.rest !== undefined && hasUndefinedItems(shape.rest);
 }

@@ -20,7 +20,7 @@ export interface TypesReport {
 }
 
 /** Once about this many characters are written, further types are given in outline. */
-const DETAIL_BUDGET = 500_000;
+const DETAIL_BUDGET = 200_000;
 
 export function reportTypes(plan: Plan, types: PlanTypes): TypesReport {
   let left = DETAIL_BUDGET;
@@ -28,17 +28,19 @@ export function reportTypes(plan: Plan, types: PlanTypes): TypesReport {
     const type = left > 0 ? whole : blur(whole);
     const ts = toTypeScript(type);
     const schema = declared && left > 0 ? declared : toSchema(type);
-    left -= ts.length;
+    if (left > 0) left -= ts.length + JSON.stringify(schema).length;
     return { schema: Object.keys(schema).length === 0 ? {} : { ...schema, 'x-origin': origin }, ts };
   };
   const inputs = describe(types.inputs, 'declared', plan.automation.inputs).schema;
   const output = describe(types.output, 'inferred').schema;
-  const nodes = [...types.nodes].map(([id, { output: type, origin, schema, item, input }]): [string, NodeTypesReport] => {
-    const described = describe(type, origin, item ? undefined : schema);
-    const report: NodeTypesReport = { output: described.schema, ts: described.ts, origin };
-    if (item) report.item = describe(item, 'inferred').schema;
-    if (input) report.input = describe(input, 'inferred').schema;
-    return [id, report];
-  });
+  const nodes = [...types.nodes].map(
+    ([id, { output: type, origin, schema, item, input }]): [string, NodeTypesReport] => {
+      const described = describe(type, origin, item ? undefined : schema);
+      const report: NodeTypesReport = { output: described.schema, ts: described.ts, origin };
+      if (item) report.item = describe(item, 'inferred').schema;
+      if (input) report.input = describe(input, 'inferred').schema;
+      return [id, report];
+    },
+  );
   return { inputs, nodes: Object.fromEntries(nodes), output };
 }

@@ -12,13 +12,16 @@ export interface CodeDefinition {
 
 const error = (meaning: string, fix: string): CodeDefinition => ({ level: 'error', meaning, fix });
 const warning = (meaning: string, fix: string): CodeDefinition => ({ level: 'warning', meaning, fix });
-const serverWarning = (meaning: string, fix: string): CodeDefinition => ({ ...warning(meaning, fix), needsServer: true });
+const serverWarning = (meaning: string, fix: string): CodeDefinition => ({
+  ...warning(meaning, fix),
+  needsServer: true,
+});
 
 /** Every code that validation can give. The docs print this table. */
 // prettier-ignore
 export const CODES = {
   DOCUMENT_SYNTAX: error('The text is not YAML or JSON.', 'Correct the line that the issue names.'),
-  DOCUMENT_TOO_LARGE: error(`The document is over ${LIMITS.documentBytes} bytes or ${LIMITS.nesting} levels deep, or a number is out of range.`, 'Move data into the run input, or split the work into subautomations.'),
+  DOCUMENT_TOO_LARGE: error(`The document is over ${LIMITS.documentBytes} bytes or ${LIMITS.nesting} levels deep, or has a huge key or number.`, 'Move data into the run input, or split the work into subautomations.'),
   AUTOMATION_NOT_OBJECT: error('The document is not an object.', 'Write a mapping with `name` and `nodes`.'),
   UNKNOWN_TOP_FIELD: error('The document has a key that the language lacks.', 'Remove or rename the key.'),
   TOP_FIELD_TYPE: error('`description` or `concurrency` has the wrong form.', '`description` is text, and `concurrency` is `{limit, key?}`.'),
@@ -70,6 +73,7 @@ export const CODES = {
   REF_BARE: warning('`nodes.<id>` is used without `.output`.', 'Add `.output`.'),
   REF_DYNAMIC: warning('`nodes` is used without naming a node, which makes no dependency.', 'Name each node, as in `nodes.fetch.output`.'),
   TEMPLATE_UNTERMINATED: warning('Nothing closes a `{{`, so it stays text.', 'Close it with `}}`.'),
+  TEMPLATE_NOT_EVALUATED: warning('A field that is taken literally, such as `model` or `credential`, holds a template.', 'Write the value itself. To choose between values, use one node for each, with `when` and `elseOf`.'),
   INPUT_KEY_UNKNOWN: warning('A key of `input` is read that is not declared.', 'Correct the name, or declare it under `inputs.properties`.'),
   EXPR_UNKNOWN_NAME: warning('A name is neither in scope nor a JavaScript built-in.', 'Read values through `input` or `nodes.<id>.output`, and put text in quotes.'),
   REF_UNKNOWN_FIELD: warning('A field is read that the value does not have.', 'Read one of the fields that it has.'),

@@ -8,6 +8,7 @@ const MAX_VIOLATIONS = 200;
 /** One validation's use of schemas. Each use has its own time limit; this keeps many slow ones from adding up. */
 export class SchemaChecks {
   private spentMs = 0;
+  private readonly unanswering = new Set<JsonSchema>();
 
   problemOf(schema: JsonSchema): SchemaProblem | undefined {
     const late = { message: "the document's schemas take too long to compile", pointer: '' };
@@ -16,8 +17,11 @@ export class SchemaChecks {
 
   /** Empty if the schema gives no answer: a run checks the value again. */
   violations(schema: JsonSchema, value: Json): Violation[] {
+    if (this.unanswering.has(schema)) return [];
     const found = this.timed(() => findViolations(schema, value, MAX_VIOLATIONS), []);
-    return found.filter(({ keyword }) => keyword !== 'unchecked');
+    if (found[0]?.keyword !== 'unchecked') return found;
+    this.unanswering.add(schema);
+    return [];
   }
 
   private timed<Result>(work: () => Result, otherwise: Result): Result {

@@ -13,8 +13,19 @@ const GLOBALS = new Set(
   Math NaN Number Object Promise Proxy RangeError ReferenceError Reflect RegExp Set SharedArrayBuffer String Symbol
   SyntaxError TypeError URIError Uint16Array Uint32Array Uint8Array Uint8ClampedArray WeakMap WeakRef WeakSet decodeURI
   decodeURIComponent encodeURI encodeURIComponent escape globalThis isFinite isNaN parseFloat parseInt undefined
-  unescape atob btoa AsyncDisposableStack DOMException DisposableStack Float16Array InternalError SuppressedError`.split(/\s+/),
+  unescape atob btoa AsyncDisposableStack DOMException DisposableStack Float16Array InternalError SuppressedError`.split(
+    /\s+/,
+  ),
 );
+
+/** What to do instead, for globals that authors know from browsers and Node.js. */
+const REPLACEMENTS = new Map([
+  ['console', 'Remove it. To see a value, return it: the trace shows each output.'],
+  ['setTimeout', 'Pause with a `wait.sleep` node.'],
+  ['Buffer', 'For base64, use `btoa` and `atob`.'],
+  ['URLSearchParams', "Use the HTTP action's `query`, or `encodeURIComponent`."],
+  ['structuredClone', 'Use `JSON.parse(JSON.stringify(value))`. What a node reads is its own copy already.'],
+]);
 
 /** Syntax, forbidden calls and unknown names. */
 export function checkScripts(context: Context): void {
@@ -30,12 +41,17 @@ export function checkScripts(context: Context): void {
     if (dynamicImport) reportIo(context, site, reader, 'import()', dynamicImport);
     checkNames(context, site, reader);
     if (field === 'code' && script.source.trim() && !find(script.tree!, 'ReturnStatement', false)) {
-      issues.add('CODE_NO_RETURN', { message: 'The code returns nothing.', at: { pointer: site.pointer }, nodeId: reader?.id });
+      issues.add('CODE_NO_RETURN', {
+        message: 'The code returns nothing.',
+        at: { pointer: site.pointer },
+        nodeId: reader?.id,
+      });
     }
   });
   for (const { id, input, files, prompt, system } of plan.nodes) {
     for (const value of [input, files, prompt, system]) checkClosed(context, value, id);
   }
+  for (const planned of plan.nodes) checkLiterals(context, planned);
   for (const value of [plan.output, plan.concurrencyKey]) checkClosed(context, value?.value);
 }
 
@@ -55,7 +71,12 @@ function rangeOf({ script }: Site, { start, end }: AnyNode): Range {
 
 function reportIo({ issues }: Context, site: Site, reader: PlannedNode | undefined, what: string, node: AnyNode): void {
   const at = placeIn(site, rangeOf(site, node));
-  issues.add('CODE_NO_IO', { message: `${quote(what)} does not exist here.`, at, nodeId: reader?.id, params: { ref: what } });
+  issues.add('CODE_NO_IO', {
+    message: `${quote(what)} does not exist here.`,
+    at,
+    nodeId: reader?.id,
+    params: { ref: what },
+  });
 }
 
 function ioOf(identifier: Identifier): string | undefined {
@@ -89,10 +110,16 @@ function checkNames(context: Context, site: Site, reader?: PlannedNode): void {
   }
 }
 
-function nameAdvice({ plan, types }: Context, site: Site, name: string, reader?: PlannedNode): { hint?: string; typo?: [string, string[]] } {
+function nameAdvice(
+  { plan, types }: Context,
+  site: Site,
+  name: string,
+  reader?: PlannedNode,
+): { hint?: string; typo?: [string, string[]] } {
   const input = site.field === 'code' ? types.nodes.get(reader?.id ?? '')?.input : types.inputs;
   if (input?.shape?.fields.has(name)) return { hint: `Write \`input.${clip(name)}\`.` };
   if (plan.byId.has(name) && name !== reader?.id) return { hint: `Write \`nodes.${clip(name)}.output\`.` };
+  if (REPLACEMENTS.has(name)) return { hint: REPLACEMENTS.get(name) };
   if (name === 'output') return { hint: '`output` exists only in `repeatUntil`. Read `nodes.<id>.output`.' };
   const locals = new Set([...site.script.bindings.keys()].map((identifier) => identifier.name));
   return { typo: [name, ['input', 'nodes', ...(reader?.forEach ? ['item', 'index'] : []), ...locals, ...GLOBALS]] };
@@ -104,5 +131,18 @@ function checkClosed({ issues }: Context, value: ValuePlan | undefined, nodeId?:
     if (start === undefined) continue;
     const message = 'Nothing closes this `{{`, so it stays text.';
     issues.add('TEMPLATE_UNTERMINATED', { message, at: { pointer, range: [start, start + 2] }, nodeId });
+  }
+}
+
+function checkLiterals({ issues }: Context, { id: nodeId, node, pointer }: PlannedNode): void {
+  for (const field of ['model', 'modelProvider', 'harness', 'credential'] as const) {
+    if (!node[field]?.includes('{{')) continue;
+    const message = `\`${field}\` is taken literally, so this template is never evaluated.`;
+    issues.add('TEMPLATE_NOT_EVALUATED', {
+      message,
+      at: { pointer: `${pointer}/${field}` },
+      nodeId,
+      params: { field },
+    });
   }
 }

@@ -1,6 +1,11 @@
 import type { z } from 'zod';
-import { automationSchema, expectationSchema, expectedEffectSchema, nodeSchema, retrySchema } from '../document/automation.js';
-import { LIMITS } from '../limits.js';
+import {
+  automationSchema,
+  expectationSchema,
+  expectedEffectSchema,
+  nodeSchema,
+  retrySchema,
+} from '../document/automation.js';
 import { inWords } from '../types/describe.js';
 import { outlineOf } from '../types/from-schema.js';
 import { isJsonObject, type Json, type JsonObject, toPointer, valueAtPointer } from '../values/json.js';
@@ -46,10 +51,20 @@ const TYPE_WORDS: Partial<Record<string, string>> = {
 };
 const EDGE_KEYS = new Set(['edges', 'connections', 'dependsOn', 'depends_on', 'needs', 'next', 'after']);
 
-/** Reports where a document misses `automationSchema`, and gives the paths of those places. */
-export function checkShape(document: JsonObject, issues: Issues): PropertyKey[][] {
+/** Reports where a document misses `automationSchema`, and gives the paths of those places, unless they are countless. */
+export function checkShape(document: JsonObject, issues: Issues): PropertyKey[][] | undefined {
+  let found: ShapeIssue[];
+  try {
+    found = automationSchema.safeParse(document).error?.issues ?? [];
+  } catch (error) {
+    // zod passes its issues around as arguments, so some hundred thousand overflow the stack.
+    if (!(error instanceof RangeError)) throw error;
+    const hint = 'Check the long lists in `nodes` and `tests`.';
+    issues.add('DOCUMENT_TOO_LARGE', { message: 'Too many values are malformed to list.', hint, at: { pointer: '' } });
+    return undefined;
+  }
   const faults: PropertyKey[][] = [];
-  for (const issue of automationSchema.safeParse(document).error?.issues ?? []) {
+  for (const issue of found) {
     const { path } = issue;
     if (issue.code !== 'unrecognized_keys') {
       issues.add(codeOf(issue, document), () => describeValue(issue, document));
@@ -81,7 +96,8 @@ function nodeIdAt([top, index]: PropertyKey[], document: JsonObject): string | u
 function describeKey(path: PropertyKey[], key: string, document: JsonObject): IssueDetails {
   const holder = path.filter((segment) => typeof segment === 'string').join('.');
   const known = Object.keys(KNOWN_KEYS[holder] ?? {});
-  let hint = holder === 'nodes' ? undefined : `The keys here are ${quoteAll(known)}.`;
+  let hint = `The keys here are ${quoteAll(known)}.`;
+  if (holder === 'nodes') hint = 'Remove or rename it. Values for an action, a child or code go under `input`.';
   if (EDGE_KEYS.has(key)) hint = 'Remove it. A node runs after the nodes that it reads as `nodes.<id>.output`.';
   return {
     message: `${quote(key)} is not a key of ${holder === 'nodes' ? 'a node' : holder ? quote(holder) : 'a document'}.`,
@@ -99,14 +115,16 @@ function describeValue(issue: ShapeIssue, document: JsonObject): IssueDetails {
   const value = valueAtPointer(document, pointer);
   const field = clip((path.length > 2 && typeof path[1] === 'number' ? path.slice(2) : path).join('.'));
   const details = { nodeId: nodeIdAt(path, document), params: { field } };
-  if (value === undefined) return { ...details, message: `${quote(field)} is missing.`, at: { pointer, subject: 'missing' } };
+  if (value === undefined)
+    return { ...details, message: `${quote(field)} is missing.`, at: { pointer, subject: 'missing' } };
   const options = issue.code === 'invalid_value' ? issue.values.map(String) : [];
   return {
     ...details,
     message: `${quote(field)} ${demandOf(issue, value)}.`,
     at: { pointer },
     typo: typeof value === 'string' ? [value, options] : undefined,
-    hint: field === 'when' || field === 'forEach' ? 'Write a template in quotes, as in "{{ input.value }}".' : undefined,
+    hint:
+      field === 'when' || field === 'forEach' ? 'Write a template in quotes, as in "{{ input.value }}".' : undefined,
   };
 }
 
@@ -125,17 +143,6 @@ function demandOf(issue: ShapeIssue, value: Json): string {
     default:
       return `cannot be ${inWords(outlineOf(value))}`;
   }
-}
-
-/** Refuses, before anything walks them, lists that are too long. */
-export function checkCounts({ nodes, tests }: JsonObject, issues: Issues): void {
-  const check = (code: IssueCode, field: 'nodes' | 'tests', list: Json | undefined): void => {
-    if (!Array.isArray(list) || list.length <= LIMITS[field]) return;
-    const message = `There are ${list.length} ${field}, and the limit is ${LIMITS[field]}.`;
-    issues.add(code, { message, at: { pointer: `/${field}` }, params: { count: list.length, limit: LIMITS[field] } });
-  };
-  check('NODES_TOO_MANY', 'nodes', nodes);
-  check('TESTS_TOO_MANY', 'tests', tests);
 }
 
 /** A copy without the faulty parts, so that the rest can be checked in the same answer. Positions stay as they are. */

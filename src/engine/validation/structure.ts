@@ -1,14 +1,18 @@
 import type { Catalog } from '../catalog/action.js';
-import type { Automation, AutomationNode } from '../document/automation.js';
-import { nodeSchema } from '../document/automation.js';
-import { COMMON_FIELDS, COMPANION_FIELDS, CORE_TYPES, fieldsOfAction, RESERVED_NAME_SEGMENTS } from '../document/node-types.js';
-import { LIMITS } from '../limits.js';
+import { type Automation, type AutomationNode, nodeSchema } from '../document/automation.js';
+import {
+  COMMON_FIELDS,
+  COMPANION_FIELDS,
+  CORE_TYPES,
+  fieldsOfAction,
+  RESERVED_NAME_SEGMENTS,
+} from '../document/node-types.js';
 import { findSecrets } from '../secrets/find-secrets.js';
 import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../values/json.js';
-import { assertFit, UnfitValueError } from '../values/parse-json.js';
 import { clip, type Issues, quote, quoteAll } from './issues.js';
 import type { SchemaChecks } from './schema-checks.js';
-import { checkCounts, checkShape, withoutFaults } from './shape-issues.js';
+import { checkShape, withoutFaults } from './shape-issues.js';
+import { checkSize } from './size-checks.js';
 
 const MAX_SECRETS = 5;
 
@@ -26,12 +30,17 @@ export function checkStructure(document: unknown, surroundings: Surroundings): A
     return undefined;
   }
   checkSize(document, issues);
-  checkCounts(document, issues);
   if (issues.errors.length > 0) return undefined;
 
   checkSecrets(document, issues);
   const faults = checkShape(document, issues);
-  const checkSchema = (code: 'INPUTS_SCHEMA_INVALID' | 'OUTPUT_SCHEMA_INVALID', schema: Json | undefined, path: PropertyKey[], nodeId?: string): void => {
+  if (!faults) return undefined;
+  const checkSchema = (
+    code: 'INPUTS_SCHEMA_INVALID' | 'OUTPUT_SCHEMA_INVALID',
+    schema: Json | undefined,
+    path: PropertyKey[],
+    nodeId?: string,
+  ): void => {
     const problem = isJsonObject(schema) ? schemas.problemOf(schema as JsonSchema) : undefined;
     if (!problem) return;
     const at = { pointer: `/${path.join('/')}${problem.pointer}` };
@@ -52,26 +61,17 @@ export function checkStructure(document: unknown, surroundings: Surroundings): A
   return automation.nodes.length > 0 ? automation : undefined;
 }
 
-function checkSize(document: JsonObject, issues: Issues): void {
-  try {
-    assertFit(document);
-  } catch (error) {
-    if (!(error instanceof UnfitValueError)) throw error;
-    const hint = 'Flatten the value, or pass it as text.';
-    return issues.add('DOCUMENT_TOO_LARGE', { message: `${error.problem}.`, at: { pointer: error.pointer }, hint });
-  }
-  const bytes = Buffer.byteLength(JSON.stringify(document));
-  if (bytes <= LIMITS.documentBytes) return;
-  const message = `The document has ${bytes} bytes, and the limit is ${LIMITS.documentBytes}.`;
-  issues.add('DOCUMENT_TOO_LARGE', { message, at: { pointer: '' }, params: { bytes, limit: LIMITS.documentBytes } });
-}
-
 function checkSecrets(document: JsonObject, issues: Issues): void {
   for (const { kind, pointer, range, path } of findSecrets(document, MAX_SECRETS)) {
     const node = path[0] === 'nodes' && Array.isArray(document.nodes) ? document.nodes[path[1] as number] : undefined;
     const nodeId = isJsonObject(node) && typeof node.id === 'string' && path[2] !== 'id' ? clip(node.id) : undefined;
     const hint = path[0] === 'tests' ? 'In a test, use a short stand-in such as `test-token`.' : undefined;
-    issues.add('SECRET_IN_DOCUMENT', { message: `This value looks like ${kind}.`, at: { pointer, range }, nodeId, hint });
+    issues.add('SECRET_IN_DOCUMENT', {
+      message: `This value looks like ${kind}.`,
+      at: { pointer, range },
+      nodeId,
+      hint,
+    });
   }
 }
 
@@ -82,7 +82,10 @@ function checkTopLevel({ name, version, output }: JsonObject, issues: Issues): v
     issues.add('AUTOMATION_NAME_RESERVED', { message, at: { pointer: '/name', range: [0, first.length] } });
   }
   if (version === undefined) {
-    issues.add('VERSION_MISSING', { message: '`version` is missing.', at: { pointer: '/version', subject: 'missing' } });
+    issues.add('VERSION_MISSING', {
+      message: '`version` is missing.',
+      at: { pointer: '/version', subject: 'missing' },
+    });
   }
   if (output === undefined) {
     const message = '`output` is missing, so every run gives null.';
@@ -102,10 +105,18 @@ function checkUnique(nodeId: string, index: number, firstUses: Map<string, numbe
 }
 
 /** Checks which fields a node has against its type, and gives those that do not belong. */
-function checkFields(node: JsonObject, pointer: string, nodeId: string | undefined, { catalog, issues }: Surroundings): string[] {
+function checkFields(
+  node: JsonObject,
+  pointer: string,
+  nodeId: string | undefined,
+  { catalog, issues }: Surroundings,
+): string[] {
   for (const [field, needs] of COMPANION_FIELDS) {
     if (node[field] === undefined || node[needs] !== undefined) continue;
-    const [message, hint] = [`\`${field}\` does nothing without \`${needs}\`.`, `Add \`${needs}\`, or remove \`${field}\`.`];
+    const [message, hint] = [
+      `\`${field}\` does nothing without \`${needs}\`.`,
+      `Add \`${needs}\`, or remove \`${field}\`.`,
+    ];
     issues.add('NODE_FIELD_TYPE', { message, hint, at: { pointer: `${pointer}/${field}` }, nodeId, params: { field } });
   }
   const { type } = node;

@@ -1,5 +1,6 @@
 import { FALSE, type Formula, TRUE } from '../analysis/formulas.js';
 import { type AutomationNode, type AutomationTest, testSchema } from '../document/automation.js';
+import { parseClock } from '../document/clock.js';
 import type { Place } from '../document/issue.js';
 import { type Clash, valueClash } from '../types/clash.js';
 import { type Json, toPointer } from '../values/json.js';
@@ -34,7 +35,12 @@ class TestCheck {
     private readonly index: number,
   ) {}
 
-  report(code: IssueCode, path: PropertyKey[], message: string, more: Partial<IssueDetails> & Pick<Place, 'subject'> = {}): void {
+  report(
+    code: IssueCode,
+    path: PropertyKey[],
+    message: string,
+    more: Partial<IssueDetails> & Pick<Place, 'subject'> = {},
+  ): void {
     const { subject, ...details } = more;
     const at = { pointer: toPointer(['tests', this.index, ...path]), ...(subject && { subject }) };
     this.context.issues.add(code, { message, at, params: { test: clip(this.test.name) }, ...details });
@@ -51,9 +57,9 @@ class TestCheck {
         this.report('TESTS_UNKNOWN_FIELD', [key], message, { typo: [key, TEST_KEYS], subject: 'key' });
       }
     }
-    if (now !== undefined && Number.isNaN(new Date(now).getTime())) {
+    if (now !== undefined && parseClock(now) === undefined) {
       const hint = 'Write ISO 8601 text such as 2027-03-01T09:00:00Z, or epoch ms.';
-      this.report('TESTS_INVALID', ['now'], '`now` is not a time.', { hint });
+      this.report('TESTS_INVALID', ['now'], '`now` is not a time between 1970 and 2261.', { hint });
     }
     if (expect?.failure && (expect.output !== undefined || expect.outputIncludes !== undefined)) {
       const hint = 'Expect either `failure` or an output.';
@@ -98,7 +104,8 @@ class TestCheck {
       const at = ['expect', 'effects', position];
       const [id] = path?.split('/', 1) ?? [];
       if (id !== undefined && !this.isNode('TESTS_EXPECT_NODE_UNKNOWN', [...at, 'node'], id)) return;
-      const types = id === undefined ? all : new Set([plan.byId.get(id)!.node].filter(hasEffect).map(({ type }) => type));
+      const types =
+        id === undefined ? all : new Set([plan.byId.get(id)!.node].filter(hasEffect).map(({ type }) => type));
       const isAnyEffect = connector === 'llm' || connector === 'agent' || catalog.action(connector)?.effect === 'write';
       if (isAnyEffect && (types.has(connector) || types.has('subautomation'))) return;
       const message = `${id === undefined ? 'No node has' : `${quote(id)} does not have`} the effect ${quote(connector)}.`;
@@ -123,7 +130,11 @@ class TestCheck {
     const [id] = this.test.expect?.failure?.node?.split('/', 1) ?? [];
     if (id === undefined || !this.isNode('TESTS_EXPECT_NODE_UNKNOWN', at, id)) return;
     if (this.isTolerant(id)) {
-      this.report('TESTS_EXPECT_FAILURE_IMPOSSIBLE', at, `${quote(id)} has \`onError: continue\`, so it cannot end the run.`);
+      this.report(
+        'TESTS_EXPECT_FAILURE_IMPOSSIBLE',
+        at,
+        `${quote(id)} has \`onError: continue\`, so it cannot end the run.`,
+      );
     } else if (!this.context.flow.isReachable(id)) {
       const hint = 'Make the node reachable, or expect the failure at another.';
       this.report('TESTS_EXPECT_FAILURE_IMPOSSIBLE', at, `${quote(id)} never runs.`, { hint });

@@ -49,6 +49,8 @@ export async function validateAutomation(
     const { line, column } = parsed.locate(issue.at);
     Object.assign(issue, { line, column });
   }
+  for (const issues of [validation.errors, validation.warnings])
+    issues.sort((a, b) => a.line! - b.line! || a.column! - b.column!);
   return validation;
 }
 
@@ -62,7 +64,11 @@ function syntaxIssue({ message, hint, line, column }: DocumentProblem): Issue {
   return { ...issue, line, column };
 }
 
-async function validateValue(document: unknown, environment: Environment, detail: readonly ValidationDetail[]): Promise<Validation> {
+async function validateValue(
+  document: unknown,
+  environment: Environment,
+  detail: readonly ValidationDetail[],
+): Promise<Validation> {
   const { catalog } = environment;
   const issues = new Issues();
   const schemas = new SchemaChecks();
@@ -82,7 +88,9 @@ async function validateValue(document: unknown, environment: Environment, detail
   if (detail.includes('analysis') && !plan.cycle) {
     report.analysis = reportAnalysis(plan, flow, types, (id) => issues.countsOf(id));
   }
-  if (detail.includes('types')) report.types = reportTypes(plan, types);
+  // Types repeat the document's schemas.
+  const holdsSecret = issues.errors.some(({ code }) => code === 'SECRET_IN_DOCUMENT');
+  if (detail.includes('types') && !holdsSecret) report.types = reportTypes(plan, types);
   return issues.errors.length > 0 ? { valid: false, ...report } : { valid: true, ...report, automation };
 }
 
