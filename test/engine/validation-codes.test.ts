@@ -157,6 +157,13 @@ describe('an answer', () => {
     expect(await issuesOf(text)).toMatchObject([{ nodeId: 'a', at: { range: [20, 34] }, line: 8, column: 14 }]);
   });
 
+  test('follows an edit to the same object', async () => {
+    const document = top({});
+    expect(await codesOf(document)).toEqual([]);
+    document.output = '{{ nodes.b.output }}';
+    expect(await codesOf(document)).toEqual(['REF_UNKNOWN_NODE']);
+  });
+
   test('is capped, and says how much is left out', async () => {
     const { errors, omitted } = await validate(prompt('{{ nodes.b.output }}'.repeat(80)));
     expect([errors.length, omitted]).toEqual([50, { errors: 30, warnings: 0 }]);

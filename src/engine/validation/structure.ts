@@ -57,7 +57,8 @@ export function checkStructure(document: unknown, surroundings: Surroundings): A
     if (id !== undefined) checkUnique(id, index, firstUses, issues);
   });
   checkTopLevel(document, issues);
-  const automation = (faults.length > 0 ? withoutFaults(document, faults) : document) as Automation;
+  // Plans are cached by object, and the caller may have edited this one since it was last planned.
+  const automation = (faults.length > 0 ? withoutFaults(document, faults) : { ...document }) as Automation;
   return automation.nodes.length > 0 ? automation : undefined;
 }
 
