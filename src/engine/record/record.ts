@@ -1,3 +1,4 @@
+import { pathId } from '../analysis/paths.js';
 import { jsonBytes } from '../values/fit.js';
 import { type RecordedRun, RunReader, type RunStatus } from './run-reader.js';
 import { allSteps, showValues, type StepView } from './steps.js';
@@ -87,10 +88,7 @@ export function pathOf({ state, run }: RunReader): RunRecord['path'] {
     if (when !== undefined) assignment[`when:${step.id}`] = when;
     if (step.toleratesFailure && entry && !entry.skip) assignment[`fail:${step.id}`] = entry.status === 'error';
   }
-  const id = Object.entries(assignment)
-    .map(([atom, value]) => `${atom}=${Number(value)}`)
-    .join('|');
-  return { id, assignment, stoppedAt: run.error?.nodeId };
+  return { id: pathId(assignment), assignment, stoppedAt: run.error?.nodeId };
 }
 
 /** Drops the least useful parts first. A failed step is the last to lose anything. */
