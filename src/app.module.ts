@@ -10,6 +10,7 @@ import { PeopleModule } from './people/people.module.js';
 import { SettingsModule } from './settings/settings.module.js';
 import { NotificationsModule } from './notifications/notifications.module.js';
 import { EventsModule } from './events/events.module.js';
+import { ProjectsModule } from './projects/projects.module.js';
 
 const FEATURES = [
   // Requests are matched to routes in this order, and most are for the MCP endpoint.
@@ -20,6 +21,7 @@ const FEATURES = [
   SettingsModule,
   NotificationsModule,
   EventsModule,
+  ProjectsModule,
   HealthModule,
 ];
 

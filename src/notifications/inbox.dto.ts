@@ -1,19 +1,16 @@
-import { ApiPropertyOptional } from '@nestjs/swagger';
-import { ArrayMaxSize, IsArray, IsIn, IsOptional, IsString, ValidateIf } from 'class-validator';
+import { ArrayMaxSize, IsArray, IsString } from 'class-validator';
 import { z } from 'zod';
 import { epochMs } from '../infra/fields.js';
+import { IsFlag, MayBeAbsent } from '../infra/http/dto-fields.js';
 import { PageQuery } from '../infra/http/page-query.js';
 
 export class InboxQuery extends PageQuery {
-  @ApiPropertyOptional({ enum: ['all', 'unread'], default: 'all' })
-  @IsOptional()
-  @IsIn(['all', 'unread'])
-  show?: 'all' | 'unread';
+  @IsFlag()
+  unread?: boolean;
 }
 
 export class MarkReadDto {
-  @ApiPropertyOptional({ type: [String], maxItems: 200, description: 'Without it, every notification is marked.' })
-  @ValidateIf((_dto, ids) => ids !== undefined)
+  @MayBeAbsent({ type: [String], maxItems: 200, description: 'Without it, every notification is marked.' })
   @IsString({ each: true })
   @ArrayMaxSize(200)
   @IsArray()

@@ -17,14 +17,14 @@ export class InboxService {
     private readonly signals: Signals,
   ) {}
 
-  async list({ organizationId, personId }: Actor, { show, limit, cursor }: InboxQuery): Promise<Inbox> {
+  async list({ organizationId, personId }: Actor, { unread, limit, cursor }: InboxQuery): Promise<Inbox> {
     const before = readCursor(LIST, cursor);
     const rows = await this.db.manager.find(Notification, {
       where: {
         organizationId,
         personId,
         ...(before !== undefined && { id: LessThan(before) }),
-        ...(show === 'unread' && { readAt: IsNull() }),
+        ...(unread && { readAt: IsNull() }),
       },
       order: { id: 'DESC' },
       take: limit + 1,

@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { findMembers } from '../auth/find-members.js';
 import { ActionError } from '../connectors/action-error.js';
 import { ActionRegistry } from '../connectors/action-registry.js';
 import type { RunScope } from '../connectors/live-action.js';
@@ -46,15 +47,11 @@ export class NotifyMemberAction {
 }
 
 async function findRecipients(tx: Transaction, run: RunScope, recipients: string[]): Promise<Output> {
-  const keys = recipients.map((to) => (to === RUN_STARTER ? run.startedBy : to.trim()));
-  const members = await tx.rows<{ id: string; email: string }>(
-    `SELECT p.id, p.email FROM people p JOIN memberships m ON m.person_id = p.id
-     WHERE m.organization_id = $1 AND m.role <> 'disabled' AND (p.id = ANY($2) OR p.email = ANY($2))`,
-    [run.organizationId, keys.flatMap((key) => (key && !key.includes('\0') ? [key, key.toLowerCase()] : []))],
-  );
+  const keyOf = (to: string): string => (to === RUN_STARTER ? (run.startedBy ?? '') : to.trim());
+  const memberFor = await findMembers(tx, run.organizationId, recipients.map(keyOf));
   const output: Output = { delivered: [], skipped: [] };
-  for (const [index, to] of recipients.entries()) {
-    const member = members.find(({ id, email }) => id === keys[index] || email === keys[index]?.toLowerCase());
+  for (const to of recipients) {
+    const member = memberFor(keyOf(to));
     if (member) output.delivered.push({ to, userId: member.id });
     else if (to === RUN_STARTER) output.skipped.push({ to, reason: 'no_starter' });
     else {

@@ -1,5 +1,6 @@
 import { escapeLiteral } from 'pg';
 import { type Actor, hasRole } from '../auth/actor.js';
+import type { RunScope } from '../connectors/live-action.js';
 import { Refusal } from '../engine/refusal.js';
 import type { Sql } from '../infra/database/sql.js';
 
@@ -18,6 +19,11 @@ export function inProjectTeam(column: string, personSql: string): string {
 export function readableBy(actor: Actor, column: string): string {
   if (hasRole(actor, 'admin')) return 'true';
   return `(${hasNoTeams(column)} OR ${inProjectTeam(column, escapeLiteral(actor.personId))})`;
+}
+
+/** SQL that is true when the run may read the project in `column`. It scopes no organization. */
+export function readableByRun({ projectId }: RunScope, column: string): string {
+  return projectId ? `(${column} = ${escapeLiteral(projectId)} OR ${hasNoTeams(column)})` : hasNoTeams(column);
 }
 
 export function projectNotFound(): Refusal {

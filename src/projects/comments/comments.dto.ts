@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { mentionSchema } from '../../events/event-definitions.js';
+import { epochMs } from '../../infra/fields.js';
+import { IsText } from '../../infra/http/dto-fields.js';
+import { DESCRIPTION_LENGTH } from '../tasks/task.entity.js';
+
+export class PostCommentDto {
+  @IsText(DESCRIPTION_LENGTH)
+  body!: string;
+}
+
+export const commentSchema = z.object({
+  id: z.string(),
+  author: z.object({ type: z.enum(['user', 'agent', 'workflow']), id: z.string(), name: z.string() }),
+  body: z.string(),
+  bodyText: z.string().describe('The body, with mentions written as @Name.'),
+  bodyByLocale: z.record(z.string(), z.string()).nullable(),
+  mentions: z.array(mentionSchema),
+  createdAt: epochMs,
+});
+
+export const commentPageSchema = z.object({ comments: z.array(commentSchema), nextCursor: z.string().nullable() });
+
+export type CommentView = z.infer<typeof commentSchema>;
+export type CommentPage = z.infer<typeof commentPageSchema>;
