@@ -152,6 +152,12 @@ describe('limits', () => {
     expect(journal.get('a')).toContain('CODE_TIMEOUT');
   });
 
+  test('an item that runs out of memory leaves all of it to the next', async () => {
+    const code = 'const all = []; all.push(all); while (all.length < item) all.push(new Uint8Array(1 << 20)); return 1';
+    const loop = transform('a', code, { forEach: '{{ [1000, 40, 1000, 40] }}', onItemError: 'continue' });
+    expect((await run(documentOf([loop]))).output).toEqual([null, 1, null, 1]);
+  });
+
   test('each item has its own time limit', async () => {
     const code = 'const end = Date.now() + 300; while (Date.now() < end); return index';
     expect((await run(documentOf([transform('a', code, { forEach: '{{ [1, 2, 3, 4] }}' })]))).output).toEqual([

@@ -1,4 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { LRUCache } from 'lru-cache';
@@ -51,6 +52,7 @@ export class JobRunner implements CodeRunner {
   private settings?: JobSettings;
   private seedLabel: unknown[] = [];
   private wasInterrupted = false;
+  private holdsGarbage = false;
 
   private readonly hooks: MachineHooks = {
     now: () => this.settings?.fixedNow ?? Date.now(),
@@ -84,6 +86,19 @@ export class JobRunner implements CodeRunner {
     return this.runJob({ ...settings, stuck: [...(settings.stuck ?? []), crash.call] }, job);
   }
 
+  /** An idle thread never collects by itself, and would hold on to a discarded machine's memory. */
+  async releaseMemory(): Promise<void> {
+    if (!this.holdsGarbage) return;
+    this.holdsGarbage = false;
+    setFlagsFromString('--expose-gc');
+    const collect = runInNewContext('gc') as () => void;
+    // The first collection finds the instance dead, and the second frees its memory.
+    for (let round = 0; round < 2; round++) {
+      await setImmediate();
+      collect();
+    }
+  }
+
   shouldGiveWay(): boolean {
     return this.stopwatch.shouldGiveWay();
   }
@@ -99,7 +114,10 @@ export class JobRunner implements CodeRunner {
     this.seedLabel = [code.id, pass];
     this.stopwatch.startCalls(code.id, first, code.limitMs);
     try {
-      return this.call(code, rows ? [scope, rows] : [scope]);
+      const results = this.call(code, rows ? [scope, rows] : [scope]);
+      // Cycles that the failed call left behind would take the next one's memory.
+      if (results.at(-1)?.fault?.kind === 'memory') this.machine?.vm.runGC();
+      return results;
     } catch (error) {
       const isTrap = error instanceof Error && TRAPS.has(error.name);
       if (!isTrap && !(error instanceof JSException)) throw error;
@@ -133,7 +151,7 @@ export class JobRunner implements CodeRunner {
     const isHuge = (this.machine as Machine).heap().length > COLLECT_ABOVE_BYTES;
     this.machine = this.machines[size] = undefined;
     this.largeKinds.set(kind, true);
-    if (isHuge) queueMicrotask(collectGarbage);
+    this.holdsGarbage ||= isHuge;
   }
 
   private compile(vm: QuickJS, body: string): Uint8Array {
@@ -146,12 +164,6 @@ export class JobRunner implements CodeRunner {
     }
     return bytes;
   }
-}
-
-/** An idle thread never collects by itself, and would hold on to a discarded machine's memory. */
-function collectGarbage(): void {
-  setFlagsFromString('--expose-gc');
-  (runInNewContext('gc') as () => void)();
 }
 
 function readResults(answer: string): CallResult[] {

@@ -10,5 +10,6 @@ const runner = new JobRunner(await createTemplate(memoryMiB));
 export default async function handle(request: JobSettings): Promise<WorkerReply> {
   const startedAt = performance.now();
   const answer = await runner.runJob(request, (codeRunner) => answerTask(request.task, codeRunner));
+  await runner.releaseMemory();
   return { answer, busyMs: performance.now() - startedAt };
 }

@@ -107,7 +107,7 @@ export function createRunner(bridge: Bridge, encode: (value: unknown) => string 
         const isUnfit = giveWay !== undefined && Array.isArray((error as Unfit | null)?.path);
         problems.push(isUnfit ? { row, unfit: error as Unfit } : { row, thrown: describe(error) });
         giveWay ??= mark();
-        if (!keepGoing) giveWay = 1;
+        if (!keepGoing || problems.at(-1)?.thrown?.message === 'out of memory') giveWay = 1;
       }
       text ??= 'null';
       if (text.length > maxBytes) {
