@@ -1,6 +1,8 @@
 import { Command, Option } from 'commander';
 import type { ProcessRole } from '../infra/config/config.js';
 import { PACKAGE_VERSION } from '../infra/package.js';
+import type { NewKeyDto } from '../people/keys/new-key.dto.js';
+import type { ResetPasswordOptions } from './reset-password.js';
 import { registerOfflineCommands } from './offline/commands.js';
 
 /** Each command imports what it needs when it runs, so that the offline ones load no server code. */
@@ -25,6 +27,24 @@ export function createProgram(): Command {
     .description('replace the encryption key with TALE_NEW_ENCRYPTION_KEY, or with a generated one in the data folder')
     .action(async () => (await import('./rotate-key.js')).rotateKey());
   registerOfflineCommands(program);
+
+  program
+    .command('reset-password')
+    .description('give a person a new password, printed once, and end their sessions')
+    .argument('<email>')
+    .option('--password-stdin', 'read the password from standard input instead of generating one')
+    .option('--clear-second-factor', 'also remove their authenticator and recovery codes')
+    .action(async (email: string, options: ResetPasswordOptions) =>
+      (await import('./reset-password.js')).resetPassword(email, options),
+    );
+
+  program
+    .command('create-key')
+    .description('create an API key for a person, and print it once')
+    .argument('<email>')
+    .option('--name <name>', 'what the key is for', 'Operator key')
+    .option('--expires-in-days <days>', 'without it, the key does not expire', Number)
+    .action(async (email: string, options: NewKeyDto) => (await import('./create-key.js')).createKey(email, options));
 
   return program;
 }

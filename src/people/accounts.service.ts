@@ -52,6 +52,14 @@ export class AccountsService {
     return person;
   }
 
+  rename(identity: Identity, name: string): Promise<void> {
+    const { id, name: before } = identity.person;
+    return this.db.transaction(async (tx) => {
+      await tx.manager.update(Person, id, { name });
+      await this.record(tx, authorOf(identity), id, { action: 'person.renamed', details: { before, after: name } });
+    });
+  }
+
   /** Changes to one person's password, second factor and sessions queue on this lock. */
   lock(tx: Transaction, id: string): Promise<Person> {
     return tx.manager.findOneOrFail(Person, { where: { id }, lock: { mode: 'for_no_key_update' } });

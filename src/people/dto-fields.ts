@@ -4,9 +4,10 @@ import { Transform } from 'class-transformer';
 import { IsIn, IsString, Length, Matches, MaxLength } from 'class-validator';
 import { z } from 'zod';
 import type { Role } from '../auth/actor.js';
+import { IsText } from '../infra/http/dto-fields.js';
 
 export const MAX_PASSWORD_LENGTH = 1024;
-export const MAX_NAME_LENGTH = 200;
+const MAX_NAME_LENGTH = 200;
 const MAX_EMAIL_LENGTH = 254;
 
 function Tidied(tidy: (text: string) => string): PropertyDecorator {
@@ -25,23 +26,17 @@ export function EmailField(): PropertyDecorator {
   );
 }
 
-export function NameField(required = true): PropertyDecorator {
+export function NameField(): PropertyDecorator {
   return applyDecorators(
-    ApiProperty({ type: String, required, maxLength: MAX_NAME_LENGTH }),
     Tidied((text) => text.trim()),
-    IsString(),
-    Length(1, MAX_NAME_LENGTH),
-    Matches(/^[^\p{Cc}\p{Cs}]*$/u, { message: 'Must be one line of text' }),
+    IsText(MAX_NAME_LENGTH),
+    Matches(/^\P{Cc}*$/u, { message: 'Must be one line of text' }),
   );
 }
 
 /** A password, a token or a code. */
-export function SecretField(required = true): PropertyDecorator {
-  return applyDecorators(
-    ApiProperty({ type: String, required, format: 'password' }),
-    IsString(),
-    Length(1, MAX_PASSWORD_LENGTH),
-  );
+export function SecretField(): PropertyDecorator {
+  return applyDecorators(ApiProperty({ type: String, format: 'password' }), IsString(), Length(1, MAX_PASSWORD_LENGTH));
 }
 
 export function RoleField(roles: readonly Role[]): PropertyDecorator {

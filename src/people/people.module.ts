@@ -1,17 +1,63 @@
 import { Module } from '@nestjs/common';
 import { AuditModule } from '../audit/audit.module.js';
 import { AuthModule } from '../auth/auth.module.js';
+import { PoliciesModule } from '../settings/policies/policies.module.js';
+import { AccountController } from './account.controller.js';
 import { AccountsService } from './accounts.service.js';
+import { InvitationsController } from './invitations/invitations.controller.js';
+import { InvitationsService } from './invitations/invitations.service.js';
+import { JoiningController } from './invitations/joining.controller.js';
+import { JoiningService } from './invitations/joining.service.js';
+import { ApiKeysController } from './keys/api-keys.controller.js';
+import { ApiKeysService } from './keys/api-keys.service.js';
+import { MembersController } from './members/members.controller.js';
+import { MembersService } from './members/members.service.js';
+import { OrganizationsController } from './organizations/organizations.controller.js';
+import { OrganizationsService } from './organizations/organizations.service.js';
+import { PasswordProofService } from './passwords/password-proof.service.js';
+import { PasswordsService } from './passwords/passwords.service.js';
 import { SignInRulesService } from './rules/sign-in-rules.service.js';
+import { SecondFactorStore } from './second-factor/second-factor-store.js';
+import { SecondFactorController } from './second-factor/second-factor.controller.js';
+import { SecondFactorService } from './second-factor/second-factor.service.js';
 import { LockoutService } from './sessions/lockout.service.js';
 import { SessionCookie } from './sessions/session-cookie.js';
 import { SessionsController } from './sessions/sessions.controller.js';
 import { SessionsService } from './sessions/sessions.service.js';
 import { SignInService } from './sessions/sign-in.service.js';
+import { TeamsController } from './teams/teams.controller.js';
+import { TeamsService } from './teams/teams.service.js';
 
 @Module({
-  imports: [AuditModule, AuthModule],
-  controllers: [SessionsController],
-  providers: [AccountsService, LockoutService, SessionCookie, SessionsService, SignInRulesService, SignInService],
+  imports: [AuditModule, AuthModule, PoliciesModule],
+  controllers: [
+    AccountController,
+    ApiKeysController,
+    InvitationsController,
+    JoiningController,
+    MembersController,
+    OrganizationsController,
+    SecondFactorController,
+    SessionsController,
+    TeamsController,
+  ],
+  providers: [
+    AccountsService,
+    ApiKeysService,
+    InvitationsService,
+    JoiningService,
+    LockoutService,
+    MembersService,
+    OrganizationsService,
+    PasswordProofService,
+    PasswordsService,
+    SecondFactorService,
+    SecondFactorStore,
+    SessionCookie,
+    SessionsService,
+    SignInRulesService,
+    SignInService,
+    TeamsService,
+  ],
 })
 export class PeopleModule {}

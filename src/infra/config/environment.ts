@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { StartError } from '../start-error.js';
 
+export const SLUG = /^[a-z0-9]+(-[a-z0-9]+)*$/;
+
 const list = z
   .string()
   .transform((text) => text.split(',').flatMap((entry) => entry.trim() || []))
@@ -32,7 +34,7 @@ const environmentSchema = z
     TALE_INIT_ORG_SLUG: z
       .string()
       .toLowerCase()
-      .regex(/^[a-z0-9]+(-[a-z0-9]+)*$/, 'must be letters and digits, joined by hyphens')
+      .regex(SLUG, 'must be letters and digits, joined by hyphens')
       .default('default'),
     TALE_RATE_LIMIT_SCALE: z.coerce.number('must be a number').positive().default(10),
     TALE_MCP_ALLOWED_ORIGINS: list.pipe(z.array(httpOrigin)),

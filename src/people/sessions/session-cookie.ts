@@ -4,7 +4,6 @@ import { parseCookie } from 'cookie';
 import type { CookieOptions, Request, Response } from 'express';
 import { AuthenticationHooks } from '../../auth/authentication-hooks.js';
 import { requestOf } from '../../auth/guards/access.js';
-import { notSignedIn } from '../../auth/guards/authentication.guard.js';
 import type { Identity } from '../../auth/identity.js';
 import { Refusal } from '../../engine/refusal.js';
 import { Config } from '../../infra/config/config.js';
@@ -33,10 +32,9 @@ export class SessionCookie {
   }
 
   async set(response: Response, token: string): Promise<SessionView> {
-    const session = await this.sessions.resume(token);
-    if (!session) throw notSignedIn();
+    const view = toSessionView(await this.sessions.resume(token));
     response.cookie(this.name, token, { ...this.options, maxAge: SESSION_LIFE_MS });
-    return toSessionView(session);
+    return view;
   }
 
   clear(response: Response): void {

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { notSignedIn } from '../../auth/guards/authentication.guard.js';
 import { organizationAccessSchema, userSchema } from '../../auth/me.controller.js';
 import { epochMs } from '../../infra/fields.js';
 import { passwordRulesSchema } from '../rules/sign-in-rules.js';
@@ -21,7 +22,8 @@ export type SessionView = z.infer<typeof sessionViewSchema>;
 
 const finiteOrNull = (limit: number): number | null => (limit === Infinity ? null : limit);
 
-export function toSessionView(session: Session): SessionView {
+export function toSessionView(session: Session | undefined): SessionView {
+  if (!session) throw notSignedIn();
   const { identity, rules, nextStep, recoveryCodesLeft } = session;
   const { id, email, name } = identity.person;
   return {

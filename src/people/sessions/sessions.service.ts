@@ -60,7 +60,7 @@ export class SessionsService {
     const row = await this.load(hash);
     if (!row) return undefined;
     const { person, organizations, idleMs, recoveryCodesLeft } = row;
-    const rules = await this.rules.ofPerson(person.id);
+    const rules = await this.rules.ofOrganizations(organizations);
     if (idleMs > rules.idleMinutes * 60_000) {
       await this.end(this.db, hash);
       return undefined;

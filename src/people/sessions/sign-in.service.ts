@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { BUDGETS } from '../../auth/budgets/budget.js';
-import { BudgetsService } from '../../auth/budgets/budgets.service.js';
+import { BudgetsService, rateLimited } from '../../auth/budgets/budgets.service.js';
+import { notSignedIn } from '../../auth/guards/authentication.guard.js';
 import { hashPassword, matchesPassword } from '../../auth/password-hash.js';
 import { Person } from '../../auth/person.entity.js';
 import { Refusal } from '../../engine/refusal.js';
@@ -9,6 +10,8 @@ import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { AccountsService, signedInAuthor } from '../accounts.service.js';
 import { SignInRulesService } from '../rules/sign-in-rules.service.js';
+import { SecondFactorStore } from '../second-factor/second-factor-store.js';
+import { wrongCode } from '../second-factor/second-factor.service.js';
 import { LockoutService, NO_FAILURES } from './lockout.service.js';
 import type { Session } from './session.js';
 import { SessionsService } from './sessions.service.js';
@@ -25,6 +28,7 @@ export class SignInService {
     private readonly lockout: LockoutService,
     private readonly rules: SignInRulesService,
     private readonly budgets: BudgetsService,
+    private readonly secondFactors: SecondFactorStore,
   ) {}
 
   /** Gives a session's token. An unknown address, a wrong password and a locked account are refused alike. */
@@ -37,6 +41,17 @@ export class SignInService {
       throw new Refusal('unauthenticated', 'INVALID_CREDENTIALS', 'The email address or the password is wrong.', {
         hint: 'After several failures an account is locked for a while, even to the right password.',
       });
+    });
+  }
+
+  /** Replaces a session that awaits its second factor with a full one, and gives that one's token. */
+  async withCode(session: Session, code: string, address: string): Promise<string> {
+    if (session.nextStep !== 'second-factor')
+      throw new Refusal('conflict', 'ALREADY_SIGNED_IN', 'You are already signed in.');
+    return this.budgets.spendOnFailure(BUDGETS.failedProof, session.identity.person.id, async () => {
+      const token = await this.db.transaction((tx) => this.tryCode(tx, session, code, address));
+      if (!token) throw wrongCode();
+      return token;
     });
   }
 
@@ -64,10 +79,28 @@ export class SignInService {
         return undefined;
       }
       // The count of failures stands until the code is right too, or the password would buy endless guesses.
-      const awaitsSecondFactor = Boolean(await tx.row('SELECT FROM second_factors WHERE person_id = $1', [person.id]));
+      const awaitsSecondFactor = await this.secondFactors.isEnrolled(tx, person.id);
       if (awaitsSecondFactor) return this.sessions.open(tx, person.id, { awaitsSecondFactor });
       return this.complete(tx, person.id, { address });
     });
+  }
+
+  private async tryCode(
+    tx: Transaction,
+    { hash, identity, rules }: Session,
+    code: string,
+    address: string,
+  ): Promise<string | undefined> {
+    const person = await this.accounts.lock(tx, identity.person.id);
+    const lockedForMs = this.lockout.lockedForMs(person, rules);
+    if (lockedForMs > 0) throw rateLimited('The account is locked after several failed attempts.', lockedForMs);
+    const factor = await this.secondFactors.spend(tx, person.id, code);
+    if (!factor) {
+      await this.lockout.countFailure(tx, person, rules, { address, factor: 'code' });
+      return undefined;
+    }
+    if (!(await this.sessions.end(tx, hash))) throw notSignedIn();
+    return this.complete(tx, person.id, { address, factor });
   }
 
   private async complete(tx: Transaction, personId: string, details: Record<string, unknown>): Promise<string> {

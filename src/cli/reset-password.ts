@@ -1,0 +1,32 @@
+import { text } from 'node:stream/consumers';
+import { StartError } from '../infra/start-error.js';
+import { MAX_PASSWORD_LENGTH } from '../people/dto-fields.js';
+import { PasswordsService } from '../people/passwords/passwords.service.js';
+import { withApplication } from './with-application.js';
+
+export interface ResetPasswordOptions {
+  passwordStdin?: boolean;
+  clearSecondFactor?: boolean;
+}
+
+export async function resetPassword(
+  email: string,
+  { passwordStdin, clearSecondFactor }: ResetPasswordOptions,
+): Promise<void> {
+  const given = passwordStdin ? await readPassword() : undefined;
+  const password = await withApplication((app) =>
+    app.get(PasswordsService).reset(email, { password: given, clearSecondFactor }),
+  );
+  console.error(
+    `Reset the password${clearSecondFactor ? ' and second factor' : ''} of ${email}, and ended their sessions.`,
+  );
+  if (!passwordStdin) console.log(password);
+}
+
+async function readPassword(): Promise<string> {
+  const password = (await text(process.stdin)).replace(/[\r\n]+$/, '');
+  if (password.length > MAX_PASSWORD_LENGTH || /[\r\n\0]/.test(password)) {
+    throw new StartError(`The password must be one line of UTF-8 text, of at most ${MAX_PASSWORD_LENGTH} characters.`);
+  }
+  return password;
+}

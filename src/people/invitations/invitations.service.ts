@@ -1,0 +1,112 @@
+import { Injectable } from '@nestjs/common';
+import { MoreThan } from 'typeorm';
+import { z } from 'zod';
+import { AuditService } from '../../audit/audit.service.js';
+import { type Actor, type Role, ROLES } from '../../auth/actor.js';
+import { IdentitiesService } from '../../auth/identities.service.js';
+import { Person } from '../../auth/person.entity.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Database } from '../../infra/database/database.js';
+import type { Sql } from '../../infra/database/sql.js';
+import { epochMs } from '../../infra/fields.js';
+import type { PageQuery } from '../../infra/http/page-query.js';
+import { newId, newToken, sha256 } from '../../infra/ids.js';
+import { readCursor } from '../../infra/paging.js';
+import { type Listing, toListing } from '../listing.js';
+import { lockAsAdmin, mayGrant, requireMayGrant, roleOf } from '../members/member-rules.js';
+import { deploymentEditorsOnly } from '../organizations/organizations.service.js';
+import { DAY_MS } from '../rules/sign-in-policies.js';
+import { Invitation } from './invitation.entity.js';
+
+const INVITATION_LIFE_MS = 7 * DAY_MS;
+
+export const invitationSchema = z.object({
+  id: z.string(),
+  email: z.string(),
+  role: z.enum(ROLES),
+  invitedBy: z.string(),
+  expiresAt: epochMs,
+});
+export type InvitationView = z.infer<typeof invitationSchema>;
+
+export const issuedInvitationSchema = invitationSchema.extend({ token: z.string().describe('Shown only this once.') });
+export type IssuedInvitation = z.infer<typeof issuedInvitationSchema>;
+
+function toView({ id, email, role, invitedBy, expiresAt }: Omit<Invitation, 'createdAt'>): InvitationView {
+  return { id, email, role, invitedBy, expiresAt: expiresAt.getTime() };
+}
+
+function invitationNotFound(): Refusal {
+  return new Refusal('absent', 'INVITATION_NOT_FOUND', 'The invitation is unknown, used, expired or withdrawn.', {
+    hint: 'An admin can make a new one.',
+  });
+}
+
+@Injectable()
+export class InvitationsService {
+  constructor(
+    private readonly db: Database,
+    private readonly audit: AuditService,
+    private readonly identities: IdentitiesService,
+  ) {}
+
+  async list({ organizationId }: Actor, { limit, cursor }: PageQuery): Promise<Listing<'invitations', InvitationView>> {
+    const invitations = await this.db.manager.find(Invitation, {
+      where: { organizationId, id: MoreThan(readCursor('invitations', cursor) ?? '') },
+      order: { id: 'ASC' },
+      take: limit + 1,
+    });
+    return toListing('invitations', invitations.map(toView), limit);
+  }
+
+  /** It replaces an earlier invitation of the same address. */
+  create(actor: Actor, email: string, role: Role): Promise<IssuedInvitation> {
+    const { organizationId, personId: invitedBy } = actor;
+    const token = newToken('tale_invitation');
+    const expiresAt = new Date(Date.now() + INVITATION_LIFE_MS);
+    const invitation = { id: newId('inv'), organizationId, email, role, hash: sha256(token), invitedBy, expiresAt };
+    return this.db.transaction(async (tx) => {
+      requireMayGrant(await lockAsAdmin(tx, actor), role);
+      if (!(await this.mayInviteAddress(tx, invitedBy, email))) throw deploymentEditorsOnly('invite this address');
+      const person = await tx.manager.findOneBy(Person, { email });
+      if (person && (await roleOf(tx, organizationId, person.id))) {
+        throw new Refusal('conflict', 'ALREADY_MEMBER', 'This person is already a member.', {
+          hint: 'Change their role instead.',
+        });
+      }
+      await tx.manager.delete(Invitation, { organizationId, email });
+      await tx.manager.insert(Invitation, invitation);
+      await this.audit.record(tx, actor, 'invitation.created', invitation.id, { email, role });
+      return { ...toView(invitation), token };
+    });
+  }
+
+  revoke(actor: Actor, id: string): Promise<void> {
+    return this.db.transaction(async (tx) => {
+      await lockAsAdmin(tx, actor);
+      const invitation = await tx.manager.findOneBy(Invitation, { id, organizationId: actor.organizationId });
+      if (!invitation) throw invitationNotFound();
+      await tx.manager.delete(Invitation, id);
+      await this.audit.record(tx, actor, 'invitation.revoked', id, { email: invitation.email });
+    });
+  }
+
+  /** An invitation holds only while its author could still make it, so a lowered admin cannot come back by one. */
+  async requireOpen(sql: Sql, token: string): Promise<Invitation> {
+    const invitation = await sql.manager.findOneBy(Invitation, {
+      hash: sha256(token.trim()),
+      expiresAt: MoreThan(new Date()),
+    });
+    if (!invitation) throw invitationNotFound();
+    const { organizationId, invitedBy, email, role } = invitation;
+    const inviter = { role: (await roleOf(sql, organizationId, invitedBy)) ?? 'disabled' };
+    if (!mayGrant(inviter, role) || !(await this.mayInviteAddress(sql, invitedBy, email))) throw invitationNotFound();
+    return invitation;
+  }
+
+  /** Nothing proves that an address is the acceptor's, so inviting a listed one hands out its rights. */
+  private async mayInviteAddress(sql: Sql, inviterId: string, email: string): Promise<boolean> {
+    if (!this.identities.isDeploymentEditor({ email, isFirstOwner: false })) return true;
+    return this.identities.isDeploymentEditor(await sql.manager.findOneByOrFail(Person, { id: inviterId }));
+  }
+}

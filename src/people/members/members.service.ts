@@ -1,0 +1,83 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { AuditService } from '../../audit/audit.service.js';
+import { type Actor, type Role, ROLES } from '../../auth/actor.js';
+import { IdentitiesService } from '../../auth/identities.service.js';
+import { userSchema } from '../../auth/me.controller.js';
+import { Membership } from '../../auth/membership.entity.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Database } from '../../infra/database/database.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import { epochMs } from '../../infra/fields.js';
+import type { PageQuery } from '../../infra/http/page-query.js';
+import { readCursor } from '../../infra/paging.js';
+import { type Listing, toListing } from '../listing.js';
+import { lockAsAdmin, memberNotFound, requireMayGrant, roleOf } from './member-rules.js';
+
+export const memberSchema = userSchema.extend({ role: z.enum(ROLES), joinedAt: epochMs });
+export type Member = z.infer<typeof memberSchema>;
+
+@Injectable()
+export class MembersService {
+  constructor(
+    private readonly db: Database,
+    private readonly audit: AuditService,
+    private readonly identities: IdentitiesService,
+  ) {}
+
+  async list(
+    actor: Actor,
+    { limit, cursor }: PageQuery,
+    teamId: string | null = null,
+  ): Promise<Listing<'members', Member>> {
+    const rows = await this.db.rows<Member>(
+      `SELECT p.id, p.email, p.name, m.role, floor(extract(epoch FROM m.created_at) * 1000)::bigint AS "joinedAt"
+       FROM memberships m JOIN people p ON p.id = m.person_id
+       WHERE m.organization_id = $1 AND m.person_id > $2
+         AND ($3::text IS NULL OR m.person_id IN (SELECT person_id FROM team_members WHERE team_id = $3))
+       ORDER BY m.person_id LIMIT $4`,
+      [actor.organizationId, readCursor('members', cursor) ?? '', teamId, limit + 1],
+    );
+    return toListing('members', rows, limit);
+  }
+
+  setRole(actor: Actor, personId: string, role: Role): Promise<void> {
+    return this.db.transaction(async (tx) => {
+      const before = await this.authorize(tx, actor, personId, role);
+      if (before === role) return;
+      await tx.manager.update(Membership, { organizationId: actor.organizationId, personId }, { role });
+      await this.audit.record(tx, actor, 'member.role_changed', personId, { before, after: role });
+    });
+  }
+
+  remove(actor: Actor, personId: string): Promise<void> {
+    const { organizationId } = actor;
+    return this.db.transaction(async (tx) => {
+      const role = await this.authorize(tx, actor, personId, 'disabled');
+      await tx.manager.delete(Membership, { organizationId, personId });
+      await tx.rows(
+        'DELETE FROM team_members WHERE person_id = $2 AND team_id IN (SELECT id FROM teams WHERE organization_id = $1)',
+        [organizationId, personId],
+      );
+      await this.audit.record(tx, actor, 'member.removed', personId, { role });
+    });
+  }
+
+  /** Takes the lock, checks that the member may be given the role, and gives the one that they have. */
+  private async authorize(tx: Transaction, actor: Actor, personId: string, after: Role): Promise<Role> {
+    const { organizationId } = actor;
+    const admin = await lockAsAdmin(tx, actor);
+    const before = await roleOf(tx, organizationId, personId);
+    if (!before) throw memberNotFound();
+    requireMayGrant(admin, before);
+    requireMayGrant(admin, after);
+    const losesOwner = before === 'owner' && after !== 'owner';
+    if (losesOwner && (await tx.manager.countBy(Membership, { organizationId, role: 'owner' })) === 1) {
+      throw new Refusal('conflict', 'LAST_OWNER', 'The last owner cannot be removed or given a lower role.', {
+        hint: 'Make someone else an owner first.',
+      });
+    }
+    tx.afterCommit(() => this.identities.forgetAll());
+    return before;
+  }
+}

@@ -1,0 +1,48 @@
+import { Injectable } from '@nestjs/common';
+import { AuditService } from '../../audit/audit.service.js';
+import { IdentitiesService } from '../../auth/identities.service.js';
+import type { Identity, OrganizationAccess } from '../../auth/identity.js';
+import { Membership } from '../../auth/membership.entity.js';
+import { Organization } from '../../auth/organization.entity.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Database } from '../../infra/database/database.js';
+import { isUniqueViolation } from '../../infra/database/errors.js';
+import { newId } from '../../infra/ids.js';
+import { authorOf, requireActiveMember } from '../accounts.service.js';
+
+export function deploymentEditorsOnly(deed: string): Refusal {
+  return new Refusal('forbidden', 'FORBIDDEN_INSTANCE_ADMIN', `Only a deployment editor can ${deed}.`, {
+    hint: 'The operator lists them in TALE_DEPLOYMENT_EDITORS; by default it is the first owner.',
+  });
+}
+
+@Injectable()
+export class OrganizationsService {
+  constructor(
+    private readonly db: Database,
+    private readonly audit: AuditService,
+    private readonly identities: IdentitiesService,
+  ) {}
+
+  /** Its creator becomes its owner. */
+  async create(identity: Identity, slug: string, name: string): Promise<OrganizationAccess> {
+    requireActiveMember(identity);
+    if (!this.identities.isDeploymentEditor(identity.person)) throw deploymentEditorsOnly('create an organization');
+    const id = newId('org');
+    try {
+      await this.db.transaction(async (tx) => {
+        await tx.manager.insert(Organization, { id, slug, name });
+        await tx.manager.insert(Membership, { organizationId: id, personId: identity.person.id, role: 'owner' });
+        await this.audit.record(tx, { ...authorOf(identity), organizationId: id }, 'organization.created', id, {
+          slug,
+        });
+      });
+    } catch (error) {
+      throw isUniqueViolation(error)
+        ? new Refusal('conflict', 'ORG_SLUG_TAKEN', 'Another organization has this slug.')
+        : error;
+    }
+    this.identities.forgetAll();
+    return { id, slug, name, role: 'owner' };
+  }
+}

@@ -1,0 +1,232 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { Client } from '../support/client.ts';
+import { Installation, onServers, OWNER } from '../support/installation.ts';
+import { sessionOf, signIn } from '../support/sign-in.ts';
+import { eventually } from '../support/wait.ts';
+import { auditedActions, newOrganization, outcome, signedInMember } from './fixtures.ts';
+
+const PASSWORD = 'Invited-password-3';
+
+let tale: Installation;
+beforeAll(async () => {
+  tale = await Installation.start({ TALE_DEPLOYMENT_EDITORS: `${OWNER.email}, Operator@Example.com` });
+});
+afterAll(() => tale.close());
+
+const invite = (admin: Client, email: string, role = 'member') => admin.post('/api/v1/invitations', { email, role });
+const accept = (token: string, client = new Client(tale.server.url), password = PASSWORD) =>
+  client.post('/api/auth/accept-invitation', { token, name: 'New Person', password });
+const setRole = (admin: Client, id: string, role: string) => admin.patch(`/api/v1/members/${id}`, { role });
+const GONE = [404, 'INVITATION_NOT_FOUND'];
+
+test.each([
+  ['POST', '/api/v1/api-keys'],
+  ['POST', '/api/v1/invitations'],
+  ['POST', '/api/v1/organizations'],
+  ['PATCH', '/api/v1/members/usr_1'],
+  ['DELETE', '/api/v1/members/usr_1'],
+  ['POST', '/api/auth/change-password'],
+  ...['enrol', 'confirm', 'verify', 'disable', 'recovery-codes'].map((step) => [
+    'POST',
+    `/api/auth/second-factor/${step}`,
+  ]),
+])("%s %s refuses even an owner's key", async (method, path) => {
+  expect(outcome(await tale.owner.request(method, path, {}))).toEqual([403, 'SIGN_IN_REQUIRED']);
+});
+
+describe('invitations', () => {
+  test('a token makes one account, signs it in, and is then spent', async () => {
+    const { owner, slug } = await newOrganization(tale);
+    const { token } = (await invite(owner.app, 'New@Example.com', 'developer')).body;
+    const preview = await new Client(tale.server.url).post('/api/auth/preview-invitation', { token });
+    expect(preview.body).toMatchObject({ email: 'new@example.com', hasAccount: false, organization: { slug } });
+    expect(outcome(await accept(token, undefined, 'weak'))).toEqual([400, 'PASSWORD_TOO_WEAK']);
+    const answers = await Promise.all([1, 2, 3].map(() => accept(token)));
+    const accepted = answers.filter(({ status }) => status === 200);
+    expect(accepted).toHaveLength(1);
+    expect(accepted[0].headers.get('set-cookie')).not.toContain('Secure');
+    const person = sessionOf(tale, accepted[0]);
+    await person.patch('/api/auth/profile', { name: ' Renamed ' });
+    expect((await person.get('/api/v1/me')).body).toMatchObject({
+      user: { name: 'Renamed' },
+      organization: { slug, role: 'developer' },
+    });
+    expect(outcome(await accept(token, person))).toEqual(GONE);
+    expect(outcome(await invite(owner.app, 'NEW@example.com'))).toEqual([409, 'ALREADY_MEMBER']);
+    expect(await auditedActions(tale, slug)).toEqual([
+      'person.signed_in',
+      'invitation.created',
+      'invitation.accepted',
+      'person.renamed',
+    ]);
+  });
+
+  test('for an existing account the token neither signs in nor sets a password', async () => {
+    const [{ owner }, { owner: guest }] = [await newOrganization(tale), await newOrganization(tale)];
+    const { token } = (await invite(owner.app, guest.email)).body;
+    for (const client of [undefined, owner.app, guest]) {
+      const answer = await accept(token, client);
+      expect([...outcome(answer), answer.headers.get('set-cookie')]).toEqual([401, 'SIGN_IN_REQUIRED', null]);
+    }
+    expect((await accept(token, guest.app)).body.organizations).toHaveLength(2);
+    await expect(signIn(tale, guest.email, PASSWORD)).rejects.toThrow('INVALID_CREDENTIALS');
+  });
+
+  test('a replaced, revoked or expired invitation is dead, and so is that of a lowered admin', async () => {
+    const { owner, slug } = await newOrganization(tale);
+    const admin = await signedInMember(tale, 'admin', slug);
+    const made = [];
+    for (const name of ['a', 'a', 'b', 'c']) made.push((await invite(admin.app, `${name}@example.com`)).body);
+    const [replaced, revoked, expired, orphaned] = made;
+    expect(outcome(await tale.owner.delete(`/api/v1/invitations/${revoked.id}`))).toEqual(GONE);
+    await owner.delete(`/api/v1/invitations/${revoked.id}`);
+    await tale.sql(`UPDATE invitations SET expires_at = now() - interval '1 second' WHERE id = $1`, [expired.id]);
+    const { invitations } = (await owner.get('/api/v1/invitations')).body;
+    expect(invitations.map(({ email, token }) => [email, token])).toEqual([
+      ['b@example.com', undefined],
+      ['c@example.com', undefined],
+    ]);
+    for (const { token } of [replaced, revoked, expired]) expect(outcome(await accept(token))).toEqual(GONE);
+    await setRole(owner.app, admin.id, 'developer');
+    expect(outcome(await accept(orphaned.token))).toEqual(GONE);
+  });
+
+  test("nobody invites above their role, and only a deployment editor invites an editor's address", async () => {
+    const admin = await signedInMember(tale, 'admin');
+    expect(outcome(await invite(admin.app, 'd@example.com', 'owner'))).toEqual([403, 'ROLE_FORBIDDEN']);
+    expect(outcome(await invite(admin.app, 'operator@EXAMPLE.com'))).toEqual([403, 'FORBIDDEN_INSTANCE_ADMIN']);
+    expect(outcome(await admin.app.post('/api/v1/organizations', { slug: 'x', name: 'X' }))).toEqual([
+      403,
+      'FORBIDDEN_INSTANCE_ADMIN',
+    ]);
+
+    const editor = sessionOf(tale, await accept((await invite(await signIn(tale), 'operator@example.com')).body.token));
+    const create = (slug: string) => editor.post('/api/v1/organizations', { slug, name: 'Acme' });
+    expect((await create('Acme')).body).toMatchObject({ slug: 'acme', role: 'owner' });
+    expect([outcome(await create('ACME')), outcome(await create('a/b'))]).toEqual([
+      [409, 'ORG_SLUG_TAKEN'],
+      [400, 'INVALID_BODY'],
+    ]);
+    expect((await editor.get('/api/auth/session')).body.organizations).toHaveLength(2);
+  });
+
+  test.each([
+    [{ role: 'member' }, 'email'],
+    [{ email: 'no address', role: 'member' }, 'email'],
+    [{ email: { a: 1 }, role: 'member' }, 'email'],
+    [{ email: 'e@example.com', role: 'disabled' }, 'role'],
+    [{ email: 'e@example.com', role: 'member', team: 'x' }, 'team'],
+  ])('%j is refused at %s', async (body, path) => {
+    const answer = await (await signIn(tale)).post('/api/v1/invitations', body);
+    expect(answer.body).toMatchObject({ code: 'INVALID_BODY', data: { issues: [{ path }] } });
+  });
+});
+
+describe('members', () => {
+  test('only an owner makes or unmakes an owner, and the last one stays', async () => {
+    const { owner, slug } = await newOrganization(tale);
+    const admin = await signedInMember(tale, 'admin', slug);
+    expect((await setRole(admin.app, admin.id, 'owner')).status).toBe(403);
+    expect((await setRole(admin.app, owner.id, 'member')).status).toBe(403);
+    expect((await admin.app.delete(`/api/v1/members/${owner.id}`)).status).toBe(403);
+    expect(outcome(await setRole(owner.app, owner.id, 'admin'))).toEqual([409, 'LAST_OWNER']);
+    expect(outcome(await owner.app.delete(`/api/v1/members/${owner.id}`))).toEqual([409, 'LAST_OWNER']);
+    expect(outcome(await setRole(await signIn(tale), admin.id, 'member'))).toEqual([404, 'MEMBER_NOT_FOUND']);
+    await setRole(owner.app, admin.id, 'owner');
+    expect((await admin.app.delete(`/api/v1/members/${owner.id}`)).status).toBe(204);
+    expect(outcome(await owner.get('/api/v1/me'))).toEqual([403, 'ORG_FORBIDDEN']);
+    expect(outcome(await owner.app.post('/api/v1/api-keys', { name: 'k' }))).toEqual([403, 'ORG_FORBIDDEN']);
+  });
+
+  test('of owners who all step down at once, one remains', async () => {
+    const { owner, slug } = await newOrganization(tale);
+    const owners = [owner, ...(await Promise.all([1, 2, 3, 4].map(() => signedInMember(tale, 'owner', slug))))];
+    await Promise.all(owners.map(({ app, id }) => setRole(app, id, 'member')));
+    const first = (await owner.get('/api/v1/members?limit=3')).body;
+    const rest = (await owner.get(`/api/v1/members?cursor=${first.nextCursor}`)).body;
+    const roles: string[] = [...first.members, ...rest.members].map(({ role }) => role);
+    expect(roles.toSorted()).toEqual(['member', 'member', 'member', 'member', 'owner']);
+  });
+});
+
+test('teams hold members of their own organization, and stay while a project uses them', async () => {
+  const { owner, slug } = await newOrganization(tale);
+  const [member, outsider] = [await tale.addMember('member', slug), await tale.addMember('admin')];
+  const { id } = (await owner.post('/api/v1/teams', { name: 'Sales' })).body;
+  const team = `/api/v1/teams/${id}`;
+  expect(outcome(await owner.post('/api/v1/teams', { name: 'SALES ' }))).toEqual([409, 'TEAM_NAME_TAKEN']);
+  expect(outcome(await outsider.get(`${team}/members`))).toEqual([404, 'TEAM_NOT_FOUND']);
+  expect(outcome(await outsider.delete(team))).toEqual([404, 'TEAM_NOT_FOUND']);
+  expect(outcome(await owner.put(`${team}/members/${outsider.id}`))).toEqual([404, 'MEMBER_NOT_FOUND']);
+  for (const person of [member, member, owner]) await owner.put(`${team}/members/${person.id}`);
+  await owner.delete(`${team}/members/${owner.id}`);
+  expect((await member.get(`${team}/members`)).body.members).toMatchObject([{ id: member.id }]);
+  await owner.app.delete(`/api/v1/members/${member.id}`);
+  await owner.patch(team, { name: 'Field' });
+  expect((await owner.get('/api/v1/teams')).body.teams).toEqual([{ id, name: 'Field', memberCount: 0 }]);
+
+  const project = (await owner.post('/api/v1/projects', { name: 'Leads', teamIds: [id] })).body;
+  expect((await owner.delete(team)).body).toMatchObject({
+    code: 'TEAM_IN_USE',
+    data: { projects: [{ name: 'Leads' }] },
+  });
+  await owner.patch(`/api/v1/projects/${project.id}`, { teamIds: [] });
+  expect((await owner.delete(team)).status).toBe(204);
+  expect((await auditedActions(tale, slug)).filter((action) => /^(team|member)\./.test(action))).toEqual([
+    'team.created',
+    'team.member_added',
+    'team.member_added',
+    'team.member_removed',
+    'member.removed',
+    'team.renamed',
+    'team.deleted',
+  ]);
+});
+
+describe('keys', () => {
+  test('a member makes a key, sees its use, and alone can revoke it', async () => {
+    const { app } = await signedInMember(tale, 'member');
+    const { key, id, expiresAt, createdAt } = (await app.post('/api/v1/api-keys', { name: 'Laptop', expiresInDays: 2 }))
+      .body;
+    expect((expiresAt - createdAt) / 86_400_000).toBeCloseTo(2);
+    const holder = tale.clientWithKey(key);
+    expect((await holder.get('/api/v1/me')).body.key).toEqual({ id, name: 'Laptop', expiresAt });
+    const { keys } = (await app.get('/api/v1/api-keys')).body;
+    expect(keys).toContainEqual({
+      id,
+      name: 'Laptop',
+      createdAt,
+      expiresAt,
+      lastUsedAt: expect.any(Number),
+      revokedAt: null,
+    });
+    expect(outcome(await tale.owner.delete(`/api/v1/api-keys/${id}`))).toEqual([404, 'API_KEY_NOT_FOUND']);
+    await app.delete(`/api/v1/api-keys/${id}`);
+    expect((await holder.get('/api/v1/me')).status).toBe(401);
+    expect(JSON.stringify(await tale.sql('SELECT * FROM audit_events'))).not.toContain(key);
+  });
+
+  (onServers ? test : test.skip)('a lowered role and a revoked key reach another process', async () => {
+    const { owner, slug } = await newOrganization(tale);
+    const admin = await tale.addMember('admin', slug);
+    const elsewhere = admin.at((await tale.serve('api')).url);
+    const { key } = (await elsewhere.get('/api/v1/me')).body;
+    await setRole(owner.app, admin.id, 'member');
+    await eventually(async () => (await elsewhere.get('/api/v1/invitations')).status === 403);
+    await admin.delete(`/api/v1/api-keys/${key.id}`);
+    await eventually(async () => (await elsewhere.get('/api/v1/me')).status === 401);
+  });
+
+  test('operator commands work while the server is stopped', async () => {
+    const { email } = await tale.addMember('member');
+    await tale.server.stop();
+    const created = await tale.command(['create-key', email, '--name', 'Rescue', '--expires-in-days', '1']);
+    const reset = await tale.command(['reset-password', email]);
+    await tale.restart();
+    expect((await tale.clientWithKey(created.stdout.trim()).get('/api/v1/me')).body).toMatchObject({
+      user: { email },
+      key: { name: 'Rescue' },
+    });
+    expect((await (await signIn(tale, email, reset.stdout.trim())).get('/api/v1/me')).status).toBe(200);
+  });
+});
