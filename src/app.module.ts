@@ -1,5 +1,6 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { AuthModule } from './auth/auth.module.js';
+import { BrandingModule } from './branding/branding.module.js';
 import { AutomationsModule } from './automations/automations.module.js';
 import { HealthModule } from './health/health.module.js';
 import type { Config } from './infra/config/config.js';
@@ -7,6 +8,7 @@ import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { PeopleModule } from './people/people.module.js';
+import { OpenApiModule } from './openapi/openapi.module.js';
 import { SettingsModule } from './settings/settings.module.js';
 import { NotificationsModule } from './notifications/notifications.module.js';
 import { EventsModule } from './events/events.module.js';
@@ -19,6 +21,8 @@ const FEATURES = [
   PeopleModule,
   AutomationsModule,
   SettingsModule,
+  BrandingModule,
+  OpenApiModule,
   NotificationsModule,
   EventsModule,
   ProjectsModule,

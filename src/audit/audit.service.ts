@@ -41,8 +41,9 @@ export class AuditService {
     await tx.rows(
       `WITH moved AS (UPDATE audit_heads SET integrity_hash = $9 WHERE organization_id = $1)
        INSERT INTO audit_events
-         (organization_id, sequence, action, person_id, subject_type, subject_id, metadata, created_at, integrity_hash)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+         (organization_id, sequence, action, person_id, subject_type, subject_id, metadata, created_at,
+          integrity_hash, via)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
       [
         organizationId,
         event.sequence,
@@ -53,7 +54,21 @@ export class AuditService {
         metadata,
         new Date(event.createdAt),
         integrityHash(head.hash, event),
+        via,
       ],
+    );
+  }
+
+  /** Deletes a chain's events up to and including this one, and anchors the rest to it so that they still verify. */
+  async dropThrough(tx: Transaction, organizationId: string, sequence: number): Promise<void> {
+    await tx.rows(
+      `WITH anchored AS (
+         UPDATE audit_heads head SET anchor_sequence = e.sequence, anchor_hash = e.integrity_hash FROM audit_events e
+         WHERE head.organization_id = $1 AND e.organization_id = $1 AND e.sequence = $2 AND head.anchor_sequence < $2
+         RETURNING 1
+       )
+       DELETE FROM audit_events WHERE organization_id = $1 AND sequence <= $2 AND EXISTS (SELECT FROM anchored)`,
+      [organizationId, sequence],
     );
   }
 }

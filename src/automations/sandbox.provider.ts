@@ -1,12 +1,19 @@
-import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import type { FactoryProvider, OnApplicationShutdown } from '@nestjs/common';
 import { Sandbox } from '../engine/sandbox/sandbox.js';
+import { DeploymentSettings } from '../settings/kinds/deployment-settings.js';
 
 /** The one sandbox of this process. */
-@Injectable()
 export class SandboxProvider implements OnApplicationShutdown {
-  readonly sandbox = new Sandbox();
+  constructor(readonly sandbox: Sandbox) {}
 
   onApplicationShutdown(): Promise<void> {
     return this.sandbox.close();
   }
 }
+
+export const SANDBOX_FROM_SETTINGS: FactoryProvider<SandboxProvider> = {
+  provide: SandboxProvider,
+  inject: [DeploymentSettings],
+  useFactory: async (deployment: DeploymentSettings) =>
+    new SandboxProvider(new Sandbox(await deployment.sandboxRuntime())),
+};

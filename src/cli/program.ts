@@ -46,5 +46,19 @@ export function createProgram(): Command {
     .option('--expires-in-days <days>', 'without it, the key does not expire', Number)
     .action(async (email: string, options: NewKeyDto) => (await import('./create-key.js')).createKey(email, options));
 
+  program
+    .command('audit')
+    .description('work with the audit log')
+    .command('verify')
+    .description('check each audit chain and name its first altered or missing event')
+    .option('--org <slug>', 'only this organization')
+    .action(async ({ org }: { org?: string }) => (await import('./verify-audit.js')).verifyAudit(org));
+
+  program
+    .command('openapi')
+    .description('write the OpenAPI document of the REST routes; it needs no database')
+    .argument('[file]', 'where to write it (default: standard output)')
+    .action(async (file?: string) => (await import('./write-openapi.js')).writeOpenApi(file));
+
   return program;
 }

@@ -26,3 +26,11 @@ export const anyObject = z
   .meta({ type: 'object' }) as unknown as z.ZodType<JsonObject>;
 
 export const epochMs: z.ZodNumber = z.number().describe('Milliseconds since the epoch.');
+
+/** A Refusal as callers get it. Some add fields of their own. */
+export const refusalBody = z.looseObject({
+  error: z.string(),
+  code: z.string(),
+  hint: z.string().optional(),
+  data: z.record(z.string(), z.unknown()).optional(),
+});

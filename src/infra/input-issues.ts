@@ -17,10 +17,11 @@ const dotted = (path: readonly PropertyKey[]): string => path.map(String).join('
 export function checkInput<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
+  spell = dotted,
 ): { data: z.output<Schema>; issues?: undefined } | { issues: InputIssue[] } {
   const parsed = schema.safeParse(value, { error: explain });
   if (parsed.success) return { data: parsed.data };
-  return { issues: parsed.error.issues.flatMap((issue) => toInputIssues(issue)) };
+  return { issues: parsed.error.issues.flatMap((issue) => toInputIssues(issue, spell)) };
 }
 
 function explain(issue: z.core.$ZodRawIssue): string | undefined {
@@ -30,15 +31,15 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
   return 'Fits none of the allowed forms';
 }
 
-function toInputIssues(issue: z.core.$ZodIssue): InputIssue[] {
+function toInputIssues(issue: z.core.$ZodIssue, spell: typeof dotted): InputIssue[] {
   if (issue.code !== 'unrecognized_keys') {
-    return [{ path: dotted(issue.path), code: issue.code, message: issue.message }];
+    return [{ path: spell(issue.path), code: issue.code, message: issue.message }];
   }
   const known = JSON.parse(issue.message) as string[];
   return issue.keys.slice(0, MAX_ISSUES).map((key) => {
     const suggestion = nearest(key, known);
     const advice = suggestion ? `did you mean "${suggestion}"?` : `known here: ${known.join(', ') || 'none'}`;
-    return { path: dotted([...issue.path, key]), code: issue.code, message: `Unknown field; ${advice}` };
+    return { path: spell([...issue.path, key]), code: issue.code, message: `Unknown field; ${advice}` };
   });
 }
 

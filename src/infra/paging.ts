@@ -5,18 +5,24 @@ export interface Page<Item> {
   nextCursor: string | null;
 }
 
-/** The position that a cursor of this list holds. */
-export function readCursor(list: string, cursor: string | undefined): string | undefined {
+/** The position that a cursor of this list holds. `shape` is what a position looks like, if the query relies on it. */
+export function readCursor(list: string, cursor: string | undefined, shape?: RegExp): string | undefined {
   if (cursor === undefined) return undefined;
   const decoded = Buffer.from(cursor, 'base64url').toString();
-  if (decoded.startsWith(`${list}:`)) return decoded.slice(list.length + 1);
+  const position = decoded.slice(list.length + 1);
+  if (decoded.startsWith(`${list}:`) && shape?.test(position) !== false) return position;
   throw new Refusal('invalid', 'INVALID_CURSOR', 'The cursor does not belong to this list.', {
     hint: 'Send the cursor of the previous answer unchanged, or none for the first page.',
   });
 }
 
 /** Makes a page from up to `limit + 1` rows; the extra one only shows that more follow. */
-export function toPage<Item>(list: string, rows: Item[], limit: number, positionOf: (item: Item) => string): Page<Item> {
+export function toPage<Item>(
+  list: string,
+  rows: Item[],
+  limit: number,
+  positionOf: (item: Item) => string,
+): Page<Item> {
   const items = rows.slice(0, limit);
   const last = rows.length > limit ? items.at(-1) : undefined;
   return { items, nextCursor: last ? Buffer.from(`${list}:${positionOf(last)}`).toString('base64url') : null };

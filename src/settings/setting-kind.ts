@@ -30,6 +30,8 @@ export interface SettingContext {
   sql: Sql;
   /** True in the transaction. A kind whose rows other routes also write then reads them `FOR UPDATE`. */
   writing: boolean;
+  /** What the same call sets before this change and has not stored yet, so that a plan can refer to it. */
+  earlier?: readonly (StoredSetting<object> & { kind: KindName })[];
 }
 
 /** The id is empty for a kind that has one resource. */
@@ -110,4 +112,14 @@ export interface SettingKind<Config extends object = object> {
   planRemoval?(context: SettingContext, stored: StoredSetting<Config>): Effect[] | Promise<Effect[]>;
   remove?(tx: Transaction, actor: Actor, stored: StoredSetting<Config>): Promise<void>;
   acts?: Record<string, SettingAct<Config>>;
+  /** The refusal codes that are its own, and what they mean, for the reference. */
+  codes?: Record<string, string>;
+}
+
+export const OPS = ['set', 'delete', 'act'] as const;
+export type Op = (typeof OPS)[number];
+
+export function opsOf(kind: SettingKind): Op[] {
+  const offered = { set: 'write', delete: 'remove', act: 'acts' } as const;
+  return OPS.filter((op) => kind[offered[op]] !== undefined);
 }

@@ -11,7 +11,8 @@ export class Sql {
 
   async rows<Row extends QueryResultRow = QueryResultRow>(text: string, values: unknown[] = []): Promise<Row[]> {
     // The driver would send NULL, and a forgotten scope must never look like an empty result.
-    if (values.includes(undefined)) throw new TypeError(`Query parameter $${values.indexOf(undefined) + 1} is undefined`);
+    if (values.includes(undefined))
+      throw new TypeError(`Query parameter $${values.indexOf(undefined) + 1} is undefined`);
     return (await this.connection.query<Row>(text, values)).rows;
   }
 
@@ -30,6 +31,11 @@ export class Transaction extends Sql {
   /** For waking workers and dropping caches. It is lost in a crash, so something durable must back it. */
   afterCommit(followUp: () => void): void {
     this.followUps.push(followUp);
+  }
+
+  /** Waits for other transactions that hold this name, and holds it until the end of this one. */
+  async lock(name: string): Promise<void> {
+    await this.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [name]);
   }
 }
 

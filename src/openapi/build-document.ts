@@ -1,0 +1,94 @@
+import type { INestApplication } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import { DocumentBuilder, type OpenAPIObject, SwaggerModule } from '@nestjs/swagger';
+import { z } from 'zod';
+import { ACCESS_RULE, type AccessRule } from '../auth/guards/access.js';
+import { refusalBody } from '../infra/fields.js';
+import { BytesBody } from '../infra/http/body.guard.js';
+import { PACKAGE_VERSION } from '../infra/package.js';
+
+type Operation = NonNullable<OpenAPIObject['paths'][string]['get']> & { 'x-access'?: AccessRule };
+type Components = Required<NonNullable<OpenAPIObject['components']>>;
+
+const SESSION_COOKIE = 'tale_session';
+const SECURITY = { key: [{ key: [] }], 'signed-in': [{ session: [] }] };
+
+const SHARED: Pick<Components, 'parameters' | 'responses'> = {
+  parameters: {
+    Organization: {
+      name: 'X-Organization-Slug',
+      in: 'header',
+      description: 'Needed by a person who belongs to several organizations.',
+      schema: { type: 'string' },
+    },
+  },
+  responses: {
+    Refusal: {
+      description: 'A refusal. Its code is stable.',
+      content: { 'application/json': { schema: { $ref: '#/components/schemas/Refusal' } } },
+    },
+  },
+};
+
+/** `SettingsController.apply` is `settings_apply`. */
+function operationIdOf(controller: string, method: string): string {
+  return `${controller.replace(/Controller$/, '').replace(/^./, (first) => first.toLowerCase())}_${method}`;
+}
+
+/** The REST routes as OpenAPI. It only reads decorators, so an application in preview mode will do. */
+export function buildDocument(app: INestApplication): OpenAPIObject {
+  const base = new DocumentBuilder()
+    .setTitle('tale-mcp')
+    .setDescription('The REST routes. Agents use the MCP endpoint, POST /api/v1/mcp, which describes itself.')
+    .setVersion(PACKAGE_VERSION)
+    .addSecurity('key', { type: 'http', scheme: 'bearer', description: 'An API key.' })
+    .addSecurity('session', {
+      type: 'apiKey',
+      in: 'cookie',
+      name: SESSION_COOKIE,
+      description: 'Set by signing in. Over https it is named __Host-tale_session.',
+    })
+    .build();
+  const document = SwaggerModule.createDocument(app, base, { operationIdFactory: operationIdOf });
+  const Refusal = z.toJSONSchema(refusalBody, { target: 'openapi-3.0' }) as Components['schemas'][string];
+  document.components = { ...document.components, ...SHARED, schemas: { ...document.components?.schemas, Refusal } };
+
+  const handlers = handlersOf(app);
+  for (const operation of Object.values(document.paths).flatMap((path) => Object.values(path) as Operation[])) {
+    complete(operation, handlers.get(operation.operationId as string) as object);
+  }
+  return document;
+}
+
+function handlersOf(app: INestApplication): Map<string, object> {
+  const controllers = [...app.get(ModulesContainer).values()].flatMap((module) => [...module.controllers.values()]);
+  const handlers = new Map<string, object>();
+  for (const { metatype } of controllers) {
+    const { name, prototype } = metatype as { name: string; prototype: Record<string, object> };
+    for (const method of Object.getOwnPropertyNames(prototype)) {
+      handlers.set(operationIdOf(name, method), prototype[method] as object);
+    }
+  }
+  return handlers;
+}
+
+/** Adds what our own decorators and the refusal filter say about a route. */
+function complete(operation: Operation, handler: object): void {
+  const rule = Reflect.getOwnMetadata(ACCESS_RULE, handler) as AccessRule | undefined;
+  const byteLimit = Reflect.getOwnMetadata(BytesBody.KEY, handler) as number | undefined;
+  for (const response of Object.values(operation.responses)) {
+    if (response && 'description' in response) response.description ||= operation.summary ?? '';
+  }
+  operation.responses.default = { $ref: '#/components/responses/Refusal' };
+  if (byteLimit !== undefined) {
+    const content = { 'application/octet-stream': { schema: { type: 'string', format: 'binary' } } };
+    operation.requestBody ??= { description: `At most ${byteLimit} bytes.`, required: true, content };
+  }
+  if (!rule) return;
+  operation['x-access'] = rule;
+  const credentials = rule.only ? SECURITY[rule.only] : Object.values(SECURITY).flat();
+  operation.security = rule.who === 'public' ? [] : credentials;
+  if (rule.who !== 'public' && rule.who !== 'person') {
+    operation.parameters = [...(operation.parameters ?? []), { $ref: '#/components/parameters/Organization' }];
+  }
+}

@@ -1,0 +1,41 @@
+import { Refusal } from '../engine/refusal.js';
+import type { JsonObject } from '../engine/values/json.js';
+import type { KindName, SettingIds, SettingKind } from './setting-kind.js';
+import { type Address, type Change, settingId } from './settings.schemas.js';
+
+export function addressOf(kind: KindName, id: string | null | undefined): Address {
+  return id ? { kind, id, key: `${kind}/${id}` } : { kind, id: null, key: kind };
+}
+
+function invalidId({ name, ids }: SettingKind, message: string): Refusal {
+  const hint = ids ? `An id of ${name} has the form ${ids.form}.` : 'Leave the id out.';
+  return new Refusal('invalid', 'SETTINGS_ID_INVALID', message, { hint });
+}
+
+export function checkId(kind: SettingKind, id: string): void {
+  if (!kind.ids) throw invalidId(kind, `${kind.name} has one resource, which has no id.`);
+  if (!settingId.safeParse(id).success || kind.ids.pattern?.test(id) === false) {
+    throw invalidId(kind, `This is not an id of ${kind.name}.`);
+  }
+}
+
+function idInConfig(ids: SettingIds, config: JsonObject): string | undefined {
+  if (!ids.fields) return ids.fromConfig?.(config);
+  const parts = ids.fields.map((field) => config[field]);
+  return parts.every((part) => typeof part === 'string' && part !== '') ? (parts as string[]).join('/') : undefined;
+}
+
+/** The id of the resource that a change is about: empty for a kind that has only one. */
+export function idOf(kind: SettingKind, change: Change): string {
+  const implied = kind.ids && change.config && idInConfig(kind.ids, change.config);
+  const id = change.id ?? implied;
+  if (id === undefined) {
+    if (!kind.ids) return '';
+    throw new Refusal('invalid', 'SETTINGS_ID_REQUIRED', `A change of ${kind.name} needs an id.`, {
+      hint: `Send id in the form ${kind.ids.form}.`,
+    });
+  }
+  checkId(kind, id);
+  if (implied !== undefined && implied !== id) throw invalidId(kind, 'The id and the config name different resources.');
+  return id;
+}
