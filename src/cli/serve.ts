@@ -4,7 +4,7 @@ import { openDatabase } from '../infra/database/open-database.js';
 import { FrontDoor } from '../infra/http/front-door.js';
 import { log } from '../infra/telemetry/log.js';
 
-const STOP_LIMIT_MS = 25_000;
+const STOP_LIMIT_MS = 29_000;
 
 export async function serve(role: ProcessRole): Promise<void> {
   const config = new Config(role);

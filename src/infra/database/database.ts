@@ -1,6 +1,9 @@
 import type { ClientBase, ClientConfig, Pool } from 'pg';
 import type { DataSource } from 'typeorm';
+import { isDeadlock } from './errors.js';
 import { Sql, Transaction } from './sql.js';
+
+const DEADLOCK_TRIES = 4;
 
 export class Database extends Sql {
   readonly pool: Pool;
@@ -16,7 +19,18 @@ export class Database extends Sql {
     this.pool = pool;
   }
 
+  /** `work` is begun again if the database undoes it to end a deadlock, so its other effects go in `afterCommit`. */
   async transaction<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.transactOnce(work);
+      } catch (error) {
+        if (tries === DEADLOCK_TRIES || !isDeadlock(error)) throw error;
+      }
+    }
+  }
+
+  private async transactOnce<Result>(work: (tx: Transaction) => Promise<Result>): Promise<Result> {
     const { tx, result } = await this.dataSource.transaction(async (manager) => {
       const opened = new Transaction(manager, (await manager.queryRunner?.connect()) as ClientBase);
       return { tx: opened, result: await work(opened) };

@@ -43,3 +43,8 @@ export class Transaction extends Sql {
 export function asEpochMs(timestamp: string): string {
   return `floor(extract(epoch FROM ${timestamp}) * 1000)::bigint`;
 }
+
+/** Turns rows into the arrays that `unnest` takes, one for each column. */
+export function asColumns(rows: readonly (readonly unknown[])[]): unknown[][] {
+  return (rows[0] ?? []).map((_, column) => rows.map((row) => row[column]));
+}

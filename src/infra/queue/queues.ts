@@ -24,7 +24,7 @@ interface Consumer {
 
 const JOB_LOCK_MS = 6000;
 const STALLED_CHECK_MS = 3000;
-const CLOSE_GRACE_MS = 8000;
+const CLOSE_GRACE_MS = 20_000;
 const ERROR_LOG_INTERVAL_MS = 10_000;
 
 @Injectable()

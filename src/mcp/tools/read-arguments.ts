@@ -27,9 +27,9 @@ export class ArgumentReader {
 
   read(given: Json | undefined): Record<string, unknown> {
     const broken: InputIssue[] = [];
-    const args = unwrap(given ?? {}, '', broken);
+    const args = unwrapJsonText(given ?? {}, '', broken);
     if (isJsonObject(args)) {
-      for (const name of this.structured) if (args[name] !== undefined) args[name] = unwrap(args[name], name, broken);
+      for (const name of this.structured) if (args[name] !== undefined) args[name] = unwrapJsonText(args[name], name, broken);
     }
     const checked = checkInput(this.tool.input, args);
     if (!checked.issues) return checked.data;
@@ -50,7 +50,7 @@ function takesOnlyStructures(schema: JsonSchema): boolean {
   return (types.includes('object') || types.includes('array')) && !types.includes('string');
 }
 
-function unwrap(value: Json, path: string, broken: InputIssue[]): Json {
+export function unwrapJsonText(value: Json, path: string, broken: InputIssue[]): Json {
   if (typeof value !== 'string' || !LOOKS_LIKE_JSON.test(value)) return value;
   try {
     return parseJson(value);

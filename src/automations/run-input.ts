@@ -1,0 +1,24 @@
+import type { Automation } from '../engine/document/automation.js';
+import { checkValue } from '../engine/schema/check-value.js';
+import type { Json } from '../engine/values/json.js';
+import { anyJson } from '../infra/fields.js';
+import type { InputIssue } from '../infra/input-issues.js';
+import { invalidArguments, unwrapJsonText } from '../mcp/tools/read-arguments.js';
+
+export const inputArgument = anyJson.optional().describe('The run input, which must fit `inputs`. Default {}.');
+
+export function inputOrDefault(input: Json | undefined): Json {
+  return input === undefined ? {} : input;
+}
+
+/** Some clients send an object as JSON text. It is parsed once, unless the automation declares that it takes text. */
+export function readRunInput({ inputs }: Automation, input: Json): Json {
+  if (typeof input !== 'string') return input;
+  const describesObject = inputs?.type === undefined && (inputs?.properties ?? inputs?.required) !== undefined;
+  if (inputs && !describesObject && checkValue(inputs, input).length === 0) return input;
+  const broken: InputIssue[] = [];
+  const parsed = unwrapJsonText(input, 'input', broken);
+  // With no schema, text that is not JSON may well be meant as text.
+  if (inputs && broken.length > 0) throw invalidArguments(broken);
+  return parsed;
+}

@@ -1,0 +1,37 @@
+import type { Json } from '../../engine/values/json.js';
+import type { Signals } from '../../infra/database/signals.js';
+import type { Sql } from '../../infra/database/sql.js';
+
+export type RequestKind = 'approval' | 'in_doubt' | 'ask';
+
+/** An approval is approved or rejected; a write in doubt happened, is resent or fails; a question is answered. */
+export type RequestStatus =
+  | 'pending'
+  | 'approved'
+  | 'rejected'
+  | 'happened'
+  | 'resent'
+  | 'failed'
+  | 'answered'
+  | 'expired'
+  | 'withdrawn';
+
+export interface RequestOutcome {
+  status: RequestStatus;
+  /** The answer, the output of a write that happened, or the reason for a rejection. */
+  response: Json;
+}
+
+export interface NewRequest {
+  kind: RequestKind;
+  /** What the person is shown: the exact call, or the question. */
+  subject: object;
+  expiresAt?: number;
+}
+
+/** Its payload is the organization whose pending requests changed. */
+export const REQUESTS_SIGNAL = 'requests';
+
+export function announceRequests(signals: Signals, sql: Sql, organizationId: string): Promise<void> {
+  return signals.send(sql, REQUESTS_SIGNAL, organizationId);
+}

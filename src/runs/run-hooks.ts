@@ -1,0 +1,16 @@
+import { Injectable } from '@nestjs/common';
+import type { Transaction } from '../infra/database/sql.js';
+import type { Run, RunEnding } from './run.js';
+
+export interface EndHook {
+  /** Most runs end in a statement that they share with others; only those that a hook is for get a transaction. */
+  isFor(run: Run, ending: RunEnding): boolean;
+  ended(tx: Transaction, run: Run, ending: RunEnding): Promise<void>;
+}
+
+/** What the modules that build on runs add to them, in their constructors. */
+@Injectable()
+export class RunHooks {
+  /** Each commits with the run's end, once. */
+  readonly onEnd: EndHook[] = [];
+}

@@ -1,0 +1,85 @@
+import { Injectable } from '@nestjs/common';
+import type { ExecutionResult } from '../engine/execution/execute.js';
+import { Signals } from '../infra/database/signals.js';
+import type { Sql } from '../infra/database/sql.js';
+import { Lifecycle } from '../infra/lifecycle.js';
+import type { RunEnding } from './run.js';
+
+/** Its payload is the ids, joined by commas, of runs that have ended or come to wait. */
+export const RUNS_SIGNAL = 'runs';
+
+/** How a run ended, from a worker in this process. It spares the caller reading that back. */
+export type LocalEnding = RunEnding & Pick<ExecutionResult, 'trace' | 'effects'>;
+
+export class Watch {
+  ending?: LocalEnding;
+  private changed = false;
+  private resume?: () => void;
+
+  constructor(readonly close: () => void) {}
+
+  notify(): void {
+    this.changed = true;
+    this.resume?.();
+  }
+
+  /** Whether the run changed since the last call, waiting for that until the deadline. */
+  async next(deadline: number): Promise<boolean> {
+    if (!this.changed && deadline > Date.now()) {
+      let timer: NodeJS.Timeout | undefined;
+      await new Promise<void>((resolve) => (timer = setTimeout((this.resume = resolve), deadline - Date.now())));
+      clearTimeout(timer);
+    }
+    const { changed } = this;
+    this.changed = false;
+    return changed;
+  }
+}
+
+/** Wakes the callers who wait for a run, whichever process runs it. */
+@Injectable()
+export class RunWatch {
+  private readonly watches = new Map<string, Set<Watch>>();
+  /** Runs that this process holds. Their watchers hear from the worker, so the signal would only cause a read. */
+  private readonly heldHere = new Set<string>();
+
+  constructor(
+    private readonly signals: Signals,
+    lifecycle: Lifecycle,
+  ) {
+    const notifyAll = (): void => this.watches.forEach((_, runId) => this.notify(runId));
+    signals.on(RUNS_SIGNAL, (ids) => ids.split(',').forEach((runId) => this.heldHere.has(runId) || this.notify(runId)));
+    signals.onReconnect(notifyAll);
+    lifecycle.stopping.addEventListener('abort', notifyAll);
+  }
+
+  /** Open the watch before reading or starting the run, so that no change falls in between. */
+  open(runId: string): Watch {
+    const watches = this.watches.get(runId) ?? new Set();
+    const watch: Watch = new Watch(() => {
+      if (watches.delete(watch) && watches.size === 0) this.watches.delete(runId);
+    });
+    this.watches.set(runId, watches.add(watch));
+    return watch;
+  }
+
+  announce(sql: Sql, runIds: string[]): Promise<void> {
+    return this.signals.send(sql, RUNS_SIGNAL, runIds.join());
+  }
+
+  hold(runId: string): void {
+    this.heldHere.add(runId);
+  }
+
+  release(runId: string, ending?: LocalEnding): void {
+    this.heldHere.delete(runId);
+    this.notify(runId, ending);
+  }
+
+  private notify(runId: string, ending?: LocalEnding): void {
+    for (const watch of this.watches.get(runId) ?? []) {
+      watch.ending ??= ending;
+      watch.notify();
+    }
+  }
+}

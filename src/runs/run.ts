@@ -1,0 +1,69 @@
+import type { Door } from '../auth/actor.js';
+import type { RunScope, TriggerKind } from '../connectors/live-action.js';
+import type { RunError } from '../engine/execution/execute.js';
+import type { Json } from '../engine/values/json.js';
+
+export const RUN_STATUSES = ['queued', 'running', 'waiting', 'success', 'failed', 'cancelled', 'quarantined'] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
+
+export const RUN_MODES = ['live', 'mock'] as const;
+export type RunMode = (typeof RUN_MODES)[number];
+
+/** When a run waits for several things, the earliest of these names the wait. */
+export const WAITS = ['in_doubt', 'approval', 'ask', 'agent', 'child', 'retry', 'sleep', 'room'] as const;
+export type WaitKind = (typeof WAITS)[number];
+
+export type StartedVia = Door | TriggerKind | 'parent';
+
+const UNFINISHED: readonly RunStatus[] = ['queued', 'running', 'waiting'];
+export const IS_UNFINISHED = `status IN ('queued', 'running', 'waiting')`;
+
+export function isFinished(status: RunStatus): boolean {
+  return !UNFINISHED.includes(status);
+}
+
+/** What is settled when a run starts. */
+export interface Run {
+  id: string;
+  organizationId: string;
+  automationId: string;
+  name: string;
+  version: number;
+  documentId: string;
+  projectId: string | null;
+  mode: RunMode;
+  startedBy: string | null;
+  startedVia: StartedVia;
+  triggerKind: TriggerKind | null;
+  /** Outermost first. */
+  ancestors: { id: string; name: string }[] | null;
+  replayOf: string | null;
+}
+
+/** The columns of a Run, for a query that has `runs` as `r`. */
+export const RUN_COLUMNS = `r.id, r.organization_id AS "organizationId", r.automation_id AS "automationId", r.name,
+  r.version, r.document_id AS "documentId", r.project_id AS "projectId", r.mode, r.started_by AS "startedBy",
+  r.started_via AS "startedVia", r.trigger_kind AS "triggerKind", r.ancestors, r.replay_of AS "replayOf"`;
+
+export interface RunEnding {
+  status: Exclude<RunStatus, 'queued' | 'running' | 'waiting'>;
+  output?: Json;
+  error?: RunError;
+}
+
+export function scopeOf(run: Run): RunScope {
+  return {
+    organizationId: run.organizationId,
+    runId: run.id,
+    automation: run.name,
+    projectId: run.projectId,
+    startedBy: run.startedBy,
+    trigger: run.triggerKind,
+    ancestors: run.ancestors?.map(({ name }) => name) ?? [],
+  };
+}
+
+/** The run and the runs that wait for it. */
+export function withAncestors(run: Pick<Run, 'id' | 'ancestors'>): string[] {
+  return [run.id, ...(run.ancestors?.map(({ id }) => id) ?? [])];
+}

@@ -1,0 +1,89 @@
+import { ActionError } from '../../connectors/action-error.js';
+import type { Failure } from '../../engine/execution/failure.js';
+import type { CallDetails, CallOutcome, Journal, OutsideCall, RunHost, StopReason } from '../../engine/execution/host.js';
+import { Refusal } from '../../engine/refusal.js';
+import { databaseRefusal, isDatabaseOutage } from '../../infra/database/errors.js';
+import { log } from '../../infra/telemetry/log.js';
+import { type WaitKind, WAITS } from '../run.js';
+import { type Lease, RunStopped } from '../worker/lease.js';
+import { LiveStep, type StepRunner, Waiting } from './live-step.js';
+
+export interface Wait {
+  waitingFor: WaitKind;
+  wakeAt?: number;
+}
+
+/** The executor's host in a live run. */
+export class LiveHost implements RunHost {
+  readonly overlap = true;
+  readonly journal: Journal;
+  private readonly waits: Waiting[] = [];
+
+  constructor(
+    private readonly lease: Lease,
+    private readonly steps: StepRunner,
+  ) {
+    this.journal = lease;
+  }
+
+  /** What the run waits for, once a call has answered `waiting`. */
+  get wait(): Wait {
+    const times = this.waits.flatMap(({ wakeAt }) => wakeAt ?? []);
+    return {
+      waitingFor: WAITS.find((kind) => this.waits.some((wait) => wait.kind === kind)) as WaitKind,
+      wakeAt: times.length > 0 ? Math.min(...times) : undefined,
+    };
+  }
+
+  stopRequested(): StopReason | undefined {
+    return this.lease.stopCause && 'cancelled';
+  }
+
+  async call(call: OutsideCall): Promise<CallOutcome> {
+    try {
+      return await runStep(this.steps, new LiveStep(call, this.lease));
+    } catch (error) {
+      if (error instanceof Waiting) this.waits.push(error);
+      else if (!(error instanceof RunStopped)) throw error;
+      return { status: 'waiting' };
+    }
+  }
+}
+
+/** A step's answer or failure. What is neither, such as a wait, a stop or a lost database, is thrown on. */
+export async function runStep(runner: StepRunner, step: LiveStep): Promise<Exclude<CallOutcome, { status: 'waiting' }>> {
+  try {
+    const output = await runner.run(step);
+    return { status: 'ok', output, ...detailsOf(step) };
+  } catch (error) {
+    if (error instanceof Waiting || error instanceof RunStopped || isDatabaseOutage(error)) throw error;
+    return { status: 'failed', failure: toFailure(error, step), ...detailsOf(step) };
+  }
+}
+
+function detailsOf(step: LiveStep): CallDetails {
+  const { attempts = 1, errors, waits } = step.state;
+  const meta = {
+    ...step.details.meta,
+    ...(attempts > 1 && { attempts }),
+    ...(errors && { errors }),
+    ...(waits && { waits: waits.map((wait) => ({ until: Date.now(), ...wait })) }),
+  };
+  step.lease.commitSoon();
+  return { effects: step.details.effects, meta: Object.keys(meta).length > 0 ? meta : undefined };
+}
+
+function toFailure(error: unknown, step: LiveStep): Failure {
+  if (error instanceof ActionError) {
+    const { code = 'connector_error', params = {}, hint } = error.details;
+    return { code, reason: error.reason, params, message: error.message, hint };
+  }
+  const refusal = error instanceof Refusal ? error : databaseRefusal(error);
+  if (refusal) {
+    const { code, message, details } = refusal;
+    return { code: 'connector_error', reason: 'CONNECTOR_FAILED', params: { code }, message, hint: details.hint };
+  }
+  log.error({ err: error, runId: step.run.id, node: step.call.node.id }, 'A step failed unexpectedly');
+  const hint = "The server's log has the cause, under this run's id.";
+  return { code: 'node_error', reason: 'UNKNOWN', params: {}, message: 'The step failed unexpectedly.', hint };
+}

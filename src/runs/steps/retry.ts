@@ -1,0 +1,34 @@
+import { ActionError, NoRoom } from '../../connectors/action-error.js';
+import type { RetryPolicy } from '../../engine/document/automation.js';
+import type { LiveStep } from './live-step.js';
+
+const DEFAULT_DELAY_MS = 1000;
+const DEFAULT_FACTOR = 2;
+const MAX_DELAY_MS = 86_400_000;
+
+/** Tries again after a transient failure, as the policy says. The back-off is durable, and waiting for room is no try. */
+export async function withRetries<Result>(
+  step: LiveStep,
+  attempt: () => Promise<Result>,
+  policy: RetryPolicy | undefined = step.call.node.retry,
+): Promise<Result> {
+  for (;;) {
+    const { retryAt, errors = [], attempts = 1 } = step.state;
+    if (retryAt) {
+      await step.waitUntil('retry', retryAt);
+      step.save({ retryAt: undefined });
+    }
+    try {
+      return await attempt();
+    } catch (error) {
+      if (error instanceof NoRoom) {
+        await step.waitUntil('room', Date.now() + error.retryAfterMs);
+        continue;
+      }
+      if (!(error instanceof ActionError) || !error.details.transient || !policy || attempts >= policy.attempts) throw error;
+      const backOffMs = (policy.delayMs ?? DEFAULT_DELAY_MS) * (policy.factor ?? DEFAULT_FACTOR) ** (attempts - 1);
+      const delayMs = Math.min(Math.max(backOffMs, error.details.retryAfterMs ?? 0), MAX_DELAY_MS);
+      step.save({ attempts: attempts + 1, errors: [...errors, error.message], retryAt: Math.ceil(Date.now() + delayMs) });
+    }
+  }
+}
