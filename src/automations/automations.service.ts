@@ -26,9 +26,10 @@ export interface ReadOptions {
 }
 
 export function versionStale({ name, latestVersion }: Pick<AutomationRow, 'name' | 'latestVersion'>): Refusal {
-  return new Refusal('conflict', 'AUTOMATION_VERSION_STALE', `The latest version of ${name} is ${latestVersion}.`, {
+  const message = latestVersion > 0 ? `The latest version of ${name} is ${latestVersion}.` : `${name} has no versions.`;
+  return new Refusal('conflict', 'AUTOMATION_VERSION_STALE', message, {
     hint: 'Read that version with get_automation, carry your change over to it, and try again.',
-    data: { latestVersion },
+    data: { latestVersion: latestVersion || null },
   });
 }
 

@@ -7,10 +7,6 @@ import { invalidArguments, unwrapJsonText } from '../mcp/tools/read-arguments.js
 
 export const inputArgument = anyJson.optional().describe('The run input, which must fit `inputs`. Default {}.');
 
-export function inputOrDefault(input: Json | undefined): Json {
-  return input === undefined ? {} : input;
-}
-
 /** Some clients send an object as JSON text. It is parsed once, unless the automation declares that it takes text. */
 export function readRunInput({ inputs }: Automation, input: Json): Json {
   if (typeof input !== 'string') return input;

@@ -1,10 +1,9 @@
 import { z } from 'zod';
-import { anyObject, epochMs } from '../infra/fields.js';
+import { anyObject, epochMs, openObject } from '../infra/fields.js';
 
 /** The answers that tools and routes share. */
 
 const version = z.int();
-const openObject = z.looseObject({}) as z.ZodType<object, object>;
 
 export const automationSummarySchema = z.object({
   name: z.string(),
@@ -91,6 +90,24 @@ export const installationChangeSchema = z.object({
   added: z.array(z.string()),
   removed: z.array(z.string()),
   unchanged: z.array(z.string()),
+});
+
+const issueSchema = z.object({
+  level: z.enum(['error', 'warning']),
+  code: z.string(),
+  message: z.string(),
+  hint: z.string().optional(),
+  nodeId: z.string().optional(),
+  at: z.object({ pointer: z.string(), range: z.array(z.int()).optional(), subject: z.string().optional() }),
+  params: openObject,
+});
+
+export const validationSchema = z.object({
+  valid: z.boolean(),
+  errors: z.array(issueSchema),
+  warnings: z.array(issueSchema),
+  analysis: openObject.optional(),
+  types: openObject.optional(),
 });
 
 export type AutomationSummary = z.infer<typeof automationSummarySchema>;

@@ -29,3 +29,12 @@ export class NoRoom extends Error {
     super('No room for the call yet');
   }
 }
+
+/** Applies a rule that an action shares with its mock, and that throws a plain Error for input that breaks it. */
+export function refusingInput<Result>(apply: () => Result): Result {
+  try {
+    return apply();
+  } catch (error) {
+    throw new ActionError('CONNECTOR_INPUT_REFUSED', (error as Error).message);
+  }
+}

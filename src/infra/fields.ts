@@ -34,3 +34,6 @@ export const refusalBody = z.looseObject({
   hint: z.string().optional(),
   data: z.record(z.string(), z.unknown()).optional(),
 });
+
+/** In an answer: an object whose fields the docs describe. */
+export const openObject = z.looseObject({}) as z.ZodType<object, object>;

@@ -7,6 +7,11 @@ export function newId(prefix: string): string {
   return `${prefix}_${v7().replaceAll('-', '')}`;
 }
 
+/** Sorts before every id made at this time or later, and after every earlier one. */
+export function firstIdAt(prefix: string, epochMs: number): string {
+  return `${prefix}_${Math.floor(epochMs).toString(16).padStart(12, '0')}`;
+}
+
 /** A credential that is shown once and stored as its `sha256`. */
 export function newToken(prefix: string): string {
   return `${prefix}_${randomBytes(32).toString('base64url')}`;

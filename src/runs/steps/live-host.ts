@@ -57,20 +57,21 @@ export async function runStep(runner: StepRunner, step: LiveStep): Promise<Exclu
     return { status: 'ok', output, ...detailsOf(step) };
   } catch (error) {
     if (error instanceof Waiting || error instanceof RunStopped || isDatabaseOutage(error)) throw error;
-    return { status: 'failed', failure: toFailure(error, step), ...detailsOf(step) };
+    const failure = toFailure(error, step);
+    return { status: 'failed', failure, ...detailsOf(step, failure.message) };
+  } finally {
+    step.lease.commitSoon();
   }
 }
 
-function detailsOf(step: LiveStep): CallDetails {
-  const { attempts = 1, errors, waits } = step.state;
+function detailsOf({ state, details }: LiveStep, lastError?: string): CallDetails {
+  const waits = state.waits?.map((wait) => ({ until: Date.now(), ...wait }));
   const meta = {
-    ...step.details.meta,
-    ...(attempts > 1 && { attempts }),
-    ...(errors && { errors }),
-    ...(waits && { waits: waits.map((wait) => ({ until: Date.now(), ...wait })) }),
+    ...details.meta,
+    ...(state.errors && { attempts: [...state.errors, lastError ?? null].map((error, index) => ({ attempt: index + 1, error })) }),
+    ...(waits && { waits, waitedMs: waits.reduce((sum, { since, until }) => sum + until - since, 0) }),
   };
-  step.lease.commitSoon();
-  return { effects: step.details.effects, meta: Object.keys(meta).length > 0 ? meta : undefined };
+  return { effects: details.effects, meta: Object.keys(meta).length > 0 ? meta : undefined };
 }
 
 function toFailure(error: unknown, step: LiveStep): Failure {

@@ -33,8 +33,6 @@ export class Waiting extends Error {
 
 /** What a step has done so far. This is a storage format. */
 export interface StepState {
-  /** The number of the current try; absent for the first. */
-  attempts?: number;
   retryAt?: number;
   /** The errors of the tries before the last. */
   errors?: string[];

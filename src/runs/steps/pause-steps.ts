@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, refusingInput } from '../../connectors/action-error.js';
 import { humanAsk, waitSleep, wakeTime } from '../../engine/catalog/built-in/pauses.js';
 import type { Json } from '../../engine/values/json.js';
 import { type AskingState, RequestOpener } from '../requests/request-opener.js';
@@ -19,15 +19,8 @@ export class PauseSteps {
   }
 
   private async sleep(step: LiveStep<{ wakeAt: number }>): Promise<Json> {
-    let { wakeAt } = step.state;
-    if (wakeAt === undefined) {
-      try {
-        wakeAt = wakeTime(waitSleep.readInput(step.call.input), Date.now());
-      } catch (error) {
-        throw new ActionError('CONNECTOR_INPUT_REFUSED', (error as Error).message);
-      }
-      step.save({ wakeAt });
-    }
+    const wakeAt = step.state.wakeAt ?? refusingInput(() => wakeTime(waitSleep.readInput(step.call.input), Date.now()));
+    step.save({ wakeAt });
     await step.waitUntil('sleep', wakeAt);
     return { slept: true };
   }

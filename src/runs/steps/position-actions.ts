@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
+import { refusingInput } from '../../connectors/action-error.js';
 import { ActionRegistry } from '../../connectors/action-registry.js';
 import type { RunScope } from '../../connectors/live-action.js';
-import { readPosition, savePosition } from '../../engine/catalog/built-in/position.js';
+import { assertPositionFits, readPosition, savePosition } from '../../engine/catalog/built-in/position.js';
 import type { Json, JsonObject } from '../../engine/values/json.js';
 import type { Sql } from '../../infra/database/sql.js';
 
@@ -35,6 +36,7 @@ async function read(sql: Sql, place: string[]): Promise<{ value: Json; revision:
 async function save(tx: Sql, run: RunScope, input: JsonObject): Promise<Json> {
   const { key, value, revision } = savePosition.readInput(input);
   const place = placeOf(run, key);
+  refusingInput(() => assertPositionFits(value));
   const saved = await tx.row<{ revision: string }>(
     BigInt(revision) === 0n
       ? `INSERT INTO automation_positions VALUES (${AUTOMATION_ID}, $3, $4, $5, $6::numeric + 1)

@@ -13,7 +13,8 @@ export async function withRetries<Result>(
   policy: RetryPolicy | undefined = step.call.node.retry,
 ): Promise<Result> {
   for (;;) {
-    const { retryAt, errors = [], attempts = 1 } = step.state;
+    const { retryAt, errors = [] } = step.state;
+    const attempts = errors.length + 1;
     if (retryAt) {
       await step.waitUntil('retry', retryAt);
       step.save({ retryAt: undefined });
@@ -28,7 +29,7 @@ export async function withRetries<Result>(
       if (!(error instanceof ActionError) || !error.details.transient || !policy || attempts >= policy.attempts) throw error;
       const backOffMs = (policy.delayMs ?? DEFAULT_DELAY_MS) * (policy.factor ?? DEFAULT_FACTOR) ** (attempts - 1);
       const delayMs = Math.min(Math.max(backOffMs, error.details.retryAfterMs ?? 0), MAX_DELAY_MS);
-      step.save({ attempts: attempts + 1, errors: [...errors, error.message], retryAt: Math.ceil(Date.now() + delayMs) });
+      step.save({ errors: [...errors, error.message], retryAt: Math.ceil(Date.now() + delayMs) });
     }
   }
 }

@@ -1,0 +1,80 @@
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../../auth/actor.js';
+import { rateLimited } from '../../auth/budgets/budgets.service.js';
+import type { Automation } from '../../engine/document/automation.js';
+import type { Issue } from '../../engine/document/issue.js';
+import type { Environment } from '../../engine/environment.js';
+import { Refusal } from '../../engine/refusal.js';
+import { runTests, type TestOptions, type TestOutcome, type TestReport } from '../../engine/testing/run-tests.js';
+import { validateAutomation, type Validation, type ValidationDetail } from '../../engine/validation/validate.js';
+import { AutomationHooks } from '../automation-hooks.js';
+import { EnvironmentsService } from '../environments.service.js';
+import { SandboxProvider } from '../sandbox.provider.js';
+import type { TestVerdict } from '../versions/version.entity.js';
+
+/** Mock runs and suites of one organization that one process has under way. */
+const UNSTORED_AT_ONCE = 32;
+const BUSY_RETRY_MS = 1000;
+
+export interface ValidDocument {
+  automation: Automation;
+  environment: Environment;
+  warnings: Issue[];
+}
+
+export function toVerdict({ passed, failed }: TestReport, checkedBy: TestVerdict['checkedBy']): TestVerdict {
+  return { passed, failed, checkedAt: Date.now(), checkedBy };
+}
+
+/** The checks that validating, saving and deploying share, so that they never disagree. */
+@Injectable()
+export class Checker {
+  private readonly underWay = new Map<string, number>();
+
+  constructor(
+    private readonly environments: EnvironmentsService,
+    private readonly sandboxes: SandboxProvider,
+    private readonly hooks: AutomationHooks,
+  ) {}
+
+  async validate(actor: Actor, document: unknown, detail: readonly ValidationDetail[] = []): Promise<{ validation: Validation; environment: Environment }> {
+    const environment = await this.environments.of(actor);
+    const validation = await validateAutomation(document, environment, { detail });
+    const { automation } = validation;
+    if (automation) {
+      const found = await Promise.all(this.hooks.warnings.map((compare) => compare(actor, automation)));
+      validation.warnings.push(...found.flat());
+    }
+    return { validation, environment };
+  }
+
+  async requireValid(actor: Actor, document: unknown): Promise<ValidDocument> {
+    const { validation, environment } = await this.validate(actor, document);
+    const { automation, errors, warnings } = validation;
+    if (automation) return { automation, environment, warnings };
+    const more = errors.length > 1 ? ` (and ${errors.length - 1} more)` : '';
+    throw new Refusal('invalid', 'AUTOMATION_INVALID', `The document is invalid: ${errors[0]?.message}${more}`, {
+      hint: 'Fix each entry of errors; each has a place and a hint. Nothing was changed.',
+      extra: { errors, warnings },
+    });
+  }
+
+  test(actor: Actor, { automation, environment }: ValidDocument, options: Pick<TestOptions, 'tests' | 'detail' | 'version'> = {}): Promise<TestOutcome> {
+    return this.whenRoom(actor, () => runTests({ ...options, automation, environment, sandbox: this.sandboxes.sandbox }));
+  }
+
+  /** Refuses at once, instead of queueing, when the organization has too much under way. */
+  async whenRoom<Result>({ organizationId }: Actor, work: () => Promise<Result>): Promise<Result> {
+    const count = (change: number): number => {
+      const total = (this.underWay.get(organizationId) ?? 0) + change;
+      this.underWay.set(organizationId, total);
+      return total;
+    };
+    try {
+      if (count(1) > UNSTORED_AT_ONCE) throw rateLimited('Too many mock runs and tests are under way.', BUSY_RETRY_MS);
+      return await work();
+    } finally {
+      count(-1);
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { BUDGETS } from '../../auth/budgets/budget.js';
+import { LIMITS } from '../../engine/limits.js';
+import { TEST_DETAILS } from '../../engine/testing/run-detail.js';
+import { toReport } from '../../engine/validation/validate.js';
+import { jsonBytes } from '../../engine/values/fit.js';
+import { anyObject, text } from '../../infra/fields.js';
+import { ToolRegistry } from '../../mcp/tools/tool-registry.js';
+import { Checker } from '../authoring/checker.js';
+import { TrialsService } from '../authoring/trials.service.js';
+import { automationName, documentArgument, versionOr } from '../fields.js';
+import { inputArgument } from '../run-input.js';
+import { validationSchema } from '../schemas.js';
+
+const VALIDATION_DETAILS = ['analysis', 'types'] as const;
+
+const mocks = anyObject.superRefine((byNode, context) => {
+  const refuse = (path: string[], limit: number): void => context.addIssue({ code: 'custom', path, message: `Must be at most ${limit} bytes as JSON` });
+  for (const [id, mock] of Object.entries(byNode ?? {})) if (jsonBytes(mock) > LIMITS.mockBytes) refuse([id], LIMITS.mockBytes);
+  if (jsonBytes(byNode) > LIMITS.allMocksBytes) refuse([], LIMITS.allMocksBytes);
+});
+
+/** The tools that try a document out. */
+@Injectable()
+export class AuthoringTools {
+  constructor(tools: ToolRegistry, checker: Checker, trials: TrialsService) {
+    tools.addRead({
+      name: 'validate_automation',
+      description:
+        'Check a document without running it: syntax, references, types, branches that never run, and what the organization lacks. Each issue has a place and a hint. Only errors block a save.',
+      role: 'member',
+      maxResultChars: 200_000,
+      input: z.strictObject({
+        automation: documentArgument,
+        detail: z.array(z.enum(VALIDATION_DETAILS)).optional().describe('What to give besides the issues. Default: both; [] for none.'),
+      }),
+      output: validationSchema,
+      run: async (actor, { automation, detail = VALIDATION_DETAILS }) => toReport((await checker.validate(actor, automation, detail)).validation),
+    });
+
+    tools.add({
+      name: 'run_automation',
+      description:
+        'Run a document once with every outside call mocked. Code really runs; nothing leaves the server and nothing is stored. The answer has the output, each node (trace) and the writes that it would make (effects).',
+      kind: 'mock',
+      role: 'member',
+      budget: BUDGETS.execute,
+      maxResultChars: 200_000,
+      input: z.strictObject({
+        automation: documentArgument,
+        input: inputArgument,
+        mode: z.literal('mock', 'Only "mock"; a live run takes deploy_automation and run_deployed').optional(),
+        mocks: mocks.optional().describe('Outputs that stand in for nodes, by id. For a forEach node, a list.'),
+        failures: z.record(z.string(), text(2000)).optional().describe('Messages with which nodes fail, by id.'),
+        upTo: text(200).optional().describe('Run this node and what it needs, and no more.'),
+        only: text(200).optional().describe('Run this node alone, on mocks for each node that it reads.'),
+        item: z.int().min(0).optional().describe('With only: one item of its forEach, from 0.'),
+        now: z.union([text(100), z.number()]).optional().describe('The fixed clock: ISO 8601 text or epoch ms.'),
+      }),
+      run: (actor, { automation, ...options }) => trials.run(actor, automation, options),
+      isError: ({ status }) => status !== 'success',
+    });
+
+    tools.add({
+      name: 'test_automation',
+      description: 'Run the `tests` of a draft (automation) or of a saved version (name), with mocks. A failed test says what differed and where.',
+      kind: 'mock',
+      role: 'member',
+      budget: BUDGETS.execute,
+      input: z
+        .strictObject({
+          automation: documentArgument.optional(),
+          name: automationName.optional(),
+          version: versionOr('deployed').optional().describe('With name. Default: the latest.'),
+          tests: z.array(text(1000)).min(1).max(LIMITS.tests).optional().describe('Names of the tests to run. Default: all.'),
+          detail: z.array(z.enum(TEST_DETAILS)).optional().describe("What to add of each test's run."),
+        })
+        .refine(({ automation, name }) => (automation === undefined) !== (name === undefined), { path: ['automation'], error: 'Give either automation or name' })
+        .refine(({ name, version }) => name !== undefined || version === undefined, { path: ['version'], error: 'Goes with name' }),
+      run: (actor, { automation, name, version = 'latest', ...choice }) =>
+        name === undefined ? trials.testDraft(actor, automation, choice) : trials.testSaved(actor, name, version, choice),
+      isError: ({ status }) => status === 'invalid',
+    });
+  }
+}

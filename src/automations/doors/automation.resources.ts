@@ -1,0 +1,60 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { readCursor, toPage } from '../../infra/paging.js';
+import { PromptRegistry, word } from '../../mcp/prompts/prompt-registry.js';
+import { TTL_MS } from '../../mcp/protocol/server-info.js';
+import { ResourceRegistry } from '../../mcp/resources/resource-registry.js';
+import { ToolRegistry } from '../../mcp/tools/tool-registry.js';
+import { AutomationsService } from '../automations.service.js';
+
+export const automationUri = (name: string): string => `tale://automations/${encodeURIComponent(name)}`;
+
+const STEPS =
+  'Read get_docs first. Give it a test for each branch, and go on until validate_automation and test_automation find nothing.';
+const BEFORE_DEPLOY = 'Tell me what it will write and where, and deploy only when I agree.';
+
+/** Automations as resources, and the prompt that begins work on one. */
+@Injectable()
+export class AutomationResources {
+  constructor(resources: ResourceRegistry, prompts: PromptRegistry, tools: ToolRegistry, automations: AutomationsService) {
+    const common = { mimeType: 'application/json', ttlMs: TTL_MS.none } as const;
+    resources.addTemplate({
+      ...common,
+      uriTemplate: 'tale://automations/{name}',
+      name: 'automation',
+      description: 'The latest version, as get_automation gives it. Write a slash in the name as %2F.',
+      read: (actor, variables) => tools.call(actor, 'get_automation', variables),
+    });
+    resources.addTemplate({
+      ...common,
+      uriTemplate: 'tale://automations/{name}/versions/{version}',
+      name: 'automation version',
+      description: 'One version, by its number or as "deployed".',
+      read: (actor, { name = '', version = '' }) =>
+        tools.call(actor, 'get_automation', { name, version: /^\d+$/.test(version) ? Number(version) : version }),
+    });
+    resources.listWith(async (actor, cursor, limit) => {
+      const listed = await automations.list(actor, { after: readCursor('resources', cursor), limit: limit + 1 });
+      const entries = listed.map(({ name, description }) => ({
+        uri: automationUri(name),
+        name,
+        description: description ?? undefined,
+        mimeType: common.mimeType,
+      }));
+      return toPage('resources', entries, limit, ({ name }) => name);
+    });
+
+    prompts.add({
+      name: 'edit_automation',
+      description: 'Change an automation, or write a new one.',
+      input: z.strictObject({ name: word.optional().describe('The automation to change. Leave it out for a new one.') }),
+      compose: ({ name }) =>
+        name === undefined
+          ? { text: `Help me write a new automation. Ask me what it should do. ${STEPS} Save it with create: true. ${BEFORE_DEPLOY}`, attach: [] }
+          : {
+              text: `Help me change the automation ${name}, attached. Ask me what should change. ${STEPS} Save with baseVersion, and show me the diff against the deployed version. ${BEFORE_DEPLOY}`,
+              attach: [automationUri(name)],
+            },
+    });
+  }
+}

@@ -1,0 +1,106 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { BUDGETS } from '../../auth/budgets/budget.js';
+import { ToolRegistry } from '../../mcp/tools/tool-registry.js';
+import { AutomationsService, DIFF_FORMATS } from '../automations.service.js';
+import { DeploymentsService, deployRequestSchema } from '../deployments/deployments.service.js';
+import { automationName, versionNumber, versionOr } from '../fields.js';
+import { installationRequestSchema, InstallationsService } from '../installations/installations.service.js';
+import { automationListSchema, automationViewSchema, versionListSchema } from '../schemas.js';
+import { HistoryService } from '../versions/history.service.js';
+import { saveRequestSchema } from '../versions/save-request.js';
+import { SavesService } from '../versions/saves.service.js';
+
+/** The tools that read and change saved automations. */
+@Injectable()
+export class AutomationTools {
+  constructor(
+    tools: ToolRegistry,
+    automations: AutomationsService,
+    saves: SavesService,
+    history: HistoryService,
+    deployments: DeploymentsService,
+    installations: InstallationsService,
+  ) {
+    tools.addRead({
+      name: 'list_automations',
+      description: 'List the saved automations, with their latest and deployed versions and their projects.',
+      role: 'member',
+      input: z.strictObject({}),
+      output: automationListSchema,
+      run: async (actor) => ({ automations: await automations.list(actor) }),
+    });
+
+    tools.addRead({
+      name: 'get_automation',
+      description: "Read a saved version's document, trigger and test verdict. With `against`, also what it changes.",
+      role: 'member',
+      maxResultChars: 200_000,
+      input: z.strictObject({
+        name: automationName,
+        version: versionOr('deployed').optional().describe('Default: the latest.'),
+        against: versionOr('previous', 'deployed', 'latest').optional().describe('Add a diff from this version.'),
+        diffFormat: z.enum(DIFF_FORMATS).optional().describe('structured (default) is node by node; unified is a patch on the YAML.'),
+      }),
+      output: automationViewSchema,
+      run: (actor, { name, ...options }) => automations.get(actor, name, options),
+    });
+
+    tools.addRead({
+      name: 'list_versions',
+      description: "List an automation's versions and deployments, newest first: who saved each, what it changed and how its tests went.",
+      role: 'member',
+      input: z.strictObject({
+        name: automationName,
+        limit: z.int().min(1).max(200).optional().describe('Default: all.'),
+        before: versionNumber.optional().describe('The nextBefore of the previous page.'),
+      }),
+      output: versionListSchema,
+      run: (actor, { name, ...page }) => history.versions(actor, name, page),
+    });
+
+    tools.add({
+      name: 'save_automation',
+      description:
+        'Save a new version: a whole document (automation), a patch (name, baseVersion, edits) or an older version (name, restoreVersion). It is validated and tested, and nothing live changes until deploy_automation.',
+      kind: 'append',
+      role: 'developer',
+      input: saveRequestSchema,
+      run: (actor, request) => saves.save(actor, request),
+    });
+
+    tools.add({
+      name: 'deploy_automation',
+      description: 'Make a saved version the one that runs live, or roll back to an older one. It is validated and its tests must pass.',
+      kind: 'write',
+      role: 'developer',
+      asksPerson: true,
+      budget: BUDGETS.execute,
+      input: z.strictObject({ name: automationName, ...deployRequestSchema.shape }),
+      run: (actor, { name, ...request }) => deployments.deploy(actor, name, request),
+    });
+
+    tools.add({
+      name: 'delete_automation',
+      description: 'Delete an automation with all its versions and its trigger, for good. Its past runs are kept.',
+      kind: 'write',
+      role: 'developer',
+      asksPerson: true,
+      input: z.strictObject({
+        name: automationName,
+        expectedLatestVersion: versionNumber.describe('Refuse if someone has saved a newer version.'),
+      }),
+      run: (actor, { name, expectedLatestVersion }) => automations.delete(actor, name, expectedLatestVersion),
+    });
+
+    tools.add({
+      name: 'set_automation_projects',
+      description: 'Install an automation in projects, or take it out. An installed one runs in one of its projects, and is hidden from people who can read none of them.',
+      kind: 'write',
+      role: 'developer',
+      asksPerson: true,
+      input: installationRequestSchema.safeExtend({ name: automationName }),
+      run: (actor, { name, ...request }) => installations.change(actor, name, request),
+    });
+  }
+}

@@ -1,0 +1,33 @@
+import type { AutomationTest } from '../document/automation.js';
+import { RunState } from '../execution/run-state.js';
+import type { Json, JsonObject } from '../values/json.js';
+import { redact } from './redact.js';
+import type { RecordedRun } from './run-reader.js';
+
+/** An entry for `tests:` that repeats a run: its input, its clock, and what the outside world answered. */
+export function reproducingTest(run: RecordedRun): AutomationTest {
+  const state = RunState.of(run);
+  const mocks: JsonObject = {};
+  const failures: Record<string, string> = {};
+  for (const step of state.reachedSteps().filter(({ code }) => !code)) {
+    const outcomes = state.executionsOf(step).flatMap(({ outcome }) => outcome ?? []);
+    const failed = outcomes.findLast((outcome) => outcome.status === 'failed');
+    if (failed && state.entryOf(step)?.status === 'error') failures[step.id] = failed.failure.message;
+    else if (outcomes.length > 0) mocks[step.id] = state.outputOf(step);
+  }
+  const test = {
+    name: `as in ${run.runId}`,
+    input: run.input,
+    now: new Date(run.startedAt).toISOString(),
+    ...(Object.keys(mocks).length > 0 && { mocks }),
+    ...(Object.keys(failures).length > 0 && { failures }),
+    ...expectationOf(run),
+  };
+  // A document may hold no secret.
+  return redact(test as Json).value as AutomationTest;
+}
+
+function expectationOf({ status, output, error }: RecordedRun): Pick<AutomationTest, 'expect'> {
+  if (status === 'success') return { expect: { output: output ?? null } };
+  return status === 'failed' ? { expect: { failure: error?.nodeId ? { node: error.nodeId } : {} } } : {};
+}

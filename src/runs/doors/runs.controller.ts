@@ -1,0 +1,82 @@
+import { Body, Controller, Get, Headers, Param, Post, Query } from '@nestjs/common';
+import { ApiHeader } from '@nestjs/swagger';
+import { z } from 'zod';
+import type { Actor } from '../../auth/actor.js';
+import { BUDGETS } from '../../auth/budgets/budget.js';
+import { BudgetsService } from '../../auth/budgets/budgets.service.js';
+import { Access, CurrentActor } from '../../auth/guards/access.js';
+import { NAME_IN_PATH } from '../../automations/fields.js';
+import { Answers } from '../../infra/http/answers.js';
+import { toPage } from '../../infra/paging.js';
+import { RunListService } from '../history/run-list.service.js';
+import { RunViewsService } from '../history/run-views.service.js';
+import { RunsService } from '../runs.service.js';
+import { startedSchema, type StartedView } from '../schemas.js';
+import { listQuerySchema, readKeyHeader, runPageSchema, startBodySchema } from './rest-schemas.js';
+import { PathProject, SCOPES } from './scopes.js';
+
+type ListQuery = z.infer<typeof listQuerySchema>;
+type RunPage = z.infer<typeof runPageSchema>;
+
+/** A page that includes values ends early once it holds this much. */
+const PAGE_CHARS = 8 * 1024 * 1024;
+
+@Controller(SCOPES)
+export class RunsController {
+  constructor(
+    private readonly runs: RunsService,
+    private readonly list: RunListService,
+    private readonly views: RunViewsService,
+    private readonly budgets: BudgetsService,
+  ) {}
+
+  @Post('automations/:name/runs')
+  @Access('member')
+  @ApiHeader({ name: 'Idempotency-Key', required: false })
+  @Answers('Start a run; a live one needs the developer role', startedSchema, 202)
+  async start(
+    @CurrentActor() actor: Actor,
+    @PathProject() projectId: string | undefined,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Body({ schema: startBodySchema }) body: z.infer<typeof startBodySchema>,
+    @Headers() headers: Record<string, string | undefined>,
+  ): Promise<StartedView> {
+    const idempotencyKey = readKeyHeader(headers['idempotency-key']);
+    await this.budgets.spend(BUDGETS.execute, actor.personId);
+    return this.runs.start(actor, { ...body, name, projectId, infersProject: false, idempotencyKey });
+  }
+
+  @Get('runs')
+  @Access('member')
+  @Answers('Runs, newest first', runPageSchema)
+  all(@CurrentActor() actor: Actor, @PathProject() projectId: string | undefined, @Query({ schema: listQuerySchema }) query: ListQuery): Promise<RunPage> {
+    return this.page(actor, query, { projectId });
+  }
+
+  @Get('automations/:name/runs')
+  @Access('member')
+  @Answers("One automation's runs, newest first", runPageSchema)
+  ofAutomation(
+    @CurrentActor() actor: Actor,
+    @PathProject() projectId: string | undefined,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: listQuerySchema }) query: ListQuery,
+  ): Promise<RunPage> {
+    return this.page(actor, query, { projectId, name });
+  }
+
+  private async page(actor: Actor, { status, include, ...paging }: ListQuery, scope: { projectId?: string; name?: string }): Promise<RunPage> {
+    const { items, nextCursor } = await this.list.list(actor, { ...paging, ...scope, statuses: status?.length ? status : undefined });
+    if (!include?.length) return { runs: items, isDone: nextCursor === null, continueCursor: nextCursor };
+    const runs: RunPage['runs'] = [];
+    let chars = 0;
+    for (const { runId } of items) {
+      if (chars > PAGE_CHARS) break;
+      const { run } = await this.views.get(actor, { runId }, { detail: include });
+      chars += JSON.stringify(run).length;
+      runs.push(run);
+    }
+    const continueCursor = runs.length < items.length ? toPage('runs', items, runs.length, ({ id }) => id).nextCursor : nextCursor;
+    return { runs, isDone: continueCursor === null, continueCursor };
+  }
+}

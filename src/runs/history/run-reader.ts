@@ -1,0 +1,116 @@
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../../auth/actor.js';
+import { DocumentsService } from '../../automations/documents.service.js';
+import { compile } from '../../engine/execution/execute.js';
+import { readTrace } from '../../engine/execution/trace.js';
+import type { RecordedRun } from '../../engine/record/record.js';
+import type { Json } from '../../engine/values/json.js';
+import { Batcher } from '../../infra/batcher.js';
+import { Database } from '../../infra/database/database.js';
+import { asEpochMs } from '../../infra/database/sql.js';
+import { journalOf, readJournal } from '../journal-text.js';
+import type { RequestKind } from '../requests/request.js';
+import { runNotFound, runVisibleTo, seesEveryRun } from '../run-access.js';
+import type { LocalEnding } from '../run-watch.js';
+import { isFinished, type RunEnding } from '../run.js';
+import { RUN_ROW_COLUMNS, type RunRow } from './run-row.js';
+
+export interface PendingRequest {
+  id: string;
+  kind: RequestKind;
+  runId: string;
+  nodeId: string;
+  subject: { question?: string };
+  createdAt: number;
+  expiresAt: number | null;
+}
+
+export interface WholeRun extends RunRow {
+  input: Json;
+  output: Json;
+  journal: string;
+}
+
+/** With a project, the run is found only if it belongs to it. */
+export interface RunAddress {
+  runId: string;
+  projectId?: string;
+}
+
+/** Loads runs. Trace, effects and record are not stored: they are derived from the journal here. */
+@Injectable()
+export class RunReader {
+  private readonly wholeRuns: Batcher<string, WholeRun | undefined>;
+
+  constructor(
+    private readonly db: Database,
+    private readonly documents: DocumentsService,
+  ) {
+    this.wholeRuns = new Batcher(async (ids) => {
+      const runs = await db.rows<WholeRun>(
+        `SELECT ${RUN_ROW_COLUMNS}, r.input, r.output, ${journalOf('r.id')} AS journal FROM runs r WHERE id = ANY($1)`,
+        [ids],
+      );
+      return ids.map((id) => runs.find((run) => run.id === id));
+    });
+  }
+
+  /** What the actor cannot see looks absent. */
+  async row(actor: Actor, { runId, projectId }: RunAddress): Promise<RunRow> {
+    const run = await this.db.row<RunRow>(
+      `SELECT ${RUN_ROW_COLUMNS} FROM runs r WHERE id = $1 AND organization_id = $2 AND ${runVisibleTo(actor)}`,
+      [runId, actor.organizationId],
+    );
+    return requireAt(run, projectId);
+  }
+
+  async whole(actor: Actor, address: RunAddress): Promise<WholeRun> {
+    // One id that the database refuses would fail the reads that share its statement.
+    if (!/^run_\w+$/.test(address.runId)) throw runNotFound();
+    if (!seesEveryRun(actor)) await this.row(actor, address);
+    const run = await this.wholeRuns.add(address.runId);
+    return requireAt(run?.organizationId === actor.organizationId ? run : undefined, address.projectId);
+  }
+
+  async recorded(run: WholeRun): Promise<RecordedRun> {
+    const { id: runId, version, mode, status, input, startedAt } = run;
+    return {
+      program: compile(await this.documents.get(run.documentId)),
+      journal: readJournal(run.journal),
+      runId,
+      version,
+      mode,
+      status: status === 'quarantined' ? 'failed' : status,
+      input,
+      output: status === 'success' ? run.output : undefined,
+      error: run.error ?? undefined,
+      startedAt,
+      finishedAt: run.finishedAt ?? undefined,
+    };
+  }
+
+  /** For a parent. Undefined while the run goes on. */
+  async endingOf(runId: string): Promise<LocalEnding | undefined> {
+    const run = await this.wholeRuns.add(runId);
+    if (!run) throw runNotFound();
+    if (!isFinished(run.status)) return undefined;
+    const recorded = await this.recorded(run);
+    return { status: run.status as RunEnding['status'], output: recorded.output, error: recorded.error, ...readTrace(recorded) };
+  }
+
+  /** The oldest request that holds the run up, its children's included. */
+  async pendingRequest({ id, status }: RunRow): Promise<PendingRequest | undefined> {
+    if (status !== 'waiting') return undefined;
+    return this.db.row<PendingRequest>(
+      `SELECT id, kind, run_id AS "runId", node_id AS "nodeId", CASE kind WHEN 'ask' THEN subject ELSE '{}' END AS subject,
+              ${asEpochMs('created_at')} AS "createdAt", ${asEpochMs('expires_at')} AS "expiresAt"
+       FROM run_requests WHERE status = 'pending' AND held_runs @> ARRAY[$1::text] ORDER BY created_at LIMIT 1`,
+      [id],
+    );
+  }
+}
+
+function requireAt<Found extends RunRow>(run: Found | undefined, projectId: RunAddress['projectId']): Found {
+  if (!run || (projectId !== undefined && run.projectId !== projectId)) throw runNotFound();
+  return run;
+}

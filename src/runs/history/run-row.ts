@@ -1,0 +1,59 @@
+import type { RunError } from '../../engine/execution/execute.js';
+import { asEpochMs } from '../../infra/database/sql.js';
+import { type Run, RUN_COLUMNS, type RunStatus, type WaitKind } from '../run.js';
+import type { RunSummary, StartedView } from '../schemas.js';
+import type { Started } from '../start/run-starter.js';
+
+/** A run and where it stands, without its values. */
+export interface RunRow extends Run {
+  status: RunStatus;
+  waitingFor: WaitKind | null;
+  dueAt: number | null;
+  error: RunError | null;
+  startedAt: number;
+  finishedAt: number | null;
+}
+
+export const RUN_ROW_COLUMNS = `${RUN_COLUMNS}, r.status, r.waiting_for AS "waitingFor", r.error,
+  ${asEpochMs('r.due_at')} AS "dueAt", ${asEpochMs('r.started_at')} AS "startedAt",
+  ${asEpochMs('r.finished_at')} AS "finishedAt"`;
+
+const MAX_DETAIL = 500;
+
+const WAIT_DETAILS: Record<WaitKind, string> = {
+  approval: 'A person must approve a call, in the console.',
+  in_doubt: 'A person must say what became of a write, in the console.',
+  ask: 'A person must answer its question.',
+  agent: 'An agent is at work.',
+  child: 'A child run has not ended.',
+  retry: 'A call failed and will be tried again.',
+  sleep: 'It sleeps.',
+  room: 'It waits for a concurrency slot or an outbound budget.',
+};
+
+export function toSummary(run: RunRow): RunSummary {
+  const { id, name, version, projectId, status, mode, startedVia, waitingFor, error, startedAt } = run;
+  return {
+    id,
+    runId: id,
+    name,
+    version,
+    projectId,
+    status,
+    mode,
+    startedBy: run.startedBy ?? `trigger:${run.triggerKind}`,
+    startedVia,
+    parentRunId: run.ancestors?.at(-1)?.id,
+    replayOf: run.replayOf ?? undefined,
+    detail: waitingFor ? WAIT_DETAILS[waitingFor] : error?.message.slice(0, MAX_DETAIL),
+    failureCode: status === 'failed' ? (error?.failure?.code ?? 'node_error') : undefined,
+    waitingFor: waitingFor ?? undefined,
+    resumesAt: waitingFor ? (run.dueAt ?? undefined) : undefined,
+    startedAt,
+    finishedAt: run.finishedAt ?? undefined,
+  };
+}
+
+export function toStartedView({ run: { id, name, version, projectId, mode }, duplicate }: Started): StartedView {
+  return { runId: id, name, version, projectId, mode, duplicate: duplicate || undefined };
+}

@@ -1,0 +1,100 @@
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../../auth/actor.js';
+import { readTrace } from '../../engine/execution/trace.js';
+import { fitAnswer } from '../../engine/record/answer-budget.js';
+import { compareRuns, type RunsDiff } from '../../engine/record/compare-runs.js';
+import { readRecord, type RunRecord } from '../../engine/record/record.js';
+import { reproducingTest } from '../../engine/record/reproducing-test.js';
+import { type NodeAddress, readRunNode, type RunNode } from '../../engine/record/run-node.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Lifecycle } from '../../infra/lifecycle.js';
+import { type LocalEnding, RunWatch, type Watch } from '../run-watch.js';
+import { isFinished } from '../run.js';
+import type { Ask, RunView } from '../schemas.js';
+import { type PendingRequest, type RunAddress, RunReader } from './run-reader.js';
+import { toSummary } from './run-row.js';
+
+export const RUN_DETAILS = ['input', 'output', 'trace', 'effects'] as const;
+export const RUN_EXTRAS = ['record', 'travels', 'test'] as const;
+export const MAX_WAIT_MS = 30_000;
+
+export interface ViewOptions {
+  detail?: readonly (typeof RUN_DETAILS)[number][];
+  include?: readonly (typeof RUN_EXTRAS)[number][];
+  /** Answer as soon as the run ends or needs a person, or after this long. */
+  waitMs?: number;
+}
+
+export interface RunAnswer {
+  run: RunView;
+  record?: RunRecord;
+  test?: object;
+}
+
+export function toAsk(request: PendingRequest | undefined): Ask | undefined {
+  if (request?.kind !== 'ask') return undefined;
+  const { id: askId, runId, nodeId, subject, createdAt, expiresAt } = request;
+  return { askId, runId, nodeId, question: subject.question ?? '', createdAt, expiresAt };
+}
+
+/** One run, as callers see it. */
+@Injectable()
+export class RunViewsService {
+  constructor(
+    private readonly reader: RunReader,
+    private readonly watch: RunWatch,
+    private readonly lifecycle: Lifecycle,
+  ) {}
+
+  async get(actor: Actor, address: RunAddress, options: ViewOptions = {}): Promise<RunAnswer> {
+    const { detail = RUN_DETAILS, include = [], waitMs } = options;
+    if (waitMs) await this.waitFor(actor, address, waitMs);
+    const stored = await this.reader.whole(actor, address);
+    const request = await this.reader.pendingRequest(stored);
+    const recorded = await this.reader.recorded(stored);
+    const values = { ...recorded, ...((detail.includes('trace') || detail.includes('effects')) && readTrace(recorded)) };
+    const run = fitAnswer({
+      ...toSummary(stored),
+      needsPerson: request && { kind: request.kind, id: request.id, runId: request.runId, nodeId: request.nodeId },
+      ask: toAsk(request),
+      error: recorded.error,
+      ...Object.fromEntries(detail.map((name) => [name, values[name]])),
+    } as RunView & Partial<LocalEnding>);
+    const travels = include.includes('travels');
+    return {
+      run,
+      record: travels || include.includes('record') ? readRecord(recorded, { travels }) : undefined,
+      test: include.includes('test') ? reproducingTest(recorded) : undefined,
+    };
+  }
+
+  async node(actor: Actor, address: RunAddress, node: NodeAddress): Promise<RunNode> {
+    return readRunNode(await this.reader.recorded(await this.reader.whole(actor, address)), node);
+  }
+
+  async compare(actor: Actor, first: RunAddress, second: RunAddress): Promise<RunsDiff> {
+    const [a, b] = await Promise.all([this.reader.whole(actor, first), this.reader.whole(actor, second)]);
+    if (a.name !== b.name) {
+      throw new Refusal('conflict', 'RUN_COMPARE_MISMATCH', 'These runs belong to different automations.', {
+        hint: 'Compare two runs of one automation; see list_runs.',
+      });
+    }
+    return compareRuns(await this.reader.recorded(a), await this.reader.recorded(b));
+  }
+
+  /** Returns when the run has ended or needs a person, or at the deadline. The caller has seen it as it was before. */
+  async settle(actor: Actor, address: RunAddress, watch: Watch, deadline: number): Promise<LocalEnding | undefined> {
+    while (!this.lifecycle.stopping.aborted && (await watch.next(deadline))) {
+      if (watch.ending) return watch.ending;
+      const run = await this.reader.row(actor, address);
+      if (isFinished(run.status) || (await this.reader.pendingRequest(run))) break;
+    }
+    return undefined;
+  }
+
+  private async waitFor(actor: Actor, address: RunAddress, waitMs: number): Promise<void> {
+    const watch = this.watch.open(address.runId);
+    watch.notify();
+    await this.settle(actor, address, watch, Date.now() + waitMs).finally(watch.close);
+  }
+}

@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { BUILT_IN_ACTIONS } from '../../engine/catalog/built-in/index.js';
+import { httpSend } from '../../engine/catalog/built-in/http.js';
+import { text } from '../../infra/fields.js';
+import { definePolicy } from '../../settings/policies/policy.js';
+
+const ruleSchema = z
+  .strictObject({
+    connector: text(200).optional().describe('Such as `http`, `task` or `mcp.<server>`.'),
+    action: text(300).optional().describe('A node type, such as `http.send`.'),
+    decision: z.enum(['auto_approve', 'require_approval']),
+  })
+  .refine(({ connector, action }) => (connector === undefined) !== (action === undefined), {
+    error: 'Give either connector or action',
+  });
+
+export type ApprovalRule = z.infer<typeof ruleSchema>;
+
+export const APPROVAL_POLICY = definePolicy({
+  key: 'approval_policy',
+  description:
+    'Which writes wait for a person. Without a rule, http.send and the writing tools of MCP servers do. A rule for an action beats one for its connector; otherwise the later rule wins.',
+  schema: z.strictObject({ rules: z.array(ruleSchema).max(200).default([]) }),
+  effects: (before, after) => (liftsApproval(before.rules, after.rules) ? ['removes-human-approval'] : []),
+});
+
+/** Whether the rules make a write of this type wait; undefined if none speaks of it. */
+export function ruledToWait(rules: readonly ApprovalRule[], type: string): boolean | undefined {
+  const rule =
+    rules.findLast(({ action }) => action === type) ??
+    rules.findLast(({ connector }) => connector !== undefined && type.startsWith(`${connector}.`));
+  return rule && rule.decision === 'require_approval';
+}
+
+export function liftsApproval(before: readonly ApprovalRule[], after: readonly ApprovalRule[]): boolean {
+  const builtIn = BUILT_IN_ACTIONS.filter(({ effect }) => effect === 'write').map(({ type }) => type);
+  // `<connector>.*` stands for the tools of a server that no rule names, those it gets later included.
+  const external = [...before, ...after].map(({ action, connector }) => action ?? `${connector}.*`).filter(isExternal);
+  return [...builtIn, ...external].some((type) => {
+    const byDefault = type === httpSend.type || isExternal(type);
+    return (ruledToWait(before, type) ?? byDefault) && !(ruledToWait(after, type) ?? byDefault);
+  });
+}
+
+/** Rules may name an MCP server's tools before the server is registered. */
+export function isExternal(type: string): boolean {
+  return type.startsWith('mcp.');
+}

@@ -1,0 +1,79 @@
+import { Injectable } from '@nestjs/common';
+import type { Actor } from '../../auth/actor.js';
+import type { LiveAction } from '../../connectors/live-action.js';
+import { BUILT_IN_ACTIONS } from '../../engine/catalog/built-in/index.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Batcher } from '../../infra/batcher.js';
+import { Database } from '../../infra/database/database.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import { NotificationsService } from '../../notifications/notifications.service.js';
+import { PoliciesService } from '../../settings/policies/policies.service.js';
+import { PolicyRegistry } from '../../settings/policies/policy-registry.js';
+import type { Run } from '../run.js';
+import { APPROVAL_POLICY, type ApprovalRule, isExternal, liftsApproval, ruledToWait } from './approval-policy.js';
+
+/** Whether a call of this action waits for a person, unless its automation has a grant. */
+export function waitsByPolicy(rules: readonly ApprovalRule[], { definition, approval }: LiveAction): boolean {
+  if (approval === 'always') return true;
+  return definition.effect === 'write' && (ruledToWait(rules, definition.type) ?? approval === 'default');
+}
+
+/** Decides which calls wait for a person. */
+@Injectable()
+export class ApprovalRules {
+  private readonly grants: Batcher<{ automationId: string; type: string }, boolean>;
+
+  constructor(
+    db: Database,
+    private readonly policies: PoliciesService,
+    private readonly notifications: NotificationsService,
+    registry: PolicyRegistry,
+  ) {
+    this.grants = new Batcher(async (asked) => {
+      const granted = await db.rows<{ automationId: string; type: string }>(
+        'SELECT automation_id AS "automationId", type FROM approval_grants WHERE automation_id = ANY($1)',
+        [asked.map(({ automationId }) => automationId)],
+      );
+      return asked.map((one) => granted.some((grant) => grant.automationId === one.automationId && grant.type === one.type));
+    });
+    registry.add(APPROVAL_POLICY, {
+      check: (_context, _before, { rules }) => checkNames(rules),
+      onChange: async (tx, actor, before, after) => {
+        if (liftsApproval(before.rules, after.rules)) await this.reportLifted(tx, actor, 'The approval policy was changed.');
+      },
+    });
+  }
+
+  async requiresApproval({ organizationId, automationId }: Run, action: LiveAction): Promise<boolean> {
+    const { rules } = await this.policies.get(organizationId, APPROVAL_POLICY);
+    if (!waitsByPolicy(rules, action)) return false;
+    return action.approval === 'always' || !(await this.grants.add({ automationId, type: action.definition.type }));
+  }
+
+  /** A key can lift an approval, so every admin hears of it. */
+  async reportLifted(tx: Transaction, actor: Actor, change: string): Promise<void> {
+    const admins = await this.notifications.peopleWithRole(tx, actor.organizationId, 'admin');
+    await this.notifications.notify(tx, actor.organizationId, admins, {
+      kind: 'approval.lifted',
+      title: 'Some writes no longer wait for approval',
+      message: `${change} The audit log says by whom.`,
+      link: '/audit',
+    });
+  }
+}
+
+/** A misspelt rule would seem to ask for an approval and ask for none. */
+function checkNames(rules: readonly ApprovalRule[]): void {
+  const writes = BUILT_IN_ACTIONS.filter(({ effect }) => effect === 'write').map(({ type }) => type);
+  const issues = rules.flatMap((rule, index) => {
+    const { action, connector } = rule;
+    if (isExternal(action ?? `${connector}.`) || writes.some((type) => ruledToWait([rule], type) !== undefined)) return [];
+    const message = `Matches no write. The writes are ${writes.join(', ')} and mcp.<server>.<tool>.`;
+    return [{ path: `/config/rules/${index}/${action ? 'action' : 'connector'}`, code: 'unknown_name', message }];
+  });
+  if (issues.length === 0) return;
+  throw new Refusal('invalid', 'SETTINGS_INVALID', 'A rule names nothing that writes.', {
+    hint: 'See list_connectors. Reads never wait for approval.',
+    data: { issues: issues.slice(0, 20) },
+  });
+}

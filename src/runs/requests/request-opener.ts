@@ -1,0 +1,73 @@
+import { Injectable } from '@nestjs/common';
+import { Database } from '../../infra/database/database.js';
+import { Signals } from '../../infra/database/signals.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import { newId } from '../../infra/ids.js';
+import { NotificationsService } from '../../notifications/notifications.service.js';
+import { withAncestors } from '../run.js';
+import type { LiveStep } from '../steps/live-step.js';
+import { announceRequests, type NewRequest, type RequestKind, type RequestOutcome } from './request.js';
+
+export interface AskingState {
+  /** The request that is open, or whose outcome has not been taken yet. */
+  request: { id: string; expiresAt?: number };
+}
+
+const NOTICES: Record<RequestKind, (name: string, type: string) => string> = {
+  approval: (name, type) => `${name} needs approval for ${type}`,
+  in_doubt: (name, type) => `${name} does not know whether ${type} took effect`,
+  ask: (name) => `${name} has a question`,
+};
+
+/** The worker's side of a request to a person. */
+@Injectable()
+export class RequestOpener {
+  constructor(
+    private readonly db: Database,
+    private readonly signals: Signals,
+    private readonly notifications: NotificationsService,
+  ) {}
+
+  /** Opens the request once, throws the wait for as long as it is pending, and then gives its outcome once. */
+  async ask(step: LiveStep<AskingState>, request: NewRequest): Promise<RequestOutcome> {
+    const outcome = step.state.request && (await this.outcomeOf(step.state.request.id));
+    if (!outcome) {
+      step.lease.hasTies = true;
+      await step.transact(async (tx) => ({ request: { id: await this.open(tx, step, request), expiresAt: request.expiresAt } }));
+    }
+    if (!outcome || outcome.status === 'pending') throw step.wait(request.kind, step.state.request?.expiresAt);
+    step.endWait();
+    step.save({ request: undefined });
+    return outcome;
+  }
+
+  private async outcomeOf(id: string): Promise<RequestOutcome | undefined> {
+    await this.db.rows(
+      `UPDATE run_requests SET status = 'expired', closed_at = now() WHERE id = $1 AND status = 'pending' AND expires_at <= now()`,
+      [id],
+    );
+    return this.db.row<RequestOutcome>('SELECT status, response FROM run_requests WHERE id = $1', [id]);
+  }
+
+  private async open(tx: Transaction, { run, call }: LiveStep<AskingState>, request: NewRequest): Promise<string> {
+    const { kind, subject, expiresAt } = request;
+    const { organizationId, projectId } = run;
+    const id = newId(kind === 'ask' ? 'ask' : 'apr');
+    await tx.rows(
+      `INSERT INTO run_requests (id, organization_id, run_id, held_runs, kind, node_id, subject, expires_at)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+      [id, organizationId, run.id, withAncestors(run), kind, call.node.id, JSON.stringify(subject), expiresAt ? new Date(expiresAt) : null],
+    );
+    const deciders = await (projectId
+      ? this.notifications.peopleWhoCanEdit(tx, organizationId, projectId)
+      : this.notifications.peopleWithRole(tx, organizationId, 'member'));
+    await this.notifications.notify(tx, organizationId, deciders, {
+      kind: `${kind}.requested`,
+      title: NOTICES[kind](run.name, call.node.type),
+      message: `The run waits at its step "${call.node.id}".`,
+      link: `/inbox/${id}`,
+    });
+    await announceRequests(this.signals, tx, organizationId);
+    return id;
+  }
+}

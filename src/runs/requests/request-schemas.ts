@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { anyJson, epochMs, text } from '../../infra/fields.js';
+import type { RequestKind, RequestStatus } from './request.js';
+
+export const DECISIONS = {
+  approve: { kind: 'approval', status: 'approved' },
+  reject: { kind: 'approval', status: 'rejected' },
+  happened: { kind: 'in_doubt', status: 'happened' },
+  resend: { kind: 'in_doubt', status: 'resent' },
+  fail: { kind: 'in_doubt', status: 'failed' },
+} as const satisfies Record<string, { kind: RequestKind; status: RequestStatus }>;
+
+export const decisionSchema = z.strictObject({
+  decision: z
+    .enum(Object.keys(DECISIONS) as (keyof typeof DECISIONS)[])
+    .describe('For an approval: approve or reject. For a write in doubt: happened, resend or fail.'),
+  reason: text(2000).optional().describe("With reject: shown in the run's failure."),
+  output: anyJson.optional().describe("With happened: the step's output. Default null."),
+});
+
+export const answerText = z.string().max(20_000).describe("The person's answer.");
+
+export const requestViewSchema = z.object({
+  id: z.string(),
+  kind: z.enum(['approval', 'in_doubt', 'ask']),
+  status: z.string(),
+  runId: z.string(),
+  rootRunId: z.string().describe('The outermost run that waits for this.'),
+  nodeId: z.string(),
+  automation: z.string(),
+  version: z.int(),
+  projectId: z.string().nullable(),
+  type: z.string().optional().describe('The node type of the call.'),
+  input: anyJson.optional().describe('Exactly what is, or was, sent.'),
+  credential: z.string().optional(),
+  item: z.int().optional(),
+  pass: z.int().optional(),
+  cause: z.string().optional().describe('Why the write is in doubt.'),
+  idempotencyKey: z.string().optional().describe('Sent with the write, so the other side can be asked about it.'),
+  question: z.string().optional(),
+  canDecide: z.boolean(),
+  decidedBy: z.string().nullable(),
+  createdAt: epochMs,
+  expiresAt: epochMs.nullable(),
+});
+
+export type Decision = z.infer<typeof decisionSchema>;
+export type RequestView = z.infer<typeof requestViewSchema>;

@@ -1,0 +1,53 @@
+import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
+import { z } from 'zod';
+import type { Actor } from '../../auth/actor.js';
+import { Access, CurrentActor } from '../../auth/guards/access.js';
+import { fromQuery } from '../../automations/fields.js';
+import { text } from '../../infra/fields.js';
+import { Answers } from '../../infra/http/answers.js';
+import { type Decision, decisionSchema, type RequestView, requestViewSchema } from './request-schemas.js';
+import { RequestsService } from './requests.service.js';
+
+const pageSchema = z.strictObject({
+  cursor: text(1000).optional(),
+  limit: fromQuery(z.int().min(1).max(200)).default(100),
+});
+const approvalsSchema = z.object({ approvals: z.array(requestViewSchema), nextCursor: z.string().nullable() });
+const asksSchema = z.object({ asks: z.array(requestViewSchema), nextCursor: z.string().nullable() });
+
+type PageQuery = z.infer<typeof pageSchema>;
+
+@Controller('api/v1')
+export class RequestsController {
+  constructor(private readonly requests: RequestsService) {}
+
+  @Get('approvals')
+  @Access('member')
+  @Answers('Pending approvals and writes in doubt, oldest first', approvalsSchema)
+  async approvals(@CurrentActor() actor: Actor, @Query({ schema: pageSchema }) page: PageQuery): Promise<z.infer<typeof approvalsSchema>> {
+    const { items, nextCursor } = await this.requests.listPending(actor, ['approval', 'in_doubt'], page);
+    return { approvals: items, nextCursor };
+  }
+
+  @Get('asks')
+  @Access('member')
+  @Answers('Open questions, oldest first', asksSchema)
+  async asks(@CurrentActor() actor: Actor, @Query({ schema: pageSchema }) page: PageQuery): Promise<z.infer<typeof asksSchema>> {
+    const { items, nextCursor } = await this.requests.listPending(actor, ['ask'], page);
+    return { asks: items, nextCursor };
+  }
+
+  @Get('approvals/:id')
+  @Access('member')
+  @Answers('One approval, write in doubt or question, open or not', requestViewSchema)
+  get(@CurrentActor() actor: Actor, @Param('id') id: string): Promise<RequestView> {
+    return this.requests.get(actor, id);
+  }
+
+  @Post('approvals/:id/decision')
+  @Access('member', 'signed-in')
+  @Answers('Decide an approval or a write in doubt', requestViewSchema)
+  decide(@CurrentActor() actor: Actor, @Param('id') id: string, @Body({ schema: decisionSchema }) decision: Decision): Promise<RequestView> {
+    return this.requests.decide(actor, id, decision);
+  }
+}

@@ -1,0 +1,113 @@
+import { Injectable } from '@nestjs/common';
+import { AuditService } from '../../audit/audit.service.js';
+import { type Actor, hasRole } from '../../auth/actor.js';
+import { Refusal } from '../../engine/refusal.js';
+import type { Json } from '../../engine/values/json.js';
+import { Database } from '../../infra/database/database.js';
+import { Signals } from '../../infra/database/signals.js';
+import { asEpochMs } from '../../infra/database/sql.js';
+import { type Page, readCursor, toPage } from '../../infra/paging.js';
+import { requireEditableProject } from '../../projects/project-access.js';
+import { type RunAddress, RunReader } from '../history/run-reader.js';
+import { runVisibleTo } from '../run-access.js';
+import { RunQueue } from '../run-queue.js';
+import { announceRequests, type RequestKind, type RequestStatus } from './request.js';
+import { type Decision, DECISIONS, type RequestView } from './request-schemas.js';
+
+type RequestFacts = Omit<RequestView, 'canDecide' | 'rootRunId'>;
+type RequestRow = RequestFacts & { subject: object; heldRuns: string[] };
+
+/** A person's side of what runs ask: approvals, writes in doubt and questions. Each is settled once. */
+@Injectable()
+export class RequestsService {
+  constructor(
+    private readonly db: Database,
+    private readonly reader: RunReader,
+    private readonly queue: RunQueue,
+    private readonly signals: Signals,
+    private readonly audit: AuditService,
+  ) {}
+
+  /** Oldest first. */
+  async listPending(actor: Actor, kinds: RequestKind[], page: { cursor?: string; limit: number }): Promise<Page<RequestView>> {
+    const rows = await this.select(actor, `q.status = 'pending' AND q.kind = ANY($2) AND q.id > $3 ORDER BY q.id LIMIT $4`, [
+      kinds,
+      readCursor('requests', page.cursor) ?? '',
+      page.limit + 1,
+    ]);
+    return toPage('requests', rows.map((row) => toView(actor, row)), page.limit, ({ id }) => id);
+  }
+
+  async get(actor: Actor, id: string): Promise<RequestView> {
+    const [request] = await this.select(actor, 'q.id = $2', [id]);
+    if (!request) throw new Refusal('absent', 'APPROVAL_NOT_FOUND', 'There is no such request.');
+    return toView(actor, request);
+  }
+
+  async decide(actor: Actor, id: string, { decision, output, reason }: Decision): Promise<RequestView> {
+    const request = await this.get(actor, id);
+    const { kind, status } = DECISIONS[decision];
+    if (kind !== request.kind) {
+      const fitting = Object.keys(DECISIONS).filter((name) => DECISIONS[name as Decision['decision']].kind === request.kind);
+      throw new Refusal('invalid', 'INVALID_BODY', `"${decision}" does not settle a request of the kind ${request.kind}.`, {
+        hint: fitting.length > 0 ? `Decide one of: ${fitting.join(', ')}.` : 'Answer the question instead.',
+      });
+    }
+    if (await this.settle(actor, request, status, (decision === 'happened' ? output : reason) ?? null)) return this.get(actor, id);
+    throw new Refusal('conflict', 'APPROVAL_NOT_PENDING', 'This was already decided, or its run has ended.');
+  }
+
+  /** The run may be the one that asks, or one that waits for it. */
+  async answer(actor: Actor, address: RunAddress, askId: string, answer: string): Promise<void> {
+    if (answer.trim() === '') throw new Refusal('invalid', 'EMPTY_ANSWER', 'The answer is blank.', { hint: "Send the person's words." });
+    await this.reader.row(actor, address);
+    const [ask] = await this.select(actor, `q.id = $2 AND q.kind = 'ask'`, [askId]);
+    const hint = 'get_run shows the open question under run.ask.';
+    if (!ask?.heldRuns.includes(address.runId)) throw new Refusal('absent', 'HUMAN_ASK_NOT_FOUND', 'This run has no such question.', { hint });
+    if (await this.settle(actor, ask, 'answered', answer)) return;
+    if (ask.status === 'expired' || (ask.status === 'pending' && (ask.expiresAt ?? Infinity) <= Date.now())) {
+      throw new Refusal('conflict', 'HUMAN_ASK_EXPIRED', 'The question has expired.', { hint });
+    }
+    throw new Refusal('conflict', 'HUMAN_ASK_NOT_PENDING', 'The question was already answered, or its run has ended.', { hint });
+  }
+
+  /** Whether the request was still open. */
+  private async settle(actor: Actor, request: RequestFacts, status: RequestStatus, response: Json): Promise<boolean> {
+    const { id, kind, runId, nodeId, projectId, automation } = request;
+    if (projectId) await requireEditableProject(this.db, actor, projectId);
+    return this.db.transaction(async (tx) => {
+      // The run first, as a cancel locks them.
+      await tx.rows('SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE', [runId]);
+      const settled = await tx.row(
+        `UPDATE run_requests SET status = $2, response = $3, decided_by = $4, closed_at = now()
+         WHERE id = $1 AND status = 'pending' AND (expires_at IS NULL OR expires_at > now()) RETURNING 1`,
+        [id, status, JSON.stringify(response), actor.personId],
+      );
+      if (!settled) return false;
+      await this.queue.wake(tx, runId);
+      await announceRequests(this.signals, tx, actor.organizationId);
+      await this.audit.record(tx, actor, `${kind === 'ask' ? 'ask' : 'approval'}.${status}`, id, { runId, nodeId, automation });
+      return true;
+    });
+  }
+
+  private select(actor: Actor, rest: string, values: unknown[]): Promise<RequestRow[]> {
+    return this.db.rows<RequestRow>(
+      `SELECT q.id, q.kind, q.status, q.run_id AS "runId", q.held_runs AS "heldRuns", q.node_id AS "nodeId", q.subject,
+              r.name AS automation, r.version, r.project_id AS "projectId", q.decided_by AS "decidedBy",
+              ${asEpochMs('q.created_at')} AS "createdAt", ${asEpochMs('q.expires_at')} AS "expiresAt"
+       FROM run_requests q JOIN runs r ON r.id = q.run_id
+       WHERE q.organization_id = $1 AND ${runVisibleTo(actor)} AND ${rest}`,
+      [actor.organizationId, ...values],
+    );
+  }
+}
+
+function toView(actor: Actor, { subject, heldRuns, ...request }: RequestRow): RequestView {
+  return {
+    ...request,
+    ...subject,
+    rootRunId: heldRuns[1] ?? request.runId,
+    canDecide: request.status === 'pending' && (request.projectId === null || hasRole(actor, 'editor')),
+  };
+}

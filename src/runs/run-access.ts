@@ -1,0 +1,19 @@
+import { type Actor, hasRole } from '../auth/actor.js';
+import { visibleTo } from '../automations/automation-lookup.js';
+import { Refusal } from '../engine/refusal.js';
+import { readableBy } from '../projects/project-access.js';
+
+export function seesEveryRun(actor: Actor): boolean {
+  return hasRole(actor, 'admin');
+}
+
+/** SQL that is true when the actor may see the run `r`. It scopes no organization. */
+export function runVisibleTo(actor: Actor): string {
+  if (seesEveryRun(actor)) return 'true';
+  // A child runs in its parent's project, wherever it is installed itself.
+  return `CASE WHEN r.project_id IS NULL THEN ${visibleTo(actor, 'r.automation_id')} ELSE ${readableBy(actor, 'r.project_id')} END`;
+}
+
+export function runNotFound(): Refusal {
+  return new Refusal('absent', 'RUN_NOT_FOUND', 'There is no such run.', { hint: 'See list_runs.' });
+}

@@ -1,0 +1,65 @@
+import { z } from 'zod';
+import { anyJson, epochMs, openObject } from '../infra/fields.js';
+import { RUN_MODES, RUN_STATUSES, WAITS } from './run.js';
+
+/** The answers that tools and routes share. */
+
+export const runSummarySchema = z.object({
+  id: z.string(),
+  runId: z.string(),
+  name: z.string(),
+  version: z.int(),
+  projectId: z.string().nullable(),
+  status: z.enum(RUN_STATUSES),
+  mode: z.enum(RUN_MODES),
+  startedBy: z.string().describe("A person's id, or `trigger:<kind>`."),
+  startedVia: z.string(),
+  parentRunId: z.string().optional(),
+  replayOf: z.string().optional(),
+  detail: z.string().optional().describe('Why it failed, or what it waits for.'),
+  failureCode: z.string().optional(),
+  waitingFor: z.enum(WAITS).optional(),
+  resumesAt: epochMs.optional(),
+  startedAt: epochMs,
+  finishedAt: epochMs.optional(),
+});
+
+export const askSchema = z.object({
+  askId: z.string(),
+  runId: z.string().describe('The run that asks: this one, or a child.'),
+  nodeId: z.string(),
+  question: z.string(),
+  createdAt: epochMs,
+  expiresAt: epochMs.nullable(),
+});
+
+export const runViewSchema = runSummarySchema.extend({
+  needsPerson: z
+    .object({ kind: z.enum(['approval', 'in_doubt', 'ask']), id: z.string(), runId: z.string(), nodeId: z.string() })
+    .optional()
+    .describe('The oldest request that holds this run up, in a child too.'),
+  ask: askSchema.optional(),
+  error: z.object({ nodeId: z.string().optional(), message: z.string(), hint: z.string().optional(), failure: openObject.optional() }).optional(),
+  input: anyJson.optional(),
+  output: anyJson.optional(),
+  trace: z.array(openObject).optional(),
+  effects: z.array(openObject).optional(),
+  omitted: openObject.optional().describe('What was cut to keep the answer small, and how to fetch it.'),
+});
+
+export const startedSchema = z.object({
+  runId: z.string(),
+  name: z.string(),
+  version: z.int(),
+  projectId: z.string().nullable(),
+  mode: z.enum(RUN_MODES),
+  duplicate: z.literal(true).optional(),
+});
+
+export const cancelledSchema = z.object({ cancelled: z.boolean(), status: z.enum(RUN_STATUSES), note: z.string() });
+
+export type RunSummary = z.infer<typeof runSummarySchema>;
+export type Ask = z.infer<typeof askSchema>;
+export type RunView = z.infer<typeof runViewSchema>;
+export type StartedView = z.infer<typeof startedSchema>;
+export type Cancelled = z.infer<typeof cancelledSchema>;
