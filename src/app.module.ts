@@ -9,6 +9,7 @@ import { InfraModule } from './infra/infra.module.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { PeopleModule } from './people/people.module.js';
 import { OpenApiModule } from './openapi/openapi.module.js';
+import { RunsModule } from './runs/runs.module.js';
 import { SettingsModule } from './settings/settings.module.js';
 import { NotificationsModule } from './notifications/notifications.module.js';
 import { EventsModule } from './events/events.module.js';
@@ -20,6 +21,7 @@ const FEATURES = [
   AuthModule,
   PeopleModule,
   AutomationsModule,
+  RunsModule,
   SettingsModule,
   BrandingModule,
   OpenApiModule,

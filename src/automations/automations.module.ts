@@ -4,20 +4,50 @@ import { AuthModule } from '../auth/auth.module.js';
 import { ConnectorsModule } from '../connectors/connectors.module.js';
 import { McpModule } from '../mcp/mcp.module.js';
 import { SettingsModule } from '../settings/settings.module.js';
+import { Checker } from './authoring/checker.js';
+import { TrialsService } from './authoring/trials.service.js';
 import { AutomationHooks } from './automation-hooks.js';
 import { AutomationsService } from './automations.service.js';
+import { CapabilitiesService } from './capabilities.service.js';
+import { DeploymentsService } from './deployments/deployments.service.js';
 import { DocumentsService } from './documents.service.js';
+import { AuthoringTools } from './doors/authoring.tools.js';
+import { AutomationResources } from './doors/automation.resources.js';
+import { AutomationTools } from './doors/automation.tools.js';
+import { AutomationsController } from './doors/automations.controller.js';
+import { ReferenceTools } from './doors/reference.tools.js';
 import { EnvironmentsService } from './environments.service.js';
+import { FirstExample } from './first-example.js';
 import { InstallationsService } from './installations/installations.service.js';
 import { SANDBOX_FROM_SETTINGS } from './sandbox.provider.js';
 import { HistoryService } from './versions/history.service.js';
+import { SavesService } from './versions/saves.service.js';
 import { VersionStore } from './versions/version-store.js';
 
-const SHARED = [AutomationHooks, DocumentsService, EnvironmentsService, SANDBOX_FROM_SETTINGS];
+const SERVICES = [
+  Checker,
+  DeploymentsService,
+  FirstExample,
+  HistoryService,
+  InstallationsService,
+  SavesService,
+  TrialsService,
+  VersionStore,
+];
+const DOORS = [AuthoringTools, AutomationResources, AutomationTools, ReferenceTools];
+const SHARED = [
+  AutomationHooks,
+  AutomationsService,
+  CapabilitiesService,
+  DocumentsService,
+  EnvironmentsService,
+  SANDBOX_FROM_SETTINGS,
+];
 
 @Module({
   imports: [AuditModule, AuthModule, ConnectorsModule, McpModule, SettingsModule],
-  providers: [AutomationsService, HistoryService, InstallationsService, VersionStore, ...SHARED],
+  controllers: [AutomationsController],
+  providers: [...SERVICES, ...DOORS, ...SHARED],
   exports: SHARED,
 })
 export class AutomationsModule {}

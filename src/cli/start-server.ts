@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import { createApplication } from '../application.js';
 import { FirstOwnerService } from '../auth/first-owner.service.js';
+import { FirstExample } from '../automations/first-example.js';
 import type { Config } from '../infra/config/config.js';
 import type { Database } from '../infra/database/database.js';
 import { Lifecycle } from '../infra/lifecycle.js';
@@ -19,7 +20,10 @@ export async function startServer(config: Config, database: Database): Promise<R
   const app = await createApplication(config, database);
   // A worker's output is seldom read, and the first key is printed only once.
   const owner = config.role === 'worker' ? undefined : await app.get(FirstOwnerService).createIfNone();
-  if (owner) console.log(credentialsText(owner));
+  if (owner) {
+    console.log(credentialsText(owner));
+    console.log(`Deployed the example "${await app.get(FirstExample).deploy(owner.actor)}".`);
+  }
   app.get(Queues).start();
   app.get(Upkeep).start();
   return {

@@ -2,12 +2,16 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { type Catalog, createCatalog } from '../engine/catalog/action.js';
 import { BUILT_IN_ACTIONS } from '../engine/catalog/built-in/index.js';
+import type { Sql } from '../infra/database/sql.js';
 import type { LiveAction } from './live-action.js';
 
 /** Actions that differ between organizations. */
 export interface ActionSource {
-  /** Asked for every run, so it answers from a cache, and with the same array until something changes. */
-  actionsOf(organizationId: string): Promise<readonly LiveAction[]>;
+  /**
+   * Asked for every run, so it answers from a cache, and with the same array until something changes. A caller in a
+   * transaction gives it, and it is then the only way to the database.
+   */
+  actionsOf(organizationId: string, sql?: Sql): Promise<readonly LiveAction[]>;
 }
 
 export interface OrganizationActions {
@@ -32,8 +36,8 @@ export class ActionRegistry {
     this.sources.push(source);
   }
 
-  async of(organizationId: string): Promise<OrganizationActions> {
-    const from = await Promise.all(this.sources.map((source) => source.actionsOf(organizationId)));
+  async of(organizationId: string, sql?: Sql): Promise<OrganizationActions> {
+    const from = await Promise.all(this.sources.map((source) => source.actionsOf(organizationId, sql)));
     const known = this.merged.get(organizationId);
     if (known?.from.every((actions, index) => actions === from[index])) return known.actions;
     const own = new Map(from.flat().map((action) => [action.definition.type, action]));

@@ -1,12 +1,72 @@
+import { Module } from '@nestjs/common';
+import { AuditModule } from '../audit/audit.module.js';
+import { AuthModule } from '../auth/auth.module.js';
+import { AutomationsModule } from '../automations/automations.module.js';
+import { ConnectorsModule } from '../connectors/connectors.module.js';
+import { McpModule } from '../mcp/mcp.module.js';
+import { NotificationsModule } from '../notifications/notifications.module.js';
+import { SettingsModule } from '../settings/settings.module.js';
+import { CapabilityTools } from './doors/capability.tools.js';
+import { HistoryTools } from './doors/history.tools.js';
+import { RunMetricsController } from './doors/metrics.controller.js';
+import { RunController } from './doors/run.controller.js';
+import { RunTools } from './doors/run.tools.js';
+import { RunsController } from './doors/runs.controller.js';
+import { MetricsService } from './history/metrics.service.js';
+import { ReplayService } from './history/replay.service.js';
+import { RunListService } from './history/run-list.service.js';
+import { RunReader } from './history/run-reader.js';
+import { RunViewsService } from './history/run-views.service.js';
+import { ApprovalRules } from './requests/approval-rules.js';
+import { AutomationApprovalKind } from './requests/automation-approval.kind.js';
+import { RequestOpener } from './requests/request-opener.js';
+import { RequestsController } from './requests/requests.controller.js';
+import { RequestsService } from './requests/requests.service.js';
+import { RunCloser } from './run-closer.js';
+import { RunHooks } from './run-hooks.js';
+import { RunQueue } from './run-queue.js';
+import { RunSlots } from './run-slots.js';
+import { RunWatch } from './run-watch.js';
+import { RunsService } from './runs.service.js';
+import { RunStarter } from './start/run-starter.js';
+import { ActionStep } from './steps/action-step.js';
+import { ChildStep } from './steps/child-step.js';
+import { PauseSteps } from './steps/pause-steps.js';
+import { PositionActions } from './steps/position-actions.js';
+import { StepRegistry } from './steps/step-registry.js';
+import { Leases } from './worker/leases.js';
+import { RunProcessor } from './worker/run-processor.js';
+import { RunSweeper } from './worker/run-sweeper.js';
+import { RunWorker } from './worker/run-worker.js';
+
 const WORKER = [Leases, RunProcessor, RunSweeper, RunWorker];
 const STEPS = [ActionStep, ChildStep, PauseSteps, PositionActions];
 const REQUESTS = [ApprovalRules, AutomationApprovalKind, RequestOpener];
 const HISTORY = [MetricsService, ReplayService, RunListService];
 const TOOLS = [CapabilityTools, HistoryTools, RunTools];
-const SHARED = [RequestsService, RunCloser, RunHooks, RunQueue, RunReader, RunsService, RunStarter, RunViewsService, RunWatch, StepRegistry];
+const SHARED = [
+  RequestsService,
+  RunCloser,
+  RunHooks,
+  RunQueue,
+  RunReader,
+  RunsService,
+  RunStarter,
+  RunViewsService,
+  RunWatch,
+  StepRegistry,
+];
 
 @Module({
-  imports: [AuditModule, AuthModule, AutomationsModule, ConnectorsModule, McpModule, NotificationsModule, SettingsModule],
+  imports: [
+    AuditModule,
+    AuthModule,
+    AutomationsModule,
+    ConnectorsModule,
+    McpModule,
+    NotificationsModule,
+    SettingsModule,
+  ],
   controllers: [RunsController, RunController, RunMetricsController, RequestsController],
   providers: [RunSlots, ...WORKER, ...STEPS, ...REQUESTS, ...HISTORY, ...TOOLS, ...SHARED],
   exports: SHARED,

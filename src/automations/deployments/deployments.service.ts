@@ -4,13 +4,20 @@ import { AuditService } from '../../audit/audit.service.js';
 import type { Actor } from '../../auth/actor.js';
 import { ActionRegistry } from '../../connectors/action-registry.js';
 import type { Automation } from '../../engine/document/automation.js';
+import { parseChildReference } from '../../engine/document/node-types.js';
 import type { Environment } from '../../engine/environment.js';
 import { Refusal } from '../../engine/refusal.js';
 import { Database } from '../../infra/database/database.js';
 import { newId } from '../../infra/ids.js';
 import { Checker, toVerdict, type ValidDocument } from '../authoring/checker.js';
 import { AutomationHooks } from '../automation-hooks.js';
-import { automationNotFound, type AutomationRow, lockAutomation, notDeployed, requireAutomation } from '../automation-lookup.js';
+import {
+  automationNotFound,
+  type AutomationRow,
+  lockAutomation,
+  notDeployed,
+  requireAutomation,
+} from '../automation-lookup.js';
 import { versionNumber } from '../fields.js';
 import type { Deployed } from '../schemas.js';
 import { type LoadedVersion, VersionStore } from '../versions/version-store.js';
@@ -72,20 +79,30 @@ export class DeploymentsService {
   }
 
   /** Every node, its children's too, must be able to run live. */
-  private async requireLive(actor: Actor, automation: Automation, environment: Environment, seen: Set<string>): Promise<void> {
+  private async requireLive(
+    actor: Actor,
+    automation: Automation,
+    environment: Environment,
+    seen: Set<string>,
+  ): Promise<void> {
     const actions = await this.actions.of(actor.organizationId);
     for (const { id, type, automation: reference } of automation.nodes) {
       if (!this.hooks.liveTypes.has(type) && !actions.live(type)) {
-        throw new Refusal('conflict', 'LIVE_MODE_UNAVAILABLE', `The node "${id}" of ${automation.name} has the type ${type}, which cannot run live here.`, {
-          hint: 'It works in mock runs and tests only.',
-          data: { node: id, type },
-        });
+        throw new Refusal(
+          'conflict',
+          'LIVE_MODE_UNAVAILABLE',
+          `The node "${id}" of ${automation.name} has the type ${type}, which cannot run live here.`,
+          {
+            hint: 'It works in mock runs and tests only.',
+            data: { node: id, type },
+          },
+        );
       }
       if (reference === undefined || seen.has(reference)) continue;
       seen.add(reference);
-      const [name = '', pinned] = reference.split('@');
-      if (!pinned && (await requireAutomation(this.db, actor, name)).deployedVersion === null) throw notDeployed(name);
-      const child = await environment.loadChild(name, pinned ? Number(pinned) : undefined);
+      const { name = '', version } = parseChildReference(reference) ?? {};
+      if (!version && (await requireAutomation(this.db, actor, name)).deployedVersion === null) throw notDeployed(name);
+      const child = await environment.loadChild(name, version);
       if (child) await this.requireLive(actor, child, environment, seen);
     }
   }
@@ -95,17 +112,27 @@ export class DeploymentsService {
     const { report } = await this.checker.test(actor, valid);
     await this.versions.recordVerdict(this.db, saved, toVerdict(report, 'deploy'));
     if (report.failed === 0) return;
-    throw new Refusal('conflict', 'AUTOMATION_TESTS_FAILING', `${report.failed} of the tests of version ${saved.version} fail.`, {
-      hint: 'The report says what differs. Save a version that passes, and deploy that.',
-      extra: { report },
-    });
+    throw new Refusal(
+      'conflict',
+      'AUTOMATION_TESTS_FAILING',
+      `${report.failed} of the tests of version ${saved.version} fail.`,
+      {
+        hint: 'The report says what differs. Save a version that passes, and deploy that.',
+        extra: { report },
+      },
+    );
   }
 }
 
 function requireExpected({ deployedVersion }: AutomationRow, expected: number | null | undefined): void {
   if (expected === undefined || expected === deployedVersion) return;
-  throw new Refusal('conflict', 'AUTOMATION_DEPLOYMENT_STALE', `The deployed version is ${deployedVersion ?? 'none'}, not the one that you expected.`, {
-    hint: 'Someone deployed in the meantime. See list_versions before you try again.',
-    data: { deployedVersion },
-  });
+  throw new Refusal(
+    'conflict',
+    'AUTOMATION_DEPLOYMENT_STALE',
+    `The deployed version is ${deployedVersion ?? 'none'}, not the one that you expected.`,
+    {
+      hint: 'Someone deployed in the meantime. See list_versions before you try again.',
+      data: { deployedVersion },
+    },
+  );
 }

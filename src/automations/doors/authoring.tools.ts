@@ -16,8 +16,10 @@ import { validationSchema } from '../schemas.js';
 const VALIDATION_DETAILS = ['analysis', 'types'] as const;
 
 const mocks = anyObject.superRefine((byNode, context) => {
-  const refuse = (path: string[], limit: number): void => context.addIssue({ code: 'custom', path, message: `Must be at most ${limit} bytes as JSON` });
-  for (const [id, mock] of Object.entries(byNode ?? {})) if (jsonBytes(mock) > LIMITS.mockBytes) refuse([id], LIMITS.mockBytes);
+  const refuse = (path: string[], limit: number): void =>
+    context.addIssue({ code: 'custom', path, message: `Must be at most ${limit} bytes as JSON` });
+  for (const [id, mock] of Object.entries(byNode ?? {}))
+    if (jsonBytes(mock) > LIMITS.mockBytes) refuse([id], LIMITS.mockBytes);
   if (jsonBytes(byNode) > LIMITS.allMocksBytes) refuse([], LIMITS.allMocksBytes);
 });
 
@@ -33,10 +35,14 @@ export class AuthoringTools {
       maxResultChars: 200_000,
       input: z.strictObject({
         automation: documentArgument,
-        detail: z.array(z.enum(VALIDATION_DETAILS)).optional().describe('What to give besides the issues. Default: both; [] for none.'),
+        detail: z
+          .array(z.enum(VALIDATION_DETAILS))
+          .optional()
+          .describe('What to give besides the issues. Default: both; [] for none.'),
       }),
       output: validationSchema,
-      run: async (actor, { automation, detail = VALIDATION_DETAILS }) => toReport((await checker.validate(actor, automation, detail)).validation),
+      run: async (actor, { automation, detail = VALIDATION_DETAILS }) =>
+        toReport((await checker.validate(actor, automation, detail)).validation),
     });
 
     tools.add({
@@ -56,7 +62,10 @@ export class AuthoringTools {
         upTo: text(200).optional().describe('Run this node and what it needs, and no more.'),
         only: text(200).optional().describe('Run this node alone, on mocks for each node that it reads.'),
         item: z.int().min(0).optional().describe('With only: one item of its forEach, from 0.'),
-        now: z.union([text(100), z.number()]).optional().describe('The fixed clock: ISO 8601 text or epoch ms.'),
+        now: z
+          .union([text(100), z.number()])
+          .optional()
+          .describe('The fixed clock: ISO 8601 text or epoch ms.'),
       }),
       run: (actor, { automation, ...options }) => trials.run(actor, automation, options),
       isError: ({ status }) => status !== 'success',
@@ -64,7 +73,8 @@ export class AuthoringTools {
 
     tools.add({
       name: 'test_automation',
-      description: 'Run the `tests` of a draft (automation) or of a saved version (name), with mocks. A failed test says what differed and where.',
+      description:
+        'Run the `tests` of a draft (automation) or of a saved version (name), with mocks. A failed test says what differed and where.',
       kind: 'mock',
       role: 'member',
       budget: BUDGETS.execute,
@@ -73,13 +83,26 @@ export class AuthoringTools {
           automation: documentArgument.optional(),
           name: automationName.optional(),
           version: versionOr('deployed').optional().describe('With name. Default: the latest.'),
-          tests: z.array(text(1000)).min(1).max(LIMITS.tests).optional().describe('Names of the tests to run. Default: all.'),
+          tests: z
+            .array(text(1000))
+            .min(1)
+            .max(LIMITS.tests)
+            .optional()
+            .describe('Names of the tests to run. Default: all.'),
           detail: z.array(z.enum(TEST_DETAILS)).optional().describe("What to add of each test's run."),
         })
-        .refine(({ automation, name }) => (automation === undefined) !== (name === undefined), { path: ['automation'], error: 'Give either automation or name' })
-        .refine(({ name, version }) => name !== undefined || version === undefined, { path: ['version'], error: 'Goes with name' }),
-      run: (actor, { automation, name, version = 'latest', ...choice }) =>
-        name === undefined ? trials.testDraft(actor, automation, choice) : trials.testSaved(actor, name, version, choice),
+        .refine(({ automation, name }) => (automation === undefined) !== (name === undefined), {
+          path: ['automation'],
+          error: 'Give either automation or name',
+        })
+        .refine(({ name, version }) => name !== undefined || version === undefined, {
+          path: ['version'],
+          error: 'Goes with name',
+        }),
+      run: (actor, { automation, name, version, ...choice }) =>
+        name === undefined
+          ? trials.testDraft(actor, automation, choice)
+          : trials.testSaved(actor, name, version ?? 'latest', choice),
       isError: ({ status }) => status === 'invalid',
     });
   }

@@ -1,3 +1,4 @@
+import { nearest } from '../values/nearest.js';
 import { alterStep, type Program } from '../execution/program.js';
 import type { Step } from '../execution/step.js';
 import { LIMITS } from '../limits.js';
@@ -74,9 +75,16 @@ function checkBench({ plan }: Program, { mocks = {}, failures = {}, upTo, only, 
   ];
   for (const [id, ...path] of named) {
     if (id === undefined || plan.byId.has(id)) continue;
-    const hint = `Use the id of a top-level node: ${[...plan.byId.keys()].slice(0, 30).join(', ')}.`;
     const node = id.slice(0, 100);
-    throw benchRefusal('UNKNOWN_NODE', path, `\`${path[0]}\` names "${node}", which is not a node.`, hint, { node });
+    const ids = [...plan.byId.keys()];
+    const suggestion = nearest(node, ids);
+    const hint = suggestion
+      ? `Did you mean "${suggestion}"?`
+      : `Use the id of a top-level node: ${ids.slice(0, 30).join(', ')}.`;
+    throw benchRefusal('UNKNOWN_NODE', path, `\`${path[0]}\` names "${node}", which is not a node.`, hint, {
+      node,
+      ...(suggestion && { suggestion }),
+    });
   }
   for (const node of Object.keys(mocks)) {
     if (Object.hasOwn(failures, node)) {

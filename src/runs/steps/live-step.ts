@@ -11,8 +11,6 @@ const LINGER_MS = 200;
 /** How long a write may still finish after a cancel, so that its outcome is known. */
 const CANCEL_GRACE_MS = 2000;
 
-
-
 /**
  * Carries out one call of a live run. It is run again from its top each time the run resumes, so what it has done goes
  * in `step.state`. It fails by throwing ActionError, and waits by throwing what `step.wait` gives.
@@ -52,7 +50,7 @@ export class LiveStep<State extends object = object> {
     readonly lease: Lease,
   ) {
     this.stateKey = `host:${call.key}`;
-    this.state = JSON.parse(lease.get(this.stateKey) ?? '{}') as Partial<State>;
+    this.state = JSON.parse(lease.get(this.stateKey) ?? '{}') as Partial<State> & StepState;
   }
 
   get run(): Run {
@@ -118,7 +116,8 @@ export class LiveStep<State extends object = object> {
       void timers.push(setTimeout(() => controller.abort(new DOMException(message, name)), ms));
     if (timeoutMs) abortIn(timeoutMs, `No answer came within timeoutMs (${timeoutMs} ms).`, 'TimeoutError');
     const stopListening = this.lease.onStop((cause) => {
-      if (!isWrite || cause === 'cancelled') abortIn(isWrite ? CANCEL_GRACE_MS : 0, 'The run was stopped.', 'AbortError');
+      if (!isWrite || cause === 'cancelled')
+        abortIn(isWrite ? CANCEL_GRACE_MS : 0, 'The run was stopped.', 'AbortError');
     });
     try {
       return await call(controller.signal);

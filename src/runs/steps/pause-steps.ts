@@ -27,7 +27,7 @@ export class PauseSteps {
 
   private async ask(step: LiveStep<AskingState>): Promise<Json> {
     const subject = humanAsk.readInput(step.call.input);
-    const expiresAt = Date.now() + (step.call.node.timeoutMs ?? ASK_EXPIRY_MS);
+    const expiresAt = Date.now() + ASK_EXPIRY_MS;
     const { status, response } = await this.requests.ask(step, { kind: 'ask', subject, expiresAt });
     if (status === 'answered') return { answer: response };
     throw new ActionError('HUMAN_ASK_EXPIRED', 'Nobody answered the question in time.', { code: 'node_error' });

@@ -1,0 +1,316 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { stringify } from 'yaml';
+import type { Client } from '../support/client.ts';
+import { chain, documentOf, single } from '../support/documents.ts';
+import { Installation } from '../support/installation.ts';
+
+let tale: Installation;
+let owner: Client;
+beforeAll(async () => void (owner = (tale = await Installation.start()).owner));
+afterAll(() => tale.close());
+
+const says = (name: string, word: string, rest?: object) => single(name, `return '${word}';`, rest);
+const save = (automation: unknown, rest: object = {}) => owner.call('save_automation', { automation, ...rest });
+const codeOf = async (tool: string, args: object) => (await owner.refused(tool, args)).code;
+const outputOf = async (name: string) => (await owner.call('run_deployed', { name })).output;
+
+describe('saving', () => {
+  test('appends versions, and only the deployed one runs', async () => {
+    expect(await save(says('words/one', 'one'), { create: true })).toMatchObject({
+      version: 1,
+      baseVersionChecked: false,
+    });
+    expect(await codeOf('run_deployed', { name: 'words/one' })).toBe('AUTOMATION_NOT_DEPLOYED');
+    expect(
+      await owner.call('deploy_automation', { name: 'words/one', version: 1, expectedDeployedVersion: null }),
+    ).toMatchObject({
+      deployed: { name: 'words/one', version: 1 },
+      previousVersion: null,
+      kind: 'deploy',
+    });
+    expect(await save(stringify(says('words/one', 'two')), { baseVersion: 1 })).toMatchObject({
+      version: 2,
+      baseVersionChecked: true,
+    });
+    expect(await outputOf('words/one')).toBe('one');
+    await owner.call('deploy_automation', { name: 'words/one', version: 2 });
+    expect(await outputOf('words/one')).toBe('two');
+    expect(await owner.call('deploy_automation', { name: 'words/one', version: 1 })).toMatchObject({
+      kind: 'rollback',
+      previousVersion: 2,
+    });
+    expect((await owner.call('deploy_automation', { name: 'words/one', version: 1 })).kind).toBe('unchanged');
+    expect(await outputOf('words/one')).toBe('one');
+  });
+
+  test('stale guards refuse, and of racing saves on one base one wins', async () => {
+    await owner.deploy(says('guarded', 'a'));
+    expect(await codeOf('save_automation', { automation: says('guarded', 'b'), create: true })).toBe(
+      'AUTOMATION_NAME_TAKEN',
+    );
+    const racing = await Promise.all(
+      ['b', 'c', 'd', 'e'].map((word) =>
+        owner.attempt('save_automation', { automation: says('guarded', word), baseVersion: 1 }),
+      ),
+    );
+    expect(racing.filter(({ isError }) => !isError)).toHaveLength(1);
+    expect(racing.find(({ isError }) => isError).answer).toMatchObject({
+      code: 'AUTOMATION_VERSION_STALE',
+      data: { latestVersion: 2 },
+    });
+    const deploy = { name: 'guarded', version: 2 };
+    expect(await codeOf('deploy_automation', { ...deploy, expectedDeployedVersion: null })).toBe(
+      'AUTOMATION_DEPLOYMENT_STALE',
+    );
+    expect(await codeOf('deploy_automation', { ...deploy, version: 9 })).toBe('AUTOMATION_VERSION_UNKNOWN');
+    expect(await codeOf('delete_automation', { name: 'guarded', expectedLatestVersion: 1 })).toBe(
+      'AUTOMATION_VERSION_STALE',
+    );
+    expect(await codeOf('save_automation', { automation: says('unborn', 'a'), baseVersion: 1 })).toBe(
+      'AUTOMATION_VERSION_STALE',
+    );
+    expect(await codeOf('get_automation', { name: 'unborn' })).toBe('AUTOMATION_NOT_FOUND');
+  });
+
+  test('racing first saves of one name become distinct versions', async () => {
+    const saved = await Promise.all(['a', 'b', 'c'].map((word) => save(says('raced', word))));
+    expect(saved.map(({ version }) => version).sort((a, b) => a - b)).toEqual([1, 2, 3]);
+  });
+
+  test('a node list that is an object is refused with its path, and the live version is unharmed', async () => {
+    for (const word of ['a', 'b', 'c', 'd']) await owner.deploy(says('sturdy', word));
+    const refusal = await owner.refused('save_automation', { automation: { name: 'sturdy', nodes: { a: {} } } });
+    expect(refusal).toMatchObject({ code: 'AUTOMATION_INVALID', errors: [{ at: { pointer: '/nodes' } }] });
+    const read = await owner.call('get_automation', { name: 'sturdy', against: 'previous' });
+    expect(read).toMatchObject({ version: 4, deployedVersion: 4, diff: { from: 3, to: 4, counts: { changed: 1 } } });
+    expect(await outputOf('sturdy')).toBe('d');
+  });
+
+  test('package fields are carried, cleared by null, and a list keeps the last presentation', async () => {
+    await save(says('packed', 'a'), { settings: { fields: [] }, presentation: { name: 'Packed' } });
+    expect((await save(says('packed', 'b'))).carried).toEqual(['settings', 'presentation']);
+    expect((await save(says('packed', 'c'), { presentation: null })).carried).toEqual(['settings']);
+    expect(await owner.call('get_automation', { name: 'packed' })).toMatchObject({
+      settings: { fields: [] },
+      presentation: null,
+    });
+    const { automations } = await owner.call('list_automations');
+    expect(automations.find(({ name }) => name === 'packed')).toMatchObject({
+      latestVersion: 3,
+      presentation: { name: 'Packed' },
+    });
+    expect(await codeOf('save_automation', { automation: says('packed', 'd'), settings: 3 })).toBe('INVALID_ARGUMENTS');
+  });
+
+  test('edits apply all or not at all, and a restore is a new version unless nothing would change', async () => {
+    await owner.deploy(says('edited', 'a'));
+    const edit = { op: 'replace', path: '/nodes/only/code', value: "return 'b';" };
+    const broken = [edit, { op: 'remove', path: '/nodes/onyl' }];
+    expect(await owner.refused('save_automation', { name: 'edited', baseVersion: 1, edits: broken })).toMatchObject({
+      code: 'EDIT_INVALID',
+      hint: expect.stringContaining('"only"'),
+    });
+    const renaming = [{ op: 'replace', path: '/name', value: 'other' }];
+    expect(await codeOf('save_automation', { name: 'edited', baseVersion: 1, edits: renaming })).toBe('EDIT_INVALID');
+    expect((await owner.call('save_automation', { name: 'edited', baseVersion: 1, edits: [edit] })).version).toBe(2);
+    const { diff } = await owner.call('get_automation', { name: 'edited', against: 'deployed', diffFormat: 'unified' });
+    expect(diff.unified).toMatch(/^--- v1\n\+\+\+ v2\n[^]*^\+ +code: return 'b';/m);
+
+    expect((await owner.call('save_automation', { name: 'edited', restoreVersion: 1 })).version).toBe(3);
+    expect(await owner.call('save_automation', { name: 'edited', restoreVersion: 1 })).toMatchObject({
+      version: 3,
+      unchanged: true,
+    });
+    const page = await owner.call('list_versions', { name: 'edited', limit: 2 });
+    expect(page).toMatchObject({
+      versions: [
+        { version: 3, restoredFromVersion: 1, createdVia: 'mcp', createdByName: 'Owner' },
+        { version: 2, basedOnVersion: 1 },
+      ],
+      deployedVersion: 1,
+      nextBefore: 2,
+      deployments: [{ version: 1, kind: 'deploy' }],
+    });
+    expect(await owner.call('list_versions', { name: 'edited', before: 2 })).toMatchObject({
+      versions: [{ version: 1, deployed: true, changes: { first: true }, lastDeployedAt: expect.any(Number) }],
+      nextBefore: null,
+    });
+  });
+
+  test('what a read gives can be validated and saved unchanged, odd keys and characters included', async () => {
+    const odd = JSON.parse('{"__proto__":{"z":1,"a":"x\\u0000y\\ud800"},"constructor":2}');
+    await save(says('odd', 'a', { ui: odd }));
+    for (const { name } of (await owner.call('list_automations')).automations) {
+      const { automation, settings, taskContract, presentation } = await owner.call('get_automation', { name });
+      const { valid, warnings } = await owner.call('validate_automation', { automation });
+      expect(valid).toBe(true);
+      expect((await save(automation, { settings, taskContract, presentation })).warnings).toEqual(warnings);
+      expect((await owner.call('get_automation', { name, against: 'previous' })).diff.identical).toBe(true);
+    }
+    expect(JSON.stringify((await owner.call('get_automation', { name: 'odd' })).automation.ui)).toBe(
+      JSON.stringify(odd),
+    );
+  });
+});
+
+describe('tests and deploys', () => {
+  const tested = (word: string) =>
+    says('tested', word, { tests: [{ name: 'says yes', input: {}, expect: { output: 'yes' } }] });
+
+  test('a save records the verdict, and a failing test blocks the deploy', async () => {
+    expect(await save(tested('no'))).toMatchObject({ testsPassed: false, failingTests: [{ name: 'says yes' }] });
+    expect(await owner.refused('deploy_automation', { name: 'tested', version: 1 })).toMatchObject({
+      code: 'AUTOMATION_TESTS_FAILING',
+      report: { failed: 1, results: [{ failures: [{ kind: 'output' }] }] },
+    });
+    await owner.deploy(tested('yes'));
+    expect(await owner.call('test_automation', { name: 'tested', version: 'deployed' })).toMatchObject({
+      passed: 1,
+      recorded: { version: 2, testsPassed: true },
+    });
+    expect((await owner.call('test_automation', { automation: tested('no') })).recorded).toBeUndefined();
+    expect(
+      (await owner.call('list_versions', { name: 'tested' })).versions.map(({ tests }) => tests.checkedBy),
+    ).toEqual(['manual', 'deploy']);
+    expect(await codeOf('test_automation', { name: 'tested', tests: ['absent'] })).toBe('INVALID_PARAMS');
+  });
+
+  test('a parent whose child is only a draft is refused by name, unless it pins a version', async () => {
+    await save(says('draft-child', 'a'));
+    const parent = (automation: string) => documentOf('parent', [{ id: 'child', type: 'subautomation', automation }]);
+    const { version } = await save(parent('draft-child'));
+    expect(await owner.refused('deploy_automation', { name: 'parent', version })).toMatchObject({
+      code: 'AUTOMATION_NOT_DEPLOYED',
+      error: expect.stringContaining('draft-child'),
+    });
+    await owner.deploy(parent('draft-child@1'));
+    expect(await outputOf('parent')).toBe('a');
+  });
+
+  test('deleting keeps the runs readable, and frees the name', async () => {
+    await owner.deploy(chain('gone', 2));
+    const { runId } = await owner.call('run_deployed', { name: 'gone', input: { n: 0 } });
+    expect(await owner.call('delete_automation', { name: 'gone', expectedLatestVersion: 1 })).toMatchObject({
+      deleted: true,
+      versions: 1,
+    });
+    expect(await codeOf('run_deployed', { name: 'gone' })).toBe('AUTOMATION_NOT_FOUND');
+    expect((await owner.call('list_runs', { name: 'gone' })).runs).toHaveLength(1);
+    expect((await owner.call('get_run', { runId })).run.trace).toMatchObject([
+      { output: { n: 1 } },
+      { output: { n: 2 } },
+    ]);
+    expect(await codeOf('list_runs', { name: 'never-was' })).toBe('AUTOMATION_NOT_FOUND');
+    expect(await owner.deploy(says('gone', 'back'), { create: true })).toBe(1);
+    expect(await outputOf('gone')).toBe('back');
+  });
+
+  test('every change is audited with its person, door, tool, key and client', async () => {
+    const _meta = {
+      'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+      'io.modelcontextprotocol/clientCapabilities': {},
+      'io.modelcontextprotocol/clientInfo': { name: 'test-client', version: '1' },
+    };
+    const modern = owner.with({
+      'mcp-protocol-version': '2026-07-28',
+      'mcp-method': 'tools/call',
+      'mcp-name': 'save_automation',
+    });
+    await modern.rpc('tools/call', { name: 'save_automation', arguments: { automation: says('audited', 'a') }, _meta });
+    await owner.post('/api/v1/automations/audited/deployments', { version: 1 });
+    expect((await owner.call('get_automation', { name: 'audited' })).clientName).toBe('test-client');
+    await owner.delete('/api/v1/automations/audited');
+    const { user, key } = (await owner.get('/api/v1/me')).body;
+    expect(
+      await tale.sql(
+        `SELECT action, person_id, metadata FROM audit_events WHERE subject_id = 'audited' ORDER BY sequence`,
+      ),
+    ).toMatchObject([
+      {
+        action: 'automation.saved',
+        person_id: user.id,
+        metadata: { via: 'mcp', tool: 'save_automation', apiKeyId: key.id, clientName: 'test-client' },
+      },
+      { action: 'automation.deployed', metadata: { via: 'rest', version: 1 } },
+      { action: 'automation.deleted' },
+    ]);
+  });
+});
+
+describe('mock runs', () => {
+  test('nothing is stored, and a child in a loop only lists what it would send', async () => {
+    const send = {
+      id: 'send',
+      type: 'http.send',
+      input: { method: 'POST', url: 'https://api.example.com/x', body: '{{ input.n }}' },
+    };
+    await save(documentOf('sender', [send]));
+    const loop = {
+      id: 'each',
+      type: 'subautomation',
+      automation: 'sender',
+      forEach: '{{ [1, 2] }}',
+      input: { n: '{{ item }}' },
+    };
+    const before = await tale.sql('SELECT count(*) FROM runs');
+    const { effects } = await owner.call('run_automation', { automation: documentOf('looping', [loop]) });
+    expect(effects).toMatchObject(
+      [1, 2].map((body) => ({ node: 'each/send', connector: 'http.send', input: { body } })),
+    );
+    expect(await tale.sql('SELECT count(*) FROM runs')).toEqual(before);
+  });
+
+  test('an invalid document, a failed run and a bad bench are errors; an invalid verdict is not', async () => {
+    const invalid = 'name: x\nnodes:\n\t- id: a';
+    expect(await owner.call('validate_automation', { automation: invalid })).toMatchObject({
+      valid: false,
+      errors: [{ line: 3 }],
+    });
+    expect(await owner.refused('run_automation', { automation: invalid })).toMatchObject({
+      status: 'invalid',
+      trace: [],
+    });
+    expect((await owner.refused('test_automation', { automation: invalid })).status).toBe('invalid');
+    const automation = says('benched', 'a');
+    expect(await owner.refused('run_automation', { automation, failures: { only: 'boom' } })).toMatchObject({
+      status: 'error',
+      error: { nodeId: 'only' },
+    });
+    expect(await owner.refused('run_automation', { automation, upTo: 'onyl' })).toMatchObject({
+      code: 'BENCH_INVALID',
+      hint: expect.stringContaining('"only"'),
+    });
+    expect(await codeOf('run_automation', { automation, mocks: { only: 'x'.repeat(70_000) } })).toBe(
+      'INVALID_ARGUMENTS',
+    );
+  });
+
+  test('an input sent as JSON text is parsed once where an object is due, and stays text where text is', async () => {
+    const run = (inputs: object, input: string) =>
+      owner.attempt('run_automation', { automation: single('typed', 'return input.value;', { inputs }), input });
+    expect((await run({ type: 'object' }, '{"qty":3}')).answer.output).toEqual({ qty: 3 });
+    expect((await run({ type: 'string' }, '{"qty":3}')).answer.output).toBe('{"qty":3}');
+    expect((await run({ type: 'object' }, '{"qty":')).answer).toMatchObject({
+      code: 'INVALID_ARGUMENTS',
+      data: { issues: [{ path: 'input' }] },
+    });
+  });
+});
+
+test('deployed automations are capabilities, and drafts are not', async () => {
+  await owner.deploy(
+    single('refunds/total', 'return input.value.amount * 2;', {
+      description: 'Adds up a refund.',
+      inputs: { type: 'object', required: ['amount'] },
+    }),
+  );
+  await save(says('refunds/draft', 'a', { description: 'Adds up a refund.' }));
+  const { capabilities } = await owner.call('search_capabilities', { query: 'refund' });
+  expect(capabilities.map(({ id }) => id)).toEqual(['automation.refunds/total']);
+  expect(await owner.call('invoke_capability', { id: capabilities[0].id, input: { amount: 4 } })).toMatchObject({
+    status: 'ok',
+    output: { status: 'success', output: 8 },
+  });
+  expect(await codeOf('invoke_capability', { id: capabilities[0].id })).toBe('CAPABILITY_INPUT_INVALID');
+  expect(await codeOf('invoke_capability', { id: 'automation.refunds/draft' })).toBe('CAPABILITY_NOT_FOUND');
+});

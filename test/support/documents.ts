@@ -1,0 +1,20 @@
+/** Ten transforms in a row, each adding 1. */
+export function chain(name: string, length = 10) {
+  const nodes = Array.from({ length }, (_, i) => ({
+    id: `s${i}`,
+    type: 'transform',
+    input: { n: i === 0 ? '{{ input.n }}' : `{{ nodes.s${i - 1}.output.n }}` },
+    code: 'return { n: input.n + 1 };',
+  }));
+  return { version: 1, name, nodes, output: `{{ nodes.s${length - 1}.output }}` };
+}
+
+/** One transform, whose `input.value` is the run input. */
+export function single(name: string, code: string, rest: object = {}) {
+  const node = { id: 'only', type: 'transform', input: { value: '{{ input }}' }, code };
+  return { version: 1, name, nodes: [node], output: '{{ nodes.only.output }}', ...rest };
+}
+
+export function documentOf(name: string, nodes: object[], rest: object = {}) {
+  return { version: 1, name, nodes, output: `{{ nodes.${(nodes.at(-1) as { id: string }).id}.output }}`, ...rest };
+}
