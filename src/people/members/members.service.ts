@@ -33,7 +33,7 @@ export class MembersService {
     const rows = await this.db.rows<Member>(
       `SELECT p.id, p.email, p.name, m.role, floor(extract(epoch FROM m.created_at) * 1000)::bigint AS "joinedAt"
        FROM memberships m JOIN people p ON p.id = m.person_id
-       WHERE m.organization_id = $1 AND m.person_id > $2
+       WHERE m.organization_id = $1 AND m.person_id > $2 AND p.id > $2
          AND ($3::text IS NULL OR m.person_id IN (SELECT person_id FROM team_members WHERE team_id = $3))
        ORDER BY m.person_id LIMIT $4`,
       [actor.organizationId, readCursor('members', cursor) ?? '', teamId, limit + 1],
