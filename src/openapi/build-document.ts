@@ -30,9 +30,13 @@ const SHARED: Pick<Components, 'parameters' | 'responses'> = {
   },
 };
 
-/** `SettingsController.apply` is `settings_apply`. */
+/**
+ * `SettingsController.apply` is `settings_apply`. Nest calls a method with several paths `get[0]`, `get[1]` and so on:
+ * the first keeps the plain id, and the others end in their index.
+ */
 function operationIdOf(controller: string, method: string): string {
-  return `${controller.replace(/Controller$/, '').replace(/^./, (first) => first.toLowerCase())}_${method}`;
+  const subject = controller.replace(/Controller$/, '').replace(/^./, (first) => first.toLowerCase());
+  return `${subject}_${method.replace('[0]', '').replace(/\[(\d+)]/, '_$1')}`;
 }
 
 /** The REST routes as OpenAPI. It only reads decorators, so an application in preview mode will do. */
@@ -54,8 +58,11 @@ export function buildDocument(app: INestApplication): OpenAPIObject {
   document.components = { ...document.components, ...SHARED, schemas: { ...document.components?.schemas, Refusal } };
 
   const handlers = handlersOf(app);
-  for (const operation of Object.values(document.paths).flatMap((path) => Object.values(path) as Operation[])) {
-    complete(operation, handlers.get(operation.operationId as string) as object);
+  for (const [path, item] of Object.entries(document.paths)) {
+    for (const operation of Object.values(item) as Operation[]) {
+      declarePathParameters(operation, path);
+      complete(operation, handlers.get((operation.operationId as string).replace(/_\d+$/, '')) as object);
+    }
   }
   return document;
 }
@@ -70,6 +77,15 @@ function handlersOf(app: INestApplication): Map<string, object> {
     }
   }
   return handlers;
+}
+
+/** Nest sees only the parameters that a method reads with `@Param`, and not those of a custom decorator. */
+function declarePathParameters(operation: Operation, path: string): void {
+  const declared = operation.parameters ?? [];
+  const undeclared = (path.match(/(?<=\{)\w+/g) ?? [])
+    .filter((name) => !declared.some((known) => 'in' in known && known.in === 'path' && known.name === name))
+    .map((name) => ({ name, in: 'path' as const, required: true, schema: { type: 'string' } }));
+  operation.parameters = [...undeclared, ...declared];
 }
 
 /** Adds what our own decorators and the refusal filter say about a route. */
