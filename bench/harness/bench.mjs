@@ -1,0 +1,112 @@
+import { randomBytes } from 'node:crypto';
+import { copyFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { freePort, Program } from '../../scripts/support/programs.mjs';
+import { scratchFolder } from '../../scripts/support/tale-server.mjs';
+import { installPackages } from '../../scripts/support/tools-folder.mjs';
+import { repeatable, toolCall } from './http.mjs';
+import { measure } from './load.mjs';
+import { createDatabase } from './postgres.mjs';
+import { Report } from './report.mjs';
+import { Tale } from './tale.mjs';
+
+const PEER_PACKAGES = {
+  '@dbos-inc/dbos-sdk': '5.3.0',
+  '@modelcontextprotocol/node': '2.1.2',
+  '@modelcontextprotocol/server': '2.6.0',
+  express: '5.3.0',
+  undici: '7.30.5',
+};
+/** The budgets are still counted; they are only too large to run out. */
+const RATE_LIMIT_SCALE = '100000';
+
+export const peerFile = (name) => fileURLToPath(new URL(`../peers/${name}`, import.meta.url));
+
+/** Starts a script that listens on PORT and then prints "ready". */
+export async function listen(file, env = {}) {
+  const port = await freePort();
+  const program = new Program(process.execPath, [file], { NODE_ENV: 'production', PORT: String(port), ...env });
+  return { program: await program.printed('ready'), url: `http://127.0.0.1:${port}`, host: `127.0.0.1:${port}` };
+}
+
+/** What a suite is given: the options, the servers that it may start, and its report. */
+export class Bench {
+  report = new Report();
+
+  constructor(options) {
+    this.options = options;
+  }
+
+  /** Whether `--only` lets this part of a suite run. */
+  wants(part) {
+    return this.options.only?.includes(part) ?? true;
+  }
+
+  /** A size of the suite's own, or the smaller one of `--quick`. */
+  size(full) {
+    return this.options.quick ? full / 10 : full;
+  }
+
+  async compare(workload, connections, contenders) {
+    console.error(`> ${workload} at ${connections}`);
+    const present = Object.fromEntries(Object.entries(contenders).filter(([, contender]) => contender));
+    const results = await measure(present, { ...this.options, connections });
+    this.report.measured(workload, connections, results);
+    return results;
+  }
+
+  /** Our server as one process on PostgreSQL and Redis. */
+  async onServers(env = {}) {
+    const port = String(await freePort());
+    const redis = new Program('redis-server', ['--bind', '127.0.0.1', '--port', port, '--dir', scratchFolder()]);
+    await redis.printed('Ready to accept connections');
+    return this.#tale('servers', {
+      DATABASE_URL: await createDatabase(),
+      REDIS_URL: `redis://127.0.0.1:${port}`,
+      TALE_ENCRYPTION_KEY: randomBytes(32).toString('base64'),
+      ...env,
+    });
+  }
+
+  /** Undefined under `--no-embedded`. */
+  async embedded(env = {}) {
+    return this.options.embedded ? this.#tale('embedded', env) : undefined;
+  }
+
+  /** The services that automations call. `env` lets our server reach them. */
+  async outside() {
+    const outside = await listen(peerFile('outside.mjs'));
+    return { ...outside, env: { TALE_ALLOW_PRIVATE_HOSTS: outside.host } };
+  }
+
+  /** Gives the contender for a workload. */
+  async dbos(outside) {
+    const env = { DATABASE_URL: await createDatabase(), OUTSIDE_URL: outside.url };
+    const { program, url } = await this.peer('dbos.mjs', env);
+    return ({ document, input, output }) => ({
+      program,
+      operation: repeatable(`${url}/${document.name}`, { body: input }, JSON.stringify(output)),
+    });
+  }
+
+  /** The MCP SDK's server, serving the tool definitions of `tale`. */
+  async sdkServer(tale) {
+    const { program, url } = await this.peer('sdk-server.mjs', { TALE_URL: tale.url, TALE_API_KEY: tale.key });
+    const sending = (body, expected) => ({ program, operation: repeatable(url, { body }, expected) });
+    return { sending, trivialCall: sending(toolCall('cancel_run', { runId: 'one' }), 'hello one') };
+  }
+
+  /** A peer runs from beside its packages, outside the repository. */
+  peer(name, env) {
+    const copy = join(installPackages('peers', PEER_PACKAGES), basename(name));
+    copyFileSync(peerFile(name), copy);
+    return listen(copy, env);
+  }
+
+  #tale(kind, env) {
+    const { cpuProf } = this.options;
+    const flags = cpuProf ? ['--cpu-prof', `--cpu-prof-dir=${resolve(cpuProf, kind)}`] : [];
+    return new Tale({ TALE_RATE_LIMIT_SCALE: RATE_LIMIT_SCALE, ...env }, flags).start();
+  }
+}

@@ -1,0 +1,34 @@
+import { randomBytes } from 'node:crypto';
+import pg from 'pg';
+
+export async function query(url, text, values) {
+  const client = new pg.Client({ connectionString: url });
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+function clusterUrl() {
+  const url = process.env.TALE_TEST_POSTGRES_URL;
+  if (!url) throw new Error('Run this as `npm run bench`, which starts a throwaway PostgreSQL.');
+  return url;
+}
+
+/** An empty database in the cluster that all contenders share. */
+export async function createDatabase() {
+  const name = `bench_${randomBytes(6).toString('hex')}`;
+  await query(clusterUrl(), `CREATE DATABASE ${name}`);
+  return new URL(`/${name}`, clusterUrl()).href;
+}
+
+export async function describeCluster() {
+  const [{ version, fsync, commit }] = await query(
+    clusterUrl(),
+    `SELECT current_setting('server_version') AS version, current_setting('fsync') AS fsync,
+            current_setting('synchronous_commit') AS commit`,
+  );
+  return `PostgreSQL ${version} (fsync ${fsync}, synchronous_commit ${commit})`;
+}

@@ -1,0 +1,19 @@
+// The outside world of the workloads, on loopback.
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const ROUTES = {
+  '/add': ({ n }) => ({ n: n + 1 }),
+  '/slow': () => sleep(100, { n: 1 }),
+};
+
+async function answer(request, response) {
+  const body = request.method === 'POST' ? await json(request) : undefined;
+  const text = JSON.stringify(await ROUTES[request.url](body));
+  response.writeHead(200, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) }).end(text);
+}
+
+createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
+  answer(request, response).catch((error) => response.writeHead(500).end(String(error)));
+}).listen(Number(process.env.PORT), '127.0.0.1', () => console.log('ready'));

@@ -1,0 +1,64 @@
+// Child processes for the benchmark and the conformance run. None outlives the script that started it.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+
+const KEPT_OUTPUT = 20_000;
+const running = new Set();
+
+process.on('exit', () => running.forEach(({ child }) => child.kill('SIGKILL')));
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Runs with PATH and `env` alone, so that the caller's own settings change nothing. */
+export class Program {
+  output = '';
+
+  constructor(command, args, env = {}) {
+    this.child = spawn(command, args, { env: { PATH: process.env.PATH, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+    for (const stream of [this.child.stdout, this.child.stderr]) {
+      stream.setEncoding('utf8').on('data', (text) => (this.output = this.output.slice(-KEPT_OUTPUT) + text));
+    }
+    running.add(this);
+    this.ended = once(this.child, 'close').then(([code]) => {
+      running.delete(this);
+      return code;
+    });
+  }
+
+  get pid() {
+    return this.child.pid;
+  }
+
+  async printed(text) {
+    const failed = this.ended.then(() => true);
+    while (!this.output.includes(text)) {
+      if ((await Promise.race([once(this.child.stdout, 'data'), failed])) === true) {
+        throw new Error(`${this.child.spawnargs.join(' ')} ended before it printed "${text}":\n${this.output}`);
+      }
+    }
+    return this;
+  }
+
+  async succeeded() {
+    if ((await this.ended) !== 0) throw new Error(`${this.child.spawnargs.join(' ')} failed:\n${this.output}`);
+    return this;
+  }
+
+  stop() {
+    this.child.kill('SIGTERM');
+    return this.ended;
+  }
+}
+
+/** Newest first, so that a server stops before what it depends on. */
+export async function stopPrograms() {
+  for (const program of [...running].reverse()) await program.stop();
+}
