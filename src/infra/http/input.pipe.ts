@@ -23,9 +23,21 @@ export class InputPipe implements PipeTransform {
 
 function checkDto(dto: Type<object>, value: unknown): { data?: object; issues?: InputIssue[] } {
   if (!isJsonObject(value)) return { issues: [{ path: '', code: 'invalid_type', message: 'Expected an object' }] };
+  const reserved = reservedKeysIn(value, '');
+  if (reserved.length > 0) return { issues: reserved };
   const data = plainToInstance(dto, value);
   const errors = validateSync(data, { whitelist: true, forbidNonWhitelisted: true, stopAtFirstError: true });
   return errors.length > 0 ? { issues: errors.flatMap((error) => toIssues(error, '')) } : { data };
+}
+
+/** class-transformer drops these keys without a word, or takes their values for classes. */
+function reservedKeysIn(value: unknown, parent: string): InputIssue[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.entries(value).flatMap(([key, member]) =>
+    key in Object.prototype
+      ? [{ path: parent + key, code: 'unrecognized_keys', message: 'Unknown field' }]
+      : reservedKeysIn(member, `${parent}${key}.`),
+  );
 }
 
 function toIssues({ property, constraints = {}, children = [] }: ValidationError, parent: string): InputIssue[] {
