@@ -2,7 +2,9 @@ import { type DynamicModule, Module } from '@nestjs/common';
 import { AuthModule } from './auth/auth.module.js';
 import { BrandingModule } from './branding/branding.module.js';
 import { AutomationsModule } from './automations/automations.module.js';
+import { CredentialsModule } from './credentials/credentials.module.js';
 import { HealthModule } from './health/health.module.js';
+import { HttpConnectorModule } from './http-connector/http-connector.module.js';
 import type { Config } from './infra/config/config.js';
 import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
@@ -28,6 +30,8 @@ const FEATURES = [
   NotificationsModule,
   EventsModule,
   ProjectsModule,
+  CredentialsModule,
+  HttpConnectorModule,
   HealthModule,
 ];
 

@@ -1,5 +1,9 @@
 import { Module } from '@nestjs/common';
+import { McpModule } from '../mcp/mcp.module.js';
 import { ActionRegistry } from './action-registry.js';
+import { ConnectorDirectory } from './connector-directory.js';
 
-@Module({ providers: [ActionRegistry], exports: [ActionRegistry] })
+const SHARED = [ActionRegistry, ConnectorDirectory];
+
+@Module({ imports: [McpModule], providers: SHARED, exports: SHARED })
 export class ConnectorsModule {}

@@ -4,11 +4,12 @@ import { Database } from './database/database.js';
 import { EmbeddedHousekeeping } from './database/embedded/housekeeping.js';
 import { Signals } from './database/signals.js';
 import { Lifecycle } from './lifecycle.js';
+import { Outbound } from './outbound/outbound.js';
 import { Queues } from './queue/queues.js';
 import { Upkeep } from './queue/upkeep.js';
 import { SecretStore } from './secrets/secret-store.js';
 
-const SHARED = [Lifecycle, Queues, SecretStore, Signals, Upkeep];
+const SHARED = [Lifecycle, Outbound, Queues, SecretStore, Signals, Upkeep];
 
 @Module({})
 export class InfraModule {

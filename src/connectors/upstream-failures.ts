@@ -1,0 +1,46 @@
+import type { OutboundError } from '../infra/outbound/outbound-error.js';
+import { retryAfterMs } from '../infra/outbound/retry-after.js';
+import { ActionError, type ActionErrorDetails } from './action-error.js';
+
+/** The step failure for a request that got no whole answer. */
+export function requestFailure({ failure, progress, message }: OutboundError, isWrite: boolean): ActionError {
+  const outcomeUnknown = progress === 'sent';
+  if (failure === 'refused') return new ActionError('CONNECTOR_INPUT_REFUSED', message);
+  const tookEffect = isWrite && progress === 'answered';
+  const hint = tookEffect ? 'The server received the request, so it may have taken effect.' : undefined;
+  if (failure === 'too-large' || failure === 'redirect') return new ActionError('CONNECTOR_FAILED', message, { hint });
+  return new ActionError('CONNECTOR_UNREACHABLE', message, {
+    code: 'connector_unavailable',
+    params: { cause: failure },
+    transient: !tookEffect,
+    outcomeUnknown,
+    hint,
+  });
+}
+
+/** The step failure for an HTTP status. */
+export function statusFailure(
+  status: number,
+  message: string,
+  retryAfter: string | null | undefined,
+  isWrite: boolean,
+): ActionError {
+  const fail = (reason: string, details?: ActionErrorDetails): ActionError =>
+    new ActionError(reason, message, { params: { status }, ...details });
+  const later = { code: 'connector_unavailable', transient: true, retryAfterMs: retryAfterMs(retryAfter) };
+  if (status === 401 || status === 403) return fail('CONNECTOR_AUTH', { hint: 'Check the credential and its rights.' });
+  if (status === 404 || status === 410) return fail('CONNECTOR_NOT_FOUND');
+  if (status === 429) return fail('CONNECTOR_RATE_LIMITED', later);
+  if (status === 503) return fail('CONNECTOR_UNREACHABLE', later);
+  if (isWrite && isGatewayStatus(status)) {
+    return fail('CONNECTOR_FAILED', {
+      hint: 'A gateway answered. The server behind it may have acted, so the write is not tried again.',
+    });
+  }
+  return fail('CONNECTOR_FAILED', { transient: status === 408 || status === 425 || (status >= 500 && status !== 501) });
+}
+
+// Those from 520 are a CDN's forms of 502 and 504.
+function isGatewayStatus(status: number): boolean {
+  return status === 502 || status === 504 || status >= 520;
+}

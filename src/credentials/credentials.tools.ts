@@ -1,0 +1,39 @@
+import { Injectable } from '@nestjs/common';
+import { z } from 'zod';
+import { hasRole } from '../auth/actor.js';
+import { builtInConnectors, ConnectorDirectory } from '../connectors/connector-directory.js';
+import { ToolRegistry } from '../mcp/tools/tool-registry.js';
+import { agentSecretSchema, AgentSecretsService } from './agent-secrets.service.js';
+import { CredentialsService } from './credentials.service.js';
+
+/** What a coding agent may learn of credentials and secrets: their names. */
+@Injectable()
+export class CredentialsTools {
+  constructor(
+    tools: ToolRegistry,
+    directory: ConnectorDirectory,
+    credentials: CredentialsService,
+    secrets: AgentSecretsService,
+  ) {
+    tools.addRead({
+      name: 'list_agent_secrets',
+      description:
+        "Lists the names of the secrets that an agent node's `secrets` can name. Values are never shown. Needs the developer role; others get an empty list.",
+      role: 'member',
+      input: z.strictObject({}),
+      output: z.object({ secrets: z.array(agentSecretSchema), note: z.string().optional(), hint: z.string() }),
+      run: async (actor) => ({
+        ...(hasRole(actor, 'developer')
+          ? { secrets: await secrets.list(actor) }
+          : { secrets: [], note: 'Only owners, admins and developers see the names of secrets.' }),
+        hint: 'A developer stores a secret in the console or over REST. Never put its value in a document or a tool call.',
+      }),
+    });
+
+    directory.sources.push(async (organizationId) => {
+      const stored = (await credentials.usableBy(organizationId)).map(({ record }) => record);
+      const names = stored.map(({ name, baseUrl, isDefault }) => ({ name, baseUrl, isDefault }));
+      return builtInConnectors().flatMap((entry) => (entry.slug === 'http' ? { ...entry, credentials: names } : []));
+    });
+  }
+}

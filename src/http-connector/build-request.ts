@@ -1,0 +1,82 @@
+import { ActionError } from '../connectors/action-error.js';
+import type { UsableCredential } from '../credentials/usable-credential.js';
+import type { HttpSendInput } from '../engine/catalog/built-in/http.js';
+import type { Hop } from '../infra/outbound/exchange.js';
+import { HEADER_NAME, isConnectionHeader } from '../infra/outbound/header-rules.js';
+
+/** The input of http.get or http.send. */
+export type HttpInput = Partial<HttpSendInput> & { url: string };
+
+const CREDENTIAL_HEADER = /^(authorization|cookie|(x-)?api[-_]?key)$/;
+const HEADER_VALUE = /^[\t -~\u0080-\u00ff]*$/;
+
+function inputRefused(message: string, hint?: string): ActionError {
+  return new ActionError('CONNECTOR_INPUT_REFUSED', message, { hint });
+}
+
+export function credentialMissing(message: string): ActionError {
+  const hint = 'See list_connectors; a developer stores credentials in the console or over REST.';
+  return new ActionError('CONNECTOR_CREDENTIAL_MISSING', message, { hint });
+}
+
+/** The named credential; without a name the default one, where the URL is a path or lies below its base URL. */
+export function chooseCredential(
+  stored: readonly UsableCredential[],
+  name: string | undefined,
+  url: string,
+): UsableCredential | undefined {
+  const found = stored.find(({ record }) => (name === undefined ? record.isDefault : record.name === name));
+  if (name !== undefined && !found) throw credentialMissing(`No credential is named "${name}".`);
+  if (name === undefined && !url.startsWith('/'))
+    return found && URL.canParse(url) && found.covers(new URL(url)) ? found : undefined;
+  if (!found) throw credentialMissing('The URL is a path, but no credential is named or is the default.');
+  return found;
+}
+
+export function buildRequest(input: HttpInput, credential: UsableCredential | undefined): Hop {
+  const headers = readHeaders(input, credential);
+  const { method = 'GET', body } = input;
+  const url = resolveUrl(input, credential);
+  if (body === undefined) return { url, method, headers };
+  if (typeof body !== 'string') {
+    headers['content-type'] ??= 'application/json';
+    return { url, method, headers, body: JSON.stringify(body) };
+  }
+  if (!body.isWellFormed()) throw inputRefused('The body holds half a surrogate pair, which UTF-8 cannot carry.');
+  headers['content-type'] ??= 'text/plain; charset=utf-8';
+  return { url, method, headers, body };
+}
+
+function resolveUrl({ url: text, query = {} }: HttpInput, credential: UsableCredential | undefined): URL {
+  const url = URL.parse(credential && text.startsWith('/') ? credential.record.baseUrl + text : text);
+  if (!url) throw inputRefused('The URL is not valid.', 'Write it whole, as in https://api.example.com/orders.');
+  if (credential && !credential.covers(url)) {
+    const { name, baseUrl } = credential.record;
+    throw inputRefused(`The credential "${name}" is sent only to URLs below ${baseUrl}.`);
+  }
+  // Appended as text, so that the query which the URL already has keeps its spelling: it may be signed.
+  const pairs = Object.entries(query).map((pair) => pair.map(encodePart).join('='));
+  if (pairs.length > 0) url.search = [url.search.slice(1), ...pairs].filter(Boolean).join('&');
+  return url;
+}
+
+function encodePart(part: string | number | boolean): string {
+  if (!String(part).isWellFormed()) throw inputRefused('The query holds half a surrogate pair.');
+  return encodeURIComponent(part);
+}
+
+function readHeaders(input: HttpInput, credential: UsableCredential | undefined): Record<string, string> {
+  const given = Object.entries(input.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
+  if (typeof input.body === 'string' && input.contentType) given.push(['content-type', input.contentType]);
+  for (const [name, value] of given) {
+    if (!HEADER_NAME.test(name)) throw inputRefused(`${JSON.stringify(name.slice(0, 100))} is not a header name.`);
+    if (isConnectionHeader(name)) throw inputRefused(`The header ${name} cannot be set.`);
+    if (CREDENTIAL_HEADER.test(name) || name === credential?.record.apiKeyHeader?.toLowerCase()) {
+      throw inputRefused(`The header ${name} cannot be set.`, 'Store a credential and name it in `credential`.');
+    }
+    if (!HEADER_VALUE.test(value)) {
+      throw inputRefused(`The header ${name} holds a line break or another character that a header cannot carry.`);
+    }
+  }
+  return Object.fromEntries([['accept-encoding', 'gzip, br'], ...given]);
+}

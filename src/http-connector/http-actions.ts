@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { BUDGETS } from '../auth/budgets/budget.js';
+import { BudgetsService } from '../auth/budgets/budgets.service.js';
+import { NoRoom } from '../connectors/action-error.js';
+import { ActionRegistry } from '../connectors/action-registry.js';
+import type { ActionContext, PreparedCall } from '../connectors/live-action.js';
+import { requestFailure } from '../connectors/upstream-failures.js';
+import { CredentialsService } from '../credentials/credentials.service.js';
+import { httpGet, httpSend } from '../engine/catalog/built-in/http.js';
+import { LIMITS } from '../engine/limits.js';
+import type { JsonObject } from '../engine/values/json.js';
+import { Config } from '../infra/config/config.js';
+import { OutboundError } from '../infra/outbound/outbound-error.js';
+import { Outbound, type OutboundRequest } from '../infra/outbound/outbound.js';
+import { Redactor } from '../infra/secrets/redactor.js';
+import { buildRequest, chooseCredential, credentialMissing, type HttpInput } from './build-request.js';
+import { CallSlots } from './call-slots.js';
+import { readResponse } from './read-response.js';
+
+const CALLS_AT_ONCE = 10;
+const SHORT_WAIT_MS = 250;
+const NOTHING_TO_REDACT = new Redactor([]);
+
+type TimedRequest = OutboundRequest & { timeoutMs: number };
+
+/** The live side of http.get and http.send. */
+@Injectable()
+export class HttpActions {
+  private readonly slots: CallSlots;
+
+  constructor(
+    private readonly outbound: Outbound,
+    private readonly credentials: CredentialsService,
+    private readonly budgets: BudgetsService,
+    config: Config,
+    actions: ActionRegistry,
+  ) {
+    this.slots = new CallSlots(Math.ceil(CALLS_AT_ONCE * config.env.TALE_RATE_LIMIT_SCALE));
+    const prepare = (input: JsonObject, context: ActionContext): Promise<PreparedCall> =>
+      this.prepare(input as HttpInput, context).catch((error: unknown) => {
+        throw error instanceof OutboundError ? requestFailure(error, false) : error;
+      });
+    actions.add({ definition: httpGet, prepare });
+    actions.add({ definition: httpSend, approval: 'default', prepare });
+  }
+
+  private async prepare(input: HttpInput, context: ActionContext): Promise<PreparedCall> {
+    const { organizationId } = context.run;
+    const credential = chooseCredential(await this.credentials.usableBy(organizationId), context.credential, input.url);
+    const request: TimedRequest = {
+      ...buildRequest(input, credential),
+      timeoutMs: input.timeoutMs ?? context.timeoutMs ?? httpGet.readInput(input as JsonObject).timeoutMs,
+      finalStatuses: input.okStatuses,
+    };
+    this.outbound.check(request.url);
+    if (input.method) request.headers['idempotency-key'] ??= context.idempotencyKey;
+    let redactor = NOTHING_TO_REDACT;
+    if (credential) {
+      const { name, baseUrl } = credential.record;
+      const header = await credential.header();
+      if (!header) throw credentialMissing(`The credential "${name}" has no secret.`);
+      request.headers[header.name] = header.value;
+      request.refuseRedirect = (target) => (credential.covers(target) ? undefined : `it leaves ${baseUrl}`);
+      redactor = header.redactor;
+    }
+    await this.takeRoom(organizationId);
+    const meta: JsonObject = credential ? { credential: credential.record.name } : {};
+    return {
+      meta,
+      release: () => this.slots.giveBack(organizationId),
+      send: async (signal) => {
+        try {
+          const response = await this.outbound.request({ ...request, signal }, LIMITS.valueBytes);
+          meta.status = response.status;
+          return readResponse(response, input, redactor);
+        } catch (error) {
+          if (!(error instanceof OutboundError)) throw error;
+          error.message = redactor.text(error.message);
+          throw requestFailure(error, input.method !== undefined);
+        }
+      },
+    };
+  }
+
+  private async takeRoom(organizationId: string): Promise<void> {
+    await this.slots.take(organizationId);
+    try {
+      const spend = (): Promise<number> => this.budgets.trySpend(BUDGETS.httpCalls, organizationId);
+      let waitMs = await spend();
+      if (waitMs > 0 && waitMs <= SHORT_WAIT_MS) waitMs = await sleep(waitMs).then(spend);
+      if (waitMs > 0) throw new NoRoom(Math.max(waitMs, SHORT_WAIT_MS));
+    } catch (error) {
+      this.slots.giveBack(organizationId);
+      throw error;
+    }
+  }
+}

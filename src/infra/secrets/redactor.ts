@@ -1,0 +1,46 @@
+import type { Json } from '../../engine/values/json.js';
+
+const MARK = '[redacted]';
+// Anything shorter would strike out ordinary words and numbers.
+const SHORTEST_SECRET = 4;
+
+/** Strikes secrets out of what another system answers, in the spellings that an echo gives them. */
+export class Redactor {
+  private readonly spellings: string[];
+
+  constructor(secrets: readonly string[]) {
+    const spellings = secrets.filter(({ length }) => length >= SHORTEST_SECRET).flatMap(spellingsOf);
+    this.spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  }
+
+  text(text: string): string {
+    return this.spellings.reduce((rest, spelling) => rest.replaceAll(spelling, MARK), text);
+  }
+
+  value<Value extends Json>(value: Value): Value {
+    return this.spellings.length === 0 ? value : (this.visit(value) as Value);
+  }
+
+  private visit(value: Json): Json {
+    if (typeof value === 'string') return this.text(value);
+    if (typeof value === 'number') return this.spellings.includes(String(value)) ? MARK : value;
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.visit(item));
+    return Object.fromEntries(Object.entries(value).map(([key, member]) => [this.text(key), this.visit(member)]));
+  }
+}
+
+function spellingsOf(secret: string): string[] {
+  const inJson = JSON.stringify(secret).slice(1, -1);
+  const bytes = Buffer.from(secret);
+  return [
+    secret,
+    inJson,
+    inJson.replaceAll('/', '\\/'),
+    encodeURIComponent(secret.toWellFormed()),
+    new URLSearchParams({ s: secret }).toString().slice(2),
+    secret.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').replaceAll('"', '&quot;'),
+    bytes.toString('base64'),
+    bytes.toString('base64url'),
+  ];
+}
