@@ -13,6 +13,7 @@ import { PeopleModule } from './people/people.module.js';
 import { OpenApiModule } from './openapi/openapi.module.js';
 import { RunsModule } from './runs/runs.module.js';
 import { SettingsModule } from './settings/settings.module.js';
+import { TriggersModule } from './triggers/triggers.module.js';
 import { NotificationsModule } from './notifications/notifications.module.js';
 import { EventsModule } from './events/events.module.js';
 import { ProjectsModule } from './projects/projects.module.js';
@@ -20,6 +21,7 @@ import { ProjectsModule } from './projects/projects.module.js';
 const FEATURES = [
   // Requests are matched to routes in this order, and most are for the MCP endpoint.
   McpModule,
+  TriggersModule,
   AuthModule,
   PeopleModule,
   AutomationsModule,

@@ -19,5 +19,6 @@ export class AutomationHooks {
   readonly liveTypes = new Set<string>(['transform']);
 
   /** The `trigger` of an automation, as reads and deploys show it. */
-  triggerOf: (sql: Sql, automation: AutomationRow) => Promise<JsonObject | null> = () => Promise.resolve(null);
+  triggerOf: (sql: Sql, actor: Actor, automation: AutomationRow) => Promise<JsonObject | null> = () =>
+    Promise.resolve(null);
 }

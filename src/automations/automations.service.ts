@@ -64,7 +64,7 @@ export class AutomationsService {
       this.db.row<{ ids: string[] }>(`SELECT ${projectIdsFor(actor)} AS ids FROM automations a WHERE id = $1`, [
         automation.id,
       ]),
-      this.hooks.triggerOf(this.db, automation),
+      this.hooks.triggerOf(this.db, actor, automation),
     ]);
     return {
       meta: { version: version.version },
@@ -92,8 +92,11 @@ export class AutomationsService {
   delete(actor: Actor, name: string, expectedLatestVersion?: number): Promise<Deleted> {
     return this.db.transaction(async (tx) => {
       const automation = await lockAutomation(tx, actor, name);
-      if ((expectedLatestVersion ?? automation.latestVersion) !== automation.latestVersion) throw versionStale(automation);
-      const removed = await tx.rows('DELETE FROM automation_versions WHERE automation_id = $1 RETURNING 1', [automation.id]);
+      if ((expectedLatestVersion ?? automation.latestVersion) !== automation.latestVersion)
+        throw versionStale(automation);
+      const removed = await tx.rows('DELETE FROM automation_versions WHERE automation_id = $1 RETURNING 1', [
+        automation.id,
+      ]);
       await tx.rows('DELETE FROM automations WHERE id = $1', [automation.id]);
       for (const onDelete of this.hooks.onDelete) await onDelete(tx, actor, automation);
       await this.audit.record(tx, actor, 'automation.deleted', name, { versions: removed.length });
@@ -110,6 +113,9 @@ export class AutomationsService {
     if (diffFormat === 'structured') return byNode;
     const patch = (await import('../engine/diff/unified-diff.js')).unifiedDiff(from, to);
     const { name, first, identical, counts } = byNode;
-    return { ...(diffFormat === 'both' ? byNode : { name, from: byNode.from, to: to.version, first, identical, counts }), ...patch };
+    return {
+      ...(diffFormat === 'both' ? byNode : { name, from: byNode.from, to: to.version, first, identical, counts }),
+      ...patch,
+    };
   }
 }

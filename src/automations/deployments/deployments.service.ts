@@ -65,7 +65,7 @@ export class DeploymentsService {
       requireExpected(automation, expectedDeployedVersion);
       const previousVersion = automation.deployedVersion;
       const kind = version === previousVersion ? 'unchanged' : version < (previousVersion ?? 0) ? 'rollback' : 'deploy';
-      const trigger = await this.hooks.triggerOf(tx, automation);
+      const trigger = await this.hooks.triggerOf(tx, actor, automation);
       if (kind !== 'unchanged') {
         await tx.rows(
           `WITH deployed AS (UPDATE automations SET deployed_version = $3 WHERE id = $2)

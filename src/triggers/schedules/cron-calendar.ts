@@ -1,0 +1,44 @@
+import { type CronExpression, CronExpressionParser } from 'cron-parser';
+import { triggerInvalid } from '../trigger-invalid.js';
+import type { Calendar } from './calendar.js';
+
+const fieldsOf = (cron: string): string[] => cron.trim().split(/\s+/);
+
+/**
+ * cron-parser sees only UTC. Given a zone, it would move a time that a clock change skips by a whole hour, where we
+ * fire at the first valid instant.
+ */
+export function cronCalendar(cron: string): Calendar {
+  const [minute = '', hour = '', ...dayFields] = fieldsOf(cron);
+  if (dayFields.length !== 3) {
+    throw triggerInvalid(
+      'cron',
+      'Must have five fields (minute, hour, day of month, month, weekday), as in "0 9 * * 1-5"',
+    );
+  }
+  if (/\bH\b/i.test(cron)) throw triggerInvalid('cron', 'H, a value chosen at random, is not supported; give a number');
+  const { fields } = parse(cron);
+  const days = parse(`0 0 ${dayFields.join(' ')}`);
+  return {
+    minutes: fields.hour.values.flatMap((hours) => fields.minute.values.map((minutes) => hours * 60 + minutes)),
+    isInterval: /[*/-]/.test(minute + hour) || fields.hour.values.length === 24,
+    nextDay: (from) => {
+      days.reset(new Date(from - 1));
+      return days.take(1)[0]?.getTime();
+    },
+  };
+}
+
+/** Cron then fires on the days that match either field, which few people expect. */
+export function restrictsBothDayFields(cron: string): boolean {
+  const { dayOfMonth, dayOfWeek } = parse(cron).fields;
+  return !dayOfMonth.isWildcard && !dayOfWeek.isWildcard;
+}
+
+function parse(cron: string): CronExpression {
+  try {
+    return CronExpressionParser.parse(fieldsOf(cron).join(' '), { tz: 'UTC' });
+  } catch (error) {
+    throw triggerInvalid('cron', (error as Error).message);
+  }
+}

@@ -1,0 +1,112 @@
+import { Injectable } from '@nestjs/common';
+import { Refusal } from '../../engine/refusal.js';
+import { Database } from '../../infra/database/database.js';
+import { isDatabaseOutage } from '../../infra/database/errors.js';
+import { asEpochMs, type Transaction } from '../../infra/database/sql.js';
+import { Lifecycle } from '../../infra/lifecycle.js';
+import { Upkeep } from '../../infra/queue/upkeep.js';
+import { log } from '../../infra/telemetry/log.js';
+import { Firings } from '../firings.js';
+import { TriggerAlerts } from '../trigger-alerts.js';
+import type { ScheduleDefinition } from '../trigger-definition.js';
+import { FIRED_RUNS, recordSkip, TRIGGER_COLUMNS, type TriggerRow } from '../trigger-rows.js';
+import type { Schedule } from './schedule.js';
+
+const TICK_MS = 500;
+const TICK_SIZE = 5000;
+const LATE_LIMIT_MS = 10 * 60_000;
+
+interface DueSchedule extends TriggerRow {
+  definition: ScheduleDefinition;
+  dueAt: number;
+  /** By the database's clock, which all workers share. */
+  now: number;
+  isBacklogged: boolean | null;
+  /** Its last firing was refused too. */
+  wasRefused: boolean | null;
+}
+
+/** Every worker fires schedules. A firing, its run and the next due time commit together under the trigger's lock. */
+@Injectable()
+export class Scheduler {
+  constructor(
+    private readonly db: Database,
+    private readonly firings: Firings,
+    private readonly alerts: TriggerAlerts,
+    private readonly lifecycle: Lifecycle,
+    upkeep: Upkeep,
+  ) {
+    upkeep.every(TICK_MS, 'fire schedules', () => this.tick());
+  }
+
+  private async tick(): Promise<void> {
+    const due = await this.db.rows<{ id: string }>(
+      'SELECT id FROM triggers WHERE next_run_at <= now() ORDER BY next_run_at LIMIT $1',
+      [TICK_SIZE],
+    );
+    for (const { id } of due) {
+      if (this.lifecycle.stopping.aborted) return;
+      const schedules = await import('./schedule.js');
+      try {
+        await this.db.transaction(async (tx) => {
+          const trigger = await claim(tx, id);
+          if (trigger) await this.advance(tx, trigger, schedules.Schedule);
+        });
+      } catch (err) {
+        if (isDatabaseOutage(err)) throw err;
+        log.error({ err, triggerId: id }, 'A schedule could not fire and will be tried again');
+      }
+    }
+  }
+
+  private async advance(tx: Transaction, trigger: DueSchedule, ScheduleOf: typeof Schedule): Promise<void> {
+    let [latest, passed] = [trigger.dueAt, 0];
+    let next: Date | null = null;
+    try {
+      for (const firing of new ScheduleOf(trigger.definition).firingsAfter(trigger.dueAt)) {
+        if (firing > trigger.now) {
+          next = new Date(firing);
+          break;
+        }
+        [latest, passed] = [firing, passed + 1];
+      }
+      await this.fire(tx, trigger, latest, passed);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      await recordSkip(tx, trigger, 'unusable_cron', error.message);
+    }
+    await tx.rows('UPDATE triggers SET next_run_at = $2 WHERE id = $1', [trigger.id, next]);
+  }
+
+  private async fire(tx: Transaction, trigger: DueSchedule, firedAt: number, passed: number): Promise<void> {
+    const isTooLate = trigger.definition.catchUp === 'skip' && trigger.now - firedAt > LATE_LIMIT_MS;
+    const missed = passed + Number(isTooLate);
+    if (missed > 0) {
+      const detail = `${missed} due ${missed === 1 ? 'time was' : 'times were'} missed, from ${new Date(trigger.dueAt).toISOString()} on.`;
+      await recordSkip(tx, trigger, 'missed_occurrences', detail);
+    }
+    if (isTooLate) return;
+    if (trigger.isBacklogged) {
+      await recordSkip(tx, trigger, 'start_refused', "The schedule's last run is still waiting for its turn to begin.");
+      return;
+    }
+    const refusal = await this.firings.fire(tx, trigger, { firedAt });
+    if (!refusal || refusal.code === 'AUTOMATION_NOT_DEPLOYED' || trigger.wasRefused) return;
+    const title = `The schedule of ${trigger.name} cannot start its runs`;
+    await this.alerts.send(tx, trigger, { kind: 'trigger.refused', title, message: refusal.message });
+  }
+}
+
+/** A change of the automation locks it before its trigger, so this waits for neither. */
+function claim(tx: Transaction, id: string): Promise<DueSchedule | undefined> {
+  return tx.row<DueSchedule>(
+    `SELECT ${TRIGGER_COLUMNS}, ${asEpochMs('t.next_run_at')} AS "dueAt", ${asEpochMs('now()')} AS now,
+            last.status = 'queued' AND last.epoch = 0 OR last.slot IS NOT NULL AND NOT last.holds_slot AS "isBacklogged",
+            t.last_skip_reason = 'start_refused' AND t.last_skipped_at > coalesce(last.started_at, '-infinity') AS "wasRefused"
+     FROM triggers t JOIN automations a ON a.id = t.automation_id
+     LEFT JOIN LATERAL (SELECT r.* FROM ${FIRED_RUNS} ORDER BY r.id DESC LIMIT 1) AS last ON true
+     WHERE t.id = $1 AND t.next_run_at <= now()
+     FOR KEY SHARE OF a SKIP LOCKED FOR UPDATE OF t SKIP LOCKED`,
+    [id],
+  );
+}

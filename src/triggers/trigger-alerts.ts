@@ -1,0 +1,25 @@
+import { Injectable } from '@nestjs/common';
+import type { Transaction } from '../infra/database/sql.js';
+import { type Notice, NotificationsService } from '../notifications/notifications.service.js';
+import type { TriggerRow } from './trigger-rows.js';
+
+/** Nobody waits for a schedule's answer, so one that stops working has to say so. */
+@Injectable()
+export class TriggerAlerts {
+  constructor(private readonly notifications: NotificationsService) {}
+
+  /** Tells the developers and admins who can see the automation. */
+  async send(tx: Transaction, trigger: Omit<TriggerRow, 'id' | 'definition'>, notice: Notice): Promise<void> {
+    const { organizationId, automationId, name } = trigger;
+    const installed = await tx.rows<{ id: string | null }>(
+      'SELECT project_id AS id FROM automation_projects WHERE automation_id = $1',
+      [automationId],
+    );
+    const developers: string[] = [];
+    for (const project of installed.length > 0 ? installed : [{ id: null }]) {
+      developers.push(...(await this.notifications.peopleWithRole(tx, organizationId, 'developer', project.id)));
+    }
+    const link = `/automations/${name.replaceAll('/', '__')}`;
+    await this.notifications.notify(tx, organizationId, developers, { ...notice, link });
+  }
+}

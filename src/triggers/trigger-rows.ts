@@ -1,0 +1,41 @@
+import type { Sql } from '../infra/database/sql.js';
+import type { TriggerDefinition } from './trigger-definition.js';
+
+export const SKIP_REASONS = [
+  'not_deployed',
+  'unusable_cron',
+  'start_refused',
+  'missed_occurrences',
+  'paused_after_failures',
+] as const;
+export type SkipReason = (typeof SKIP_REASONS)[number];
+
+const DETAIL_LENGTH = 1000;
+
+export interface TriggerRow {
+  id: string;
+  organizationId: string;
+  automationId: string;
+  /** The automation's. */
+  name: string;
+  definition: TriggerDefinition;
+}
+
+/** The SQL in this file is for a query that has `triggers` as `t` and `automations` as `a`. */
+export const TRIGGER_COLUMNS = `t.id, t.organization_id AS "organizationId", a.id AS "automationId", a.name, t.definition`;
+
+/** Follows FROM: the runs `r` that the trigger started. */
+export const FIRED_RUNS = `runs r WHERE r.automation_id = t.automation_id
+  AND r.started_via IN ('schedule', 'webhook', 'event') AND r.started_at >= t.created_at`;
+
+/** Worked out from the runs, so that a run that succeeds has nothing to write here. */
+export const CONSECUTIVE_FAILURES = `
+  CASE WHEN t.failures > 0 AND NOT EXISTS (SELECT FROM ${FIRED_RUNS} AND r.id > t.last_failed_run_id AND r.status = 'success')
+       THEN t.failures ELSE 0 END`;
+
+export async function recordSkip(sql: Sql, { id }: { id: string }, reason: SkipReason, detail: string): Promise<void> {
+  await sql.rows(
+    'UPDATE triggers SET last_skipped_at = now(), last_skip_reason = $2, last_skip_detail = $3 WHERE id = $1',
+    [id, reason, detail.slice(0, DETAIL_LENGTH).replaceAll('\0', '\uFFFD')],
+  );
+}
