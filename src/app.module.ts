@@ -11,6 +11,7 @@ import { InfraModule } from './infra/infra.module.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { PeopleModule } from './people/people.module.js';
 import { OpenApiModule } from './openapi/openapi.module.js';
+import { ModelsModule } from './models/models.module.js';
 import { RunsModule } from './runs/runs.module.js';
 import { SettingsModule } from './settings/settings.module.js';
 import { TriggersModule } from './triggers/triggers.module.js';
@@ -34,6 +35,7 @@ const FEATURES = [
   ProjectsModule,
   CredentialsModule,
   HttpConnectorModule,
+  ModelsModule,
   HealthModule,
 ];
 

@@ -1,0 +1,23 @@
+import { Injectable } from '@nestjs/common';
+import type { Sql } from '../infra/database/sql.js';
+
+export interface ProviderUse {
+  /** Completes "It is used by …". */
+  by: string;
+  providerSlug: string;
+  /** A credential's id or name. Left out, it is the provider's default. */
+  credentialId?: string;
+}
+
+/** What the modules that build on models add to them, in their constructors. */
+@Injectable()
+export class ModelHooks {
+  /** What they name cannot be deleted or disabled: PROVIDER_IN_USE, CREDENTIAL_IN_USE. */
+  readonly uses: ((sql: Sql, organizationId: string) => Promise<ProviderUse[]>)[] = [];
+
+  async usesOf(sql: Sql, organizationId: string, providerSlug: string): Promise<ProviderUse[]> {
+    const found: ProviderUse[] = [];
+    for (const list of this.uses) found.push(...(await list(sql, organizationId)));
+    return found.filter((use) => use.providerSlug === providerSlug);
+  }
+}

@@ -1,0 +1,43 @@
+import type { Usage } from './model-call.js';
+import type { CatalogModel } from './providers/provider.schemas.js';
+import type { Tokens } from './wire/wire.js';
+
+/** US cents for these tokens. */
+export type Price = (tokens: Tokens) => number;
+
+const PRICED_HOSTS = new Map([
+  ['api.openai.com', 'openai'],
+  ['api.anthropic.com', 'anthropic'],
+]);
+
+/** The catalog's price, else the vendor's list price: OpenAI and Anthropic serve none with their models. */
+export async function priceOf({ id, price }: CatalogModel, baseUrl: string): Promise<Price | undefined> {
+  if (price) return ({ input, output }) => (input * price.input + output * price.output) / 1e6;
+  const providerId = PRICED_HOSTS.get(new URL(baseUrl).hostname);
+  if (!providerId) return undefined;
+  const { calcPrice } = await import('@pydantic/genai-prices');
+  const dollars = ({ input, output, cacheRead = 0, cacheWrite = 0 }: Tokens): number | undefined => {
+    const usage = {
+      input_tokens: input,
+      output_tokens: output,
+      cache_read_tokens: Math.min(cacheRead, input),
+      cache_write_tokens: cacheWrite,
+    };
+    return calcPrice(usage, id, { providerId })?.total_price;
+  };
+  return dollars({ input: 1, output: 1 }) ? (tokens) => (dollars(tokens) as number) * 100 : undefined;
+}
+
+export function usageOf(tokens: Tokens, price: Price | undefined): Usage {
+  const costCents = tokens.costCents ?? price?.(tokens);
+  return {
+    inputTokens: tokens.input,
+    outputTokens: tokens.output,
+    costCents: costCents === undefined ? null : roundCents(costCents),
+  };
+}
+
+/** Drops the noise of binary fractions. */
+export function roundCents(cents: number): number {
+  return Math.round(cents * 1e9) / 1e9;
+}

@@ -1,0 +1,154 @@
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
+import { createApplication } from '../../src/application.js';
+import { Config } from '../../src/infra/config/config.js';
+import { openDatabase } from '../../src/infra/database/open-database.js';
+import { ModelGateway } from '../../src/models/model-gateway.js';
+import { FakeProvider, wordVector } from '../support/fake-provider.ts';
+import { Installation } from '../support/installation.ts';
+import { eventually } from '../support/wait.ts';
+
+let provider: FakeProvider;
+let installation: Installation;
+let gateway: ModelGateway;
+let caller: { organizationId: string };
+let closeApplication: () => Promise<void>;
+
+// The gateway runs here as a second process of the installation, and the settings arrive through the server.
+beforeAll(async () => {
+  Object.assign(process.env, {
+    OPENAI_API_KEY: 'ambient',
+    OPENAI_ORG_ID: 'ambient',
+    OPENAI_CUSTOM_HEADERS: 'x-extra: ambient',
+    ANTHROPIC_AUTH_TOKEN: 'ambient',
+    ANTHROPIC_CUSTOM_HEADERS: 'x-extra: ambient',
+  });
+  provider = await FakeProvider.start();
+  installation = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: provider.host });
+  const catalog = {
+    source: 'models-endpoint',
+    models: [{ id: 'fake-model', price: { input: 100_000, output: 200_000 } }],
+  };
+  for (const apiFormat of ['openai', 'anthropic'])
+    await provider.install(installation.owner, { name: `fake-${apiFormat}`, apiFormat, catalog });
+  const config = new Config('operator', installation.env);
+  const database = await openDatabase(config);
+  const application = await createApplication(config, database);
+  closeApplication = () => application.close().then(() => database.close());
+  gateway = application.get(ModelGateway);
+  caller = { organizationId: (await installation.sql('SELECT id FROM organizations'))[0].id };
+});
+afterAll(async () => {
+  await closeApplication?.();
+  await installation?.close();
+  await provider.close();
+});
+beforeEach(() => provider.reset());
+
+const ask = (providerSlug: string, request: object = {}) =>
+  gateway.chat(caller, { providerSlug, model: 'fake-model', messages: [{ role: 'user', text: 'Hello' }], ...request });
+const failureOf = (call: Promise<unknown>): Promise<any> =>
+  call.then(
+    (answer) => ({ answer }),
+    (error) => error,
+  );
+
+describe.each(['openai', 'anthropic'])('the %s format', (format) => {
+  const chat = (request?: object) => ask(`fake-${format}`, request);
+
+  test('answers with tokens and cost, and sends nothing from the variables of the SDK', async () => {
+    expect(await chat({ system: 'Be brief.' })).toMatchObject({
+      message: { text: 'Echo: Hello', toolCalls: [] },
+      usage: { inputTokens: 10, outputTokens: 5, costCents: 2 },
+    });
+    expect(provider.chats).toMatchObject([{ format, system: 'Be brief.' }]);
+    expect(JSON.stringify(provider.chats[0].headers)).not.toMatch(/ambient|authorization|x-api-key/);
+  });
+
+  test.each([false, true])('carries tool calls and their results (streamed: %s)', async (streamed) => {
+    const pieces: string[] = [];
+    const options = {
+      tools: [{ name: 'add', description: 'Adds.', inputSchema: { type: 'object' } }],
+      onText: streamed ? (piece) => pieces.push(piece) : undefined,
+    };
+    provider.script({
+      thinking: 'Hm.',
+      text: 'Let me add.',
+      toolCalls: [{ name: 'add', input: { a: 1 } }, { name: 'add' }],
+    });
+    const { message, usage } = await chat(options);
+    expect(message.toolCalls).toMatchObject([
+      { name: 'add', input: { a: 1 } },
+      { name: 'add', input: {} },
+    ]);
+    expect(pieces).toEqual(streamed ? ['Let ', 'me a', 'dd.'] : []);
+    expect(usage).toEqual({ inputTokens: 10, outputTokens: 5, costCents: 2 });
+
+    const results = message.toolCalls.map(({ id }, index) => ({ role: 'tool', toolCallId: id, text: `sum ${index}` }));
+    await chat({ ...options, messages: [{ role: 'user', text: 'Hello' }, message, ...results] });
+    expect(provider.chats[1]).toMatchObject({ tools: ['add'], toolResults: ['sum 0', 'sum 1'] });
+    expect(JSON.stringify(provider.chats[1].body).includes('"signature":"signed"')).toBe(format === 'anthropic');
+  });
+
+  test.each([
+    [{ type: 'object', properties: { n: { type: 'integer' } }, required: ['n'] }, '```json\n{"n": 1}\n```', { n: 1 }],
+    [{ type: 'array', items: { $ref: '#/$defs/n' }, $defs: { n: { type: 'number' } } }, '{"value": [1, 2]}', [1, 2]],
+    [{ enum: ['yes', null] }, '{"value": null}', null],
+    [{ type: 'string' }, '"bare"', 'bare'],
+  ])('reads a value of %j', async (outputSchema, text, output) => {
+    provider.script(text);
+    expect((await chat({ outputSchema })).output).toEqual(output);
+  });
+
+  test.each<[object, string, object]>([
+    [
+      { error: { status: 429, headers: { 'retry-after': '7' } } },
+      'LLM_PROVIDER',
+      { transient: true, retryAfterMs: 7000 },
+    ],
+    [{ error: { status: 529 } }, 'LLM_PROVIDER', { transient: true, params: { cause: 'outage', status: 529 } }],
+    [{ error: { status: 400 } }, 'LLM_PROVIDER', { transient: false, params: { cause: 'rejected' } }],
+    [{ raw: '<html>' }, 'LLM_PROVIDER', { params: { cause: 'malformed' } }],
+    [{ raw: '{}' }, 'LLM_PROVIDER', { params: { cause: 'malformed' } }],
+    [{ text: 'Once upon', ending: 'cut' }, 'LLM_OUTPUT_CUT', {}],
+    [{ text: 'No.', ending: 'refused' }, 'LLM_REFUSED', {}],
+    [{ toolCalls: [{ name: 'add', input: '{"a":' }] }, 'LLM_OUTPUT_INVALID', {}],
+  ])('names the failure of %j, after one request', async (reply, reason, details) => {
+    provider.script(reply);
+    expect(await failureOf(chat())).toMatchObject({ reason, details });
+    expect(provider.chats).toHaveLength(1);
+  });
+
+  test.each(['error', 'close', 'end'] as const)(
+    'never takes a stream that breaks off (%s) for an answer',
+    async (breakOff) => {
+      provider.script({ text: 'A long story', breakOff });
+      expect(await failureOf(chat({ onText: () => {} }))).toMatchObject({
+        reason: 'LLM_PROVIDER',
+        details: { transient: true },
+      });
+    },
+  );
+
+  test('hangs up when it is aborted', async () => {
+    const controller = new AbortController();
+    provider.script(() => {
+      controller.abort();
+      return new Promise(() => {});
+    });
+    expect(await failureOf(chat({ signal: controller.signal }))).toMatchObject({
+      details: { params: { cause: 'stopped' } },
+    });
+    await eventually(() => provider.chats[0].abandoned);
+  });
+});
+
+describe('embeddings', () => {
+  const model = { providerSlug: 'fake-openai', model: 'fake-embedding', dimensions: 256 };
+
+  test('come in the order of the texts, with an unknown price shown as unknown', async () => {
+    expect(await gateway.embed(caller, model, ['red fox', 'blue whale'])).toEqual({
+      vectors: [wordVector('red fox', 256), wordVector('blue whale', 256)],
+      usage: { inputTokens: 20, outputTokens: 0, costCents: null },
+    });
+  });
+});
