@@ -4,7 +4,9 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import pg from 'pg';
 import { SMTPServer } from 'smtp-server';
 import type { Client } from '../support/client.ts';
+import { documentOf } from '../support/documents.ts';
 import { Installation } from '../support/installation.ts';
+import { applySettings } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -58,8 +60,7 @@ async function step(
   { projectId, ...node }: { projectId?: string; forEach?: string } = {},
 ) {
   const name = `step-${deployed++}`;
-  const nodes = [{ id: 'only', type, input, ...node }];
-  await owner.deploy({ version: 1, name, nodes, output: '{{ nodes.only.output }}' }, { projectId });
+  await owner.deploy(documentOf(name, [{ id: 'only', type, input, ...node }]), { projectId });
   const { answer } = await owner.attempt('run_deployed', { name });
   return answer.error ?? answer.output;
 }
@@ -224,9 +225,7 @@ describe('tasks', () => {
     expect(
       (await reader.call('plan_settings', { changes })).changes.map(({ refusal }: any) => Boolean(refusal)),
     ).toEqual([true, true]);
-    const plan = await insider.call('plan_settings', { changes });
-    const expected = Object.fromEntries(plan.changes.map(({ key, currentHash }: any) => [key, currentHash]));
-    await insider.call('apply_settings', { changes, expected });
+    await applySettings(insider, ...changes);
     expect((await reader.get(`/api/v1/projects/${open}`)).body.instructions).toBe('Be brief.');
     const path = `/api/v1/tasks/${taskId}`;
     expect((await owner.patch(path, { description: 'Other' })).body.code).toBe('SIGN_IN_REQUIRED');

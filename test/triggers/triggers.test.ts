@@ -1,33 +1,31 @@
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '../support/client.ts';
+import { documentOf, single } from '../support/documents.ts';
 import { Installation, onServers } from '../support/installation.ts';
+import { Receiver } from '../support/receiver.ts';
+import { ended as endedRun, liftApprovals } from '../support/runs.ts';
+import { setPolicy } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
 
 let tale: Installation;
 let owner: Client;
+let receiver: Receiver;
 beforeAll(async () => {
-  tale = await Installation.start();
+  receiver = await Receiver.start();
+  tale = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: receiver.host });
   owner = tale.owner;
   if (onServers) await tale.serve('worker');
 });
-afterAll(() => tale.close());
+afterAll(async () => {
+  await tale.close();
+  receiver.close();
+});
 
 const NEW_YEAR = { kind: 'schedule', cron: '0 0 1 1 *' };
-const transform = (name: string, code = 'return input.given;', rest = {}) => ({
-  version: 1,
-  name,
-  nodes: [{ id: 'only', type: 'transform', input: { given: '{{ input }}' }, code }],
-  output: '{{ nodes.only.output }}',
-  ...rest,
-});
-const action = (name: string, type: string, input: object, rest = {}) => ({
-  version: 1,
-  name,
-  nodes: [{ id: 'only', type, input }],
-  output: '{{ nodes.only.output }}',
-  ...rest,
-});
+const transform = (name: string, code = 'return input.value;', rest = {}) => single(name, code, rest);
+const action = (name: string, type: string, input: object, rest = {}) =>
+  documentOf(name, [{ id: 'only', type, input }], rest);
 
 async function withTrigger(document: { name: string }, trigger: object, saveArgs = {}) {
   await owner.deploy(document, saveArgs);
@@ -40,11 +38,7 @@ const newProject = async (fields = {}) =>
   (await owner.post('/api/v1/projects', { name: 'Project', ...fields })).body.id;
 const post = (url: string, body?: unknown, headers?: Record<string, string>) => new Client(url).post('', body, headers);
 
-const ended = (runId: string) =>
-  eventually(async () => {
-    const { run } = await owner.call('get_run', { runId });
-    return ['success', 'failed'].includes(run.status) && run;
-  });
+const ended = (runId: string) => endedRun(owner, runId);
 
 /** Moves the due time back, and waits until a worker has dealt with it. */
 async function makeDue(name: string, ago = '0 seconds') {
@@ -222,6 +216,15 @@ describe('webhooks', () => {
     expect([answer.status, answer.body.error]).toEqual([status, expect.stringContaining(cause)]);
   });
 
+  test('the deployed version, not a newer draft, forwards every digit of a big integer', async () => {
+    await liftApprovals(owner);
+    const forward = (path: string) => documentOf('forward', [receiver.write('send', path, '{{ input.payload }}')]);
+    const { url: at } = await withTrigger(forward('/one'), { kind: 'webhook' });
+    await owner.call('save_automation', { automation: forward('/two') });
+    expect((await ended((await post(at, '{"order":9007199254740993}')).body.runId)).version).toBe(1);
+    expect([receiver.bodies('/one'), receiver.bodies('/two')]).toEqual([[{ order: '9007199254740993' }], []]);
+  });
+
   test('a delivery id makes one run of racing copies, whatever their bodies', async () => {
     const answers = await Promise.all([1, 2, 3, 4, 5, 6].map((n) => post(url, { n }, { 'X-GitHub-Delivery': 'd1' })));
     expect(new Set(answers.map(({ body }) => body.runId)).size).toBe(1);
@@ -301,11 +304,11 @@ describe('schedules', () => {
   test.concurrent(
     'each due time makes one run of the deployed version, through redeploys and racing workers',
     async () => {
-      await withTrigger(transform('versions', 'return { version: 1, ...input.given };'), NEW_YEAR);
+      await withTrigger(transform('versions', 'return { version: 1, ...input.value };'), NEW_YEAR);
       const expected = [];
       for (let version = 1; version <= 3; version++) {
         await owner.call('save_automation', {
-          automation: transform('versions', `return { version: ${version + 1}, ...input.given };`),
+          automation: transform('versions', `return { version: ${version + 1}, ...input.value };`),
         });
         expected.push({ version, trigger: 'schedule', firedAt: await makeDue('versions') });
         await ended((await triggerOf('versions')).lastRunId);
@@ -330,8 +333,8 @@ describe('schedules', () => {
       await Promise.all(names.map((name) => owner.call('set_trigger', { name, trigger: NEW_YEAR })));
       return (await tale.sql(`SELECT FROM triggers WHERE next_run_at <= now() AND ${ofMany}`)).length === 0;
     });
-    const fired = await tale.sql(`SELECT name FROM runs WHERE ${ofMany}`);
-    expect(fired.map(({ name }) => name).sort()).toEqual(names.toSorted());
+    const fired = await tale.sql(`SELECT name FROM runs WHERE ${ofMany} ORDER BY name`);
+    expect(fired.map(({ name }) => name)).toEqual(names.toSorted());
   });
 
   test.concurrent('after an outage, `latest` runs the last missed time once and `skip` runs none', async () => {
@@ -383,6 +386,20 @@ describe('schedules', () => {
     },
   );
 
+  test.concurrent("an upstream's outage does not count towards the pause, and its refusal does", async () => {
+    await withTrigger(documentOf('upstream', [receiver.read('get', '/status')]), NEW_YEAR);
+    for (const [status, count] of [
+      [503, 0],
+      [500, 0],
+      [404, 1],
+    ]) {
+      receiver.on('/status', (_request, response) => void (response.statusCode = status));
+      await makeDue('upstream');
+      expect((await ended((await triggerOf('upstream')).lastRunId)).status).toBe('failed');
+      expect((await triggerOf('upstream')).consecutiveFailures).toBe(count);
+    }
+  });
+
   test.concurrent('behind a run that holds the only slot, one run waits and later firings are skipped', async () => {
     await withTrigger(action('slow', 'wait.sleep', { seconds: 3600 }, { concurrency: { limit: 1 } }), NEW_YEAR);
     for (const waitingFor of ['sleep', 'room']) {
@@ -396,6 +413,18 @@ describe('schedules', () => {
     for (const { runId } of runs) expect((await owner.call('cancel_run', { runId })).cancelled).toBe(true);
     await makeDue('slow');
     expect(await runsOf('slow')).toHaveLength(3);
+  });
+
+  test.concurrent('a stored schedule that can no longer be read stops, and says why', async () => {
+    await withTrigger(transform('withdrawn'), { ...NEW_YEAR, timezone: 'Asia/Tokyo' });
+    await tale.sql(`UPDATE triggers SET definition = replace(definition::text, 'Tokyo', 'Edo')::json
+                    WHERE automation_id = (SELECT id FROM automations WHERE name = 'withdrawn')`);
+    await makeDue('withdrawn');
+    expect(await triggerOf('withdrawn')).toMatchObject({
+      lastSkipReason: 'unusable_cron',
+      nextRunAt: null,
+      lastRunId: null,
+    });
   });
 
   test.concurrent('a schedule whose starts are refused tells the developers once', async () => {
@@ -469,20 +498,15 @@ describe('events', () => {
   test('events elsewhere, and task events while task_automation is off, start nothing', async () => {
     const [here, elsewhere] = [await newProject(), await newProject()];
     await withTrigger(transform('local'), on('task.created'), { projectId: here });
-    const setPolicy = async (config: object) => {
-      const changes = [{ kind: 'governance', id: 'task_automation', op: 'set', config }];
-      const [{ key, currentHash }] = (await owner.call('plan_settings', { changes })).changes;
-      await owner.call('apply_settings', { changes, expected: { [key]: currentHash } });
-    };
     await newTask(elsewhere);
-    await setPolicy({ enabled: false, reason: 'Migration' });
+    await setPolicy(owner, 'task_automation', { enabled: false, reason: 'Migration' });
     await newTask(here);
     await outboxIsEmpty();
     expect(await triggerOf('local')).toMatchObject({
       lastRunId: null,
       lastSkipDetail: expect.stringContaining('Migration'),
     });
-    await setPolicy({ enabled: true });
+    await setPolicy(owner, 'task_automation', { enabled: true });
     await newTask(here);
     await outboxIsEmpty();
     expect(await runsOf('local')).toHaveLength(1);
