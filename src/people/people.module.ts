@@ -1,7 +1,7 @@
 import { Module } from '@nestjs/common';
 import { AuditModule } from '../audit/audit.module.js';
 import { AuthModule } from '../auth/auth.module.js';
-import { PoliciesModule } from '../settings/policies/policies.module.js';
+import { SettingsModule } from '../settings/settings.module.js';
 import { AccountController } from './account.controller.js';
 import { AccountsService } from './accounts.service.js';
 import { InvitationsController } from './invitations/invitations.controller.js';
@@ -29,7 +29,7 @@ import { TeamsController } from './teams/teams.controller.js';
 import { TeamsService } from './teams/teams.service.js';
 
 @Module({
-  imports: [AuditModule, AuthModule, PoliciesModule],
+  imports: [AuditModule, AuthModule, SettingsModule],
   controllers: [
     AccountController,
     ApiKeysController,

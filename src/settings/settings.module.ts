@@ -6,7 +6,8 @@ import { FramingMiddleware } from './framing/framing.middleware.js';
 import { KindRegistry } from './kind-registry.js';
 import { DeploymentSettings } from './kinds/deployment-settings.js';
 import { GovernanceKind } from './kinds/governance.kind.js';
-import { PoliciesModule } from './policies/policies.module.js';
+import { PoliciesService } from './policies/policies.service.js';
+import { PolicyRegistry } from './policies/policy-registry.js';
 import { SettingsApplier } from './settings-applier.js';
 import { SettingsPlanner } from './settings-planner.js';
 import { SettingsReader } from './settings-reader.js';
@@ -14,13 +15,13 @@ import { SettingsController } from './settings.controller.js';
 import { SettingsTools } from './settings.tools.js';
 import { UploadsService } from './uploads/uploads.service.js';
 
-const SHARED = [DeploymentSettings, KindRegistry, UploadsService];
+const SHARED = [DeploymentSettings, KindRegistry, PoliciesService, PolicyRegistry, UploadsService];
 
 @Module({
-  imports: [AuditModule, AuthModule, McpModule, PoliciesModule],
+  imports: [AuditModule, AuthModule, McpModule],
   controllers: [SettingsController],
   providers: [GovernanceKind, SettingsApplier, SettingsPlanner, SettingsReader, SettingsTools, ...SHARED],
-  exports: [PoliciesModule, ...SHARED],
+  exports: SHARED,
 })
 export class SettingsModule implements NestModule {
   configure(consumer: MiddlewareConsumer): void {
