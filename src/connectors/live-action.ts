@@ -9,6 +9,8 @@ export interface RunScope {
   organizationId: string;
   runId: string;
   automation: string;
+  /** The project agent whose run this is. */
+  agentId?: string;
   projectId: string | null;
   /** The person who started the run; null when a trigger did. A child has its parent's. */
   startedBy: string | null;
@@ -26,6 +28,8 @@ export interface ActionContext {
   idempotencyKey: string;
   /** The node's `timeoutMs`. The signal given to `send` already enforces it. */
   timeoutMs?: number;
+  /** The agent secrets that the input may name, when an agent makes the call. */
+  secrets?: readonly string[];
 }
 
 export interface PreparedCall {

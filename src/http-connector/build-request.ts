@@ -8,7 +8,9 @@ import { HEADER_NAME, isConnectionHeader } from '../infra/outbound/header-rules.
 export type HttpInput = Partial<HttpSendInput> & { url: string };
 
 const CREDENTIAL_HEADER = /^(authorization|cookie|(x-)?api[-_]?key)$/;
-const HEADER_VALUE = /^[\t -~\u0080-\u00ff]*$/;
+/** `{{secret:NAME}}`, also as a query encodes it. */
+export const SECRET_PLACEHOLDER = /(?:\{\{|%7B%7B)secret(?::|%3A)([\w.-]{1,200})(?:\}\}|%7D%7D)/g;
+export const HEADER_VALUE = /^[\t -~\u0080-\u00ff]*$/;
 
 function inputRefused(message: string, hint?: string): ActionError {
   return new ActionError('CONNECTOR_INPUT_REFUSED', message, { hint });
@@ -33,8 +35,8 @@ export function chooseCredential(
   return found;
 }
 
-export function buildRequest(input: HttpInput, credential: UsableCredential | undefined): Hop {
-  const headers = readHeaders(input, credential);
+export function buildRequest(input: HttpInput, credential: UsableCredential | undefined, hasSecrets = false): Hop {
+  const headers = readHeaders(input, credential, hasSecrets);
   const { method = 'GET', body } = input;
   const url = resolveUrl(input, credential);
   if (body === undefined) return { url, method, headers };
@@ -65,13 +67,18 @@ function encodePart(part: string | number | boolean): string {
   return encodeURIComponent(part);
 }
 
-function readHeaders(input: HttpInput, credential: UsableCredential | undefined): Record<string, string> {
+function readHeaders(
+  input: HttpInput,
+  credential: UsableCredential | undefined,
+  hasSecrets: boolean,
+): Record<string, string> {
   const given = Object.entries(input.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
   if (typeof input.body === 'string' && input.contentType) given.push(['content-type', input.contentType]);
   for (const [name, value] of given) {
     if (!HEADER_NAME.test(name)) throw inputRefused(`${JSON.stringify(name.slice(0, 100))} is not a header name.`);
     if (isConnectionHeader(name)) throw inputRefused(`The header ${name} cannot be set.`);
-    if (CREDENTIAL_HEADER.test(name) || name === credential?.record.apiKeyHeader?.toLowerCase()) {
+    const namesSecret = hasSecrets && value.search(SECRET_PLACEHOLDER) >= 0;
+    if ((CREDENTIAL_HEADER.test(name) && !namesSecret) || name === credential?.record.apiKeyHeader?.toLowerCase()) {
       throw inputRefused(`The header ${name} cannot be set.`, 'Store a credential and name it in `credential`.');
     }
     if (!HEADER_VALUE.test(value)) {

@@ -6,6 +6,7 @@ import { NoRoom } from '../connectors/action-error.js';
 import { ActionRegistry } from '../connectors/action-registry.js';
 import type { ActionContext, PreparedCall } from '../connectors/live-action.js';
 import { requestFailure } from '../connectors/upstream-failures.js';
+import { AgentSecretsService } from '../credentials/agent-secrets.service.js';
 import { CredentialsService } from '../credentials/credentials.service.js';
 import { httpGet, httpSend } from '../engine/catalog/built-in/http.js';
 import { LIMITS } from '../engine/limits.js';
@@ -15,6 +16,7 @@ import { OutboundError } from '../infra/outbound/outbound-error.js';
 import { Outbound, type OutboundRequest } from '../infra/outbound/outbound.js';
 import { Redactor } from '../infra/secrets/redactor.js';
 import { buildRequest, chooseCredential, credentialMissing, type HttpInput } from './build-request.js';
+import { fillSecrets } from './agent-secrets.js';
 import { CallSlots } from './call-slots.js';
 import { readResponse } from './read-response.js';
 
@@ -32,6 +34,7 @@ export class HttpActions {
   constructor(
     private readonly outbound: Outbound,
     private readonly credentials: CredentialsService,
+    private readonly agentSecrets: AgentSecretsService,
     private readonly budgets: BudgetsService,
     config: Config,
     actions: ActionRegistry,
@@ -49,20 +52,22 @@ export class HttpActions {
     const { organizationId } = context.run;
     const credential = chooseCredential(await this.credentials.usableBy(organizationId), context.credential, input.url);
     const request: TimedRequest = {
-      ...buildRequest(input, credential),
+      ...buildRequest(input, credential, Boolean(context.secrets)),
       timeoutMs: input.timeoutMs ?? context.timeoutMs ?? httpGet.readInput(input as JsonObject).timeoutMs,
       finalStatuses: input.okStatuses,
     };
     this.outbound.check(request.url);
     if (input.method) request.headers['idempotency-key'] ??= context.idempotencyKey;
-    let redactor = NOTHING_TO_REDACT;
+    let redactor = context.secrets
+      ? await this.useSecrets(organizationId, context.secrets, request)
+      : NOTHING_TO_REDACT;
     if (credential) {
       const { name, baseUrl } = credential.record;
       const header = await credential.header();
       if (!header) throw credentialMissing(`The credential "${name}" has no secret.`);
       request.headers[header.name] = header.value;
       request.refuseRedirect = (target) => (credential.covers(target) ? undefined : `it leaves ${baseUrl}`);
-      redactor = header.redactor;
+      redactor = header.redactor.with(redactor);
     }
     await this.takeRoom(organizationId);
     const meta: JsonObject = credential ? { credential: credential.record.name } : {};
@@ -81,6 +86,24 @@ export class HttpActions {
         }
       },
     };
+  }
+
+  /** Secrets that this request does not name are redacted too, as its answer may echo an earlier one. */
+  private async useSecrets(
+    organizationId: string,
+    names: readonly string[],
+    request: OutboundRequest,
+  ): Promise<Redactor> {
+    const { origin } = request.url;
+    const values = new Map<string, string>();
+    for (const name of names) {
+      const value = await this.agentSecrets.valueFor(organizationId, name, request.url);
+      if (value !== undefined) values.set(name, value);
+    }
+    if (fillSecrets(request, values)) {
+      request.refuseRedirect = (target) => (target.origin === origin ? undefined : `it leaves ${origin}`);
+    }
+    return new Redactor([...values.values()]);
   }
 
   private async takeRoom(organizationId: string): Promise<void> {

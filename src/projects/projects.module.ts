@@ -12,6 +12,7 @@ import { ProjectsController } from './projects.controller.js';
 import { ProjectsService } from './projects.service.js';
 import { ProjectTools } from './projects.tools.js';
 import { TaskActions } from './tasks/task-actions.js';
+import { TaskHooks } from './tasks/task-hooks.js';
 import { TaskWriter } from './tasks/task-writer.js';
 import { TasksController } from './tasks/tasks.controller.js';
 import { TasksService } from './tasks/tasks.service.js';
@@ -19,7 +20,16 @@ import { TasksService } from './tasks/tasks.service.js';
 @Module({
   imports: [AuditModule, ConnectorsModule, EventsModule, McpModule, NotificationsModule, SettingsModule],
   controllers: [ProjectsController, TasksController, CommentsController],
-  providers: [CommentsService, InstructionKinds, ProjectsService, ProjectTools, TaskActions, TasksService, TaskWriter],
-  exports: [CommentsService, TaskWriter],
+  providers: [
+    CommentsService,
+    InstructionKinds,
+    ProjectsService,
+    ProjectTools,
+    TaskActions,
+    TaskHooks,
+    TasksService,
+    TaskWriter,
+  ],
+  exports: [CommentsService, TaskHooks, TaskWriter],
 })
 export class ProjectsModule {}

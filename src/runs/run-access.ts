@@ -1,17 +1,20 @@
+import { escapeLiteral } from 'pg';
 import { type Actor, hasRole } from '../auth/actor.js';
 import { visibleTo } from '../automations/automation-lookup.js';
 import { Refusal } from '../engine/refusal.js';
 import { readableBy } from '../projects/project-access.js';
 
+/** Other people's private runs aside. */
 export function seesEveryRun(actor: Actor): boolean {
   return hasRole(actor, 'admin');
 }
 
 /** SQL that is true when the actor may see the run `r`. It scopes no organization. */
 export function runVisibleTo(actor: Actor): string {
-  if (seesEveryRun(actor)) return 'true';
+  const isOpen = `(r.private_to IS NULL OR r.private_to = ${escapeLiteral(actor.personId)})`;
+  if (seesEveryRun(actor)) return isOpen;
   // A child runs in its parent's project, wherever it is installed itself.
-  return `CASE WHEN r.project_id IS NULL THEN ${visibleTo(actor, 'r.automation_id')} ELSE ${readableBy(actor, 'r.project_id')} END`;
+  return `${isOpen} AND CASE WHEN r.project_id IS NULL THEN ${visibleTo(actor, 'r.automation_id')} ELSE ${readableBy(actor, 'r.project_id')} END`;
 }
 
 export function runNotFound(): Refusal {

@@ -22,6 +22,9 @@ export function isFinished(status: RunStatus): boolean {
   return !UNFINISHED.includes(status);
 }
 
+/** Begins the name of a project agent's run. It has no automation: its `automationId` is the agent's id. */
+export const AGENT_RUN_PREFIX = 'system/';
+
 /** What is settled when a run starts. */
 export interface Run {
   id: string;
@@ -35,15 +38,18 @@ export interface Run {
   startedBy: string | null;
   startedVia: StartedVia;
   triggerKind: TriggerKind | null;
-  /** Outermost first. */
-  ancestors: { id: string; name: string }[] | null;
+  /** Outermost first. `byModel` marks one whose agent chose to start the next. */
+  ancestors: { id: string; name: string; byModel?: true }[] | null;
   replayOf: string | null;
+  /** The only person who sees the run and decides what it asks, admins included. A child has its parent's. */
+  privateTo: string | null;
 }
 
 /** The columns of a Run, for a query that has `runs` as `r`. */
 export const RUN_COLUMNS = `r.id, r.organization_id AS "organizationId", r.automation_id AS "automationId", r.name,
   r.version, r.document_id AS "documentId", r.project_id AS "projectId", r.mode, r.started_by AS "startedBy",
-  r.started_via AS "startedVia", r.trigger_kind AS "triggerKind", r.ancestors, r.replay_of AS "replayOf"`;
+  r.started_via AS "startedVia", r.trigger_kind AS "triggerKind", r.ancestors, r.replay_of AS "replayOf",
+  r.private_to AS "privateTo"`;
 
 export interface RunEnding {
   status: Exclude<RunStatus, 'queued' | 'running' | 'waiting'>;
@@ -56,6 +62,7 @@ export function scopeOf(run: Run): RunScope {
     organizationId: run.organizationId,
     runId: run.id,
     automation: run.name,
+    agentId: run.name.startsWith(AGENT_RUN_PREFIX) ? run.automationId : undefined,
     projectId: run.projectId,
     startedBy: run.startedBy,
     trigger: run.triggerKind,

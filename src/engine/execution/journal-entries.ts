@@ -99,3 +99,8 @@ export class MemoryJournal implements Journal {
 export function unlessEmpty(computed: Computed): Computed | undefined {
   return Object.keys(computed).length > 0 ? computed : undefined;
 }
+
+/** Of the write that an agent's call made as its `index`th. */
+export function effectKey(key: string, index: number): string {
+  return `${key}/effect/${index}`;
+}

@@ -1,6 +1,6 @@
 import type { Json } from '../values/json.js';
 import type { Effect } from './host.js';
-import type { Skip } from './journal-entries.js';
+import { callKey, effectKey, type Skip } from './journal-entries.js';
 import { type Execution, RunState, type StoredRun } from './run-state.js';
 import type { Step } from './step.js';
 
@@ -88,12 +88,23 @@ function describeSkip({ reason, via = [] }: Skip): string {
   return `It reads ${via.join(', ')}, which gave no output.`;
 }
 
+/** An agent journals its writes as it goes, so that they are listed while it waits and after a cancel. */
+function toolEffects(state: RunState, step: Step, execution: Execution): Effect[] {
+  const effects: Effect[] = [];
+  while (step.type === 'agent') {
+    const effect = state.read<Effect>(effectKey(callKey(step.id, execution), effects.length));
+    if (!effect) break;
+    effects.push(effect);
+  }
+  return effects;
+}
+
 function addEffects(state: RunState, step: Step, executions: Execution[], effects: Effect[]): void {
   const items = state.itemsOf(step);
   for (const execution of executions) {
     const { item, pass, sent, outcome } = execution;
     const position = { ...(item !== undefined && { item }), ...(pass !== undefined && { pass }) };
-    for (const inner of outcome?.effects ?? [])
+    for (const inner of outcome?.effects ?? toolEffects(state, step, execution))
       effects.push({ ...position, ...inner, node: `${step.id}/${inner.node}` });
     if (!sent?.effect || outcome?.status !== 'ok') continue;
     effects.push({

@@ -8,9 +8,13 @@ const SHORTEST_SECRET = 4;
 export class Redactor {
   private readonly spellings: string[];
 
-  constructor(secrets: readonly string[]) {
+  constructor(private readonly secrets: readonly string[]) {
     const spellings = secrets.filter(({ length }) => length >= SHORTEST_SECRET).flatMap(spellingsOf);
     this.spellings = [...new Set(spellings)].sort((a, b) => b.length - a.length);
+  }
+
+  with(other: Redactor): Redactor {
+    return other.secrets.length === 0 ? this : new Redactor([...this.secrets, ...other.secrets]);
   }
 
   text(text: string): string {

@@ -14,8 +14,9 @@ export function isRun(user: TaskUser): user is RunScope {
 }
 
 /** How events and comments name the user. */
-export function authorOf(user: TaskUser): { type: 'user' | 'workflow'; id: string } {
-  return isRun(user) ? { type: 'workflow', id: user.automation } : { type: 'user', id: user.personId };
+export function authorOf(user: TaskUser): { type: 'user' | 'agent' | 'workflow'; id: string } {
+  if (!isRun(user)) return { type: 'user', id: user.personId };
+  return user.agentId ? { type: 'agent', id: user.agentId } : { type: 'workflow', id: user.automation };
 }
 
 export function taskNotFound(): Refusal {

@@ -6,6 +6,7 @@ import type { Transaction } from '../../infra/database/sql.js';
 import { newId } from '../../infra/ids.js';
 import { NotificationsService } from '../../notifications/notifications.service.js';
 import { authorOf, findTask, isRun, type TaskUser } from './task-access.js';
+import { TaskHooks } from './task-hooks.js';
 import { taskPath } from './task-list.js';
 import { Task } from './task.entity.js';
 import type { TaskSummary } from './tasks.dto.js';
@@ -20,6 +21,7 @@ export class TaskWriter {
   constructor(
     private readonly events: EventOutbox,
     private readonly notifications: NotificationsService,
+    private readonly hooks: TaskHooks,
   ) {}
 
   /** Gives the new task's id. */
@@ -57,6 +59,8 @@ export class TaskWriter {
     if (assigneeId && assigneeId !== task.assignee?.id)
       await this.assign(tx, user, { id, projectId, title }, assigneeId);
     await tx.manager.update(Task, { id }, { ...fields, updatedAt: new Date() });
+    if (toStatus === 'in_review' && fromStatus !== toStatus)
+      for (const hook of this.hooks.onReview) await hook(tx, user, id);
     if (toStatus === fromStatus || isRun(user)) return;
     await this.events.raise(tx, {
       name: 'task.status_changed',

@@ -4,7 +4,7 @@ import type { Actor } from '../../auth/actor.js';
 import { Database } from '../../infra/database/database.js';
 import { firstIdAt } from '../../infra/ids.js';
 import { runVisibleTo } from '../run-access.js';
-import { RUN_MODES } from '../run.js';
+import { AGENT_RUN_PREFIX, RUN_MODES } from '../run.js';
 
 const DAY_MS = 86_400_000;
 const TOP_AUTOMATIONS = 10;
@@ -48,12 +48,16 @@ interface Group {
 export class MetricsService {
   constructor(private readonly db: Database) {}
 
-  async read(actor: Actor, { periodDays, mode }: z.infer<typeof metricsRequestSchema>): Promise<z.infer<typeof metricsSchema>> {
+  async read(
+    actor: Actor,
+    { periodDays, mode }: z.infer<typeof metricsRequestSchema>,
+  ): Promise<z.infer<typeof metricsSchema>> {
     const firstDay = Math.floor(Date.now() / DAY_MS) - periodDays + 1;
     const groups = await this.db.rows<Group>(
       `SELECT floor(date_part('epoch', started_at) / 86400)::int AS day, name, status, count(*) AS runs,
               coalesce(date_part('epoch', sum(finished_at - started_at)), 0) * 1000 AS "durationMs"
-       FROM runs r WHERE organization_id = $1 AND id >= $2 AND mode = $3 AND ${runVisibleTo(actor)} GROUP BY 1, 2, 3`,
+       FROM runs r WHERE organization_id = $1 AND id >= $2 AND mode = $3 AND ${runVisibleTo(actor)}
+         AND NOT starts_with(name, '${AGENT_RUN_PREFIX}') GROUP BY 1, 2, 3`,
       [actor.organizationId, firstIdAt('run', (firstDay - periodDays) * DAY_MS), mode],
     );
     const current = groups.filter(({ day }) => day >= firstDay);

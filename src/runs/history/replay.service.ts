@@ -30,8 +30,14 @@ export const replayRequestSchema = z
     mode: z.enum(RUN_MODES).optional().describe('Default: that of the run.'),
     dryRun: z.boolean().optional().describe('Start nothing, and say what would be reused and written again.'),
   })
-  .refine(({ kind, from }) => (kind === 'from') === (from !== undefined), { path: ['from'], error: 'Goes with kind "from", and only with it' })
-  .refine(({ kind, input }) => (kind === 'edited') === (input !== undefined), { path: ['input'], error: 'Goes with kind "edited", and only with it' });
+  .refine(({ kind, from }) => (kind === 'from') === (from !== undefined), {
+    path: ['from'],
+    error: 'Goes with kind "from", and only with it',
+  })
+  .refine(({ kind, input }) => (kind === 'edited') === (input !== undefined), {
+    path: ['input'],
+    error: 'Goes with kind "edited", and only with it',
+  });
 
 export type ReplayRequest = z.infer<typeof replayRequestSchema> & { idempotencyKey?: string };
 
@@ -53,7 +59,8 @@ export class ReplayService {
     const automation = await requireAutomation(this.db, actor, source.name);
     const version = request.version === 'same' ? source.version : selectVersion(automation, request.version);
     const target = { name: source.name, mode: request.mode ?? source.mode, version };
-    if (dryRun) return { plan: await this.describe(actor, source, target, request, version === automation.deployedVersion) };
+    if (dryRun)
+      return { plan: await this.describe(actor, source, target, request, version === automation.deployedVersion) };
 
     const { entries } = await this.plan(source, target, request);
     const started = await this.db.transaction(async (tx) => {
@@ -62,19 +69,29 @@ export class ReplayService {
         input: request.input === undefined ? source.input : request.input,
         projectId: source.projectId,
         replayOf: source.id,
+        privateTo: source.privateTo,
         key: callerKey(idempotencyKey, { ...asked, runId: source.id }),
       });
-      if (entries && !begun.duplicate) await tx.rows('INSERT INTO run_journal VALUES ($1, 0, 0, $2)', [begun.run.id, entries]);
+      if (entries && !begun.duplicate)
+        await tx.rows('INSERT INTO run_journal VALUES ($1, 0, 0, $2)', [begun.run.id, entries]);
       return toStartedView(begun);
     });
     return { ...started, run: started, note: 'Follow it with get_run {runId, waitMs}, then compare_runs.' };
   }
 
-  private async plan(source: WholeRun, target: TargetQuery, { from }: ReplayRequest): Promise<{ plan: ReplayPlan; entries: string }> {
+  private async plan(
+    source: WholeRun,
+    target: TargetQuery,
+    { from }: ReplayRequest,
+  ): Promise<{ plan: ReplayPlan; entries: string }> {
     requireReplayable(source, target.mode, from);
     // Whether the version may run live is the start's to say.
     const anyVersion: TargetQuery = { ...target, mode: 'mock' };
-    const { documentId } = requireRunnable(await loadTarget(this.db, source.organizationId, anyVersion), anyVersion, false);
+    const { documentId } = requireRunnable(
+      await loadTarget(this.db, source.organizationId, anyVersion),
+      anyVersion,
+      false,
+    );
     const { plan, journal } = planReplay({
       source: await this.reader.recorded(source),
       target: compile(await this.documents.get(documentId)),
@@ -84,7 +101,13 @@ export class ReplayService {
     return { plan, entries: [...journal].map(([key, entry]) => journalLine(key, entry)).join('') };
   }
 
-  private async describe(actor: Actor, source: WholeRun, target: TargetQuery, request: ReplayRequest, deployed: boolean): Promise<object> {
+  private async describe(
+    actor: Actor,
+    source: WholeRun,
+    target: TargetQuery,
+    request: ReplayRequest,
+    deployed: boolean,
+  ): Promise<object> {
     const head = {
       kind: request.kind,
       sourceRunId: source.id,
@@ -105,7 +128,9 @@ export class ReplayService {
 
 function requireReplayable(source: WholeRun, mode: RunMode, from: string | undefined): void {
   if (!isFinished(source.status)) {
-    throw new Refusal('conflict', 'REPLAY_RUN_NOT_FINISHED', 'The run has not ended.', { hint: 'Wait for it, or cancel it.' });
+    throw new Refusal('conflict', 'REPLAY_RUN_NOT_FINISHED', 'The run has not ended.', {
+      hint: 'Wait for it, or cancel it.',
+    });
   }
   if (from !== undefined && source.mode === 'mock' && mode === 'live') {
     throw new Refusal('conflict', 'REPLAY_MODE_MISMATCH', 'A live run cannot build on mocked answers.', {

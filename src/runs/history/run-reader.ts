@@ -69,7 +69,8 @@ export class RunReader {
     if (!/^run_\w+$/.test(address.runId)) throw runNotFound();
     if (!seesEveryRun(actor)) await this.row(actor, address);
     const run = await this.wholeRuns.add(address.runId);
-    return requireAt(run?.organizationId === actor.organizationId ? run : undefined, address.projectId);
+    const isOpen = run?.organizationId === actor.organizationId && (run.privateTo ?? actor.personId) === actor.personId;
+    return requireAt(isOpen ? run : undefined, address.projectId);
   }
 
   async recorded(run: WholeRun): Promise<RecordedRun> {
@@ -95,7 +96,12 @@ export class RunReader {
     if (!run) throw runNotFound();
     if (!isFinished(run.status)) return undefined;
     const recorded = await this.recorded(run);
-    return { status: run.status as RunEnding['status'], output: recorded.output, error: recorded.error, ...readTrace(recorded) };
+    return {
+      status: run.status as RunEnding['status'],
+      output: recorded.output,
+      error: recorded.error,
+      ...readTrace(recorded),
+    };
   }
 
   /** The oldest request that holds the run up, its children's included. */

@@ -19,7 +19,7 @@ export type ApprovalRule = z.infer<typeof ruleSchema>;
 export const APPROVAL_POLICY = definePolicy({
   key: 'approval_policy',
   description:
-    'Which writes wait for a person. Without a rule, http.send and the writing tools of MCP servers do. A rule for an action beats one for its connector; otherwise the later rule wins.',
+    'Which writes wait for a person. Without a rule, http.send, the writing tools of MCP servers and every write that an agent chooses do. A rule for an action beats one for its connector; otherwise the later rule wins.',
   schema: z.strictObject({ rules: z.array(ruleSchema).max(200).default([]) }),
   effects: (before, after) => (liftsApproval(before.rules, after.rules) ? ['removes-human-approval'] : []),
 });
@@ -38,7 +38,9 @@ export function liftsApproval(before: readonly ApprovalRule[], after: readonly A
   const external = [...before, ...after].map(({ action, connector }) => action ?? `${connector}.*`).filter(isExternal);
   return [...builtIn, ...external].some((type) => {
     const byDefault = type === httpSend.type || isExternal(type);
-    return (ruledToWait(before, type) ?? byDefault) && !(ruledToWait(after, type) ?? byDefault);
+    const [was, is] = [ruledToWait(before, type), ruledToWait(after, type)];
+    // Every write waits by default when an agent chooses it.
+    return (was !== false && is === false) || (was === true && !(is ?? byDefault));
   });
 }
 

@@ -13,9 +13,13 @@ import type { Run } from '../run.js';
 import { APPROVAL_POLICY, type ApprovalRule, isExternal, liftsApproval, ruledToWait } from './approval-policy.js';
 
 /** Whether a call of this action waits for a person, unless its automation has a grant. */
-export function waitsByPolicy(rules: readonly ApprovalRule[], { definition, approval }: LiveAction): boolean {
+export function waitsByPolicy(
+  rules: readonly ApprovalRule[],
+  { definition, approval }: LiveAction,
+  byModel = false,
+): boolean {
   if (approval === 'always') return true;
-  return definition.effect === 'write' && (ruledToWait(rules, definition.type) ?? approval === 'default');
+  return definition.effect === 'write' && (ruledToWait(rules, definition.type) ?? (byModel || approval === 'default'));
 }
 
 /** Decides which calls wait for a person. */
@@ -34,20 +38,32 @@ export class ApprovalRules {
         'SELECT automation_id AS "automationId", type FROM approval_grants WHERE automation_id = ANY($1)',
         [asked.map(({ automationId }) => automationId)],
       );
-      return asked.map((one) => granted.some((grant) => grant.automationId === one.automationId && grant.type === one.type));
+      return asked.map((one) =>
+        granted.some((grant) => grant.automationId === one.automationId && grant.type === one.type),
+      );
     });
     registry.add(APPROVAL_POLICY, {
       check: (_context, _before, { rules }) => checkNames(rules),
       onChange: async (tx, actor, before, after) => {
-        if (liftsApproval(before.rules, after.rules)) await this.reportLifted(tx, actor, 'The approval policy was changed.');
+        if (liftsApproval(before.rules, after.rules))
+          await this.reportLifted(tx, actor, 'The approval policy was changed.');
       },
     });
   }
 
-  async requiresApproval({ organizationId, automationId }: Run, action: LiveAction): Promise<boolean> {
+  async requiresApproval(
+    { organizationId, automationId, ancestors }: Run,
+    action: LiveAction,
+    isToolCall: boolean,
+  ): Promise<boolean> {
     const { rules } = await this.policies.get(organizationId, APPROVAL_POLICY);
-    if (!waitsByPolicy(rules, action)) return false;
-    return action.approval === 'always' || !(await this.grants.add({ automationId, type: action.definition.type }));
+    if (!waitsByPolicy(rules, action, isToolCall || ancestors?.some(({ byModel }) => byModel))) return false;
+    // A grant is for nodes that an admin could read, not for what a model decides to send.
+    return (
+      isToolCall ||
+      action.approval === 'always' ||
+      !(await this.grants.add({ automationId, type: action.definition.type }))
+    );
   }
 
   /** A key can lift an approval, so every admin hears of it. */
@@ -67,7 +83,8 @@ function checkNames(rules: readonly ApprovalRule[]): void {
   const writes = BUILT_IN_ACTIONS.filter(({ effect }) => effect === 'write').map(({ type }) => type);
   const issues = rules.flatMap((rule, index) => {
     const { action, connector } = rule;
-    if (isExternal(action ?? `${connector}.`) || writes.some((type) => ruledToWait([rule], type) !== undefined)) return [];
+    if (isExternal(action ?? `${connector}.`) || writes.some((type) => ruledToWait([rule], type) !== undefined))
+      return [];
     const message = `Matches no write. The writes are ${writes.join(', ')} and mcp.<server>.<tool>.`;
     return [{ path: `/config/rules/${index}/${action ? 'action' : 'connector'}`, code: 'unknown_name', message }];
   });

@@ -4,7 +4,7 @@ import { Signals } from '../../infra/database/signals.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { newId } from '../../infra/ids.js';
 import { NotificationsService } from '../../notifications/notifications.service.js';
-import { withAncestors } from '../run.js';
+import { AGENT_RUN_PREFIX, type Run, withAncestors } from '../run.js';
 import type { LiveStep } from '../steps/live-step.js';
 import { announceRequests, type NewRequest, type RequestKind, type RequestOutcome } from './request.js';
 
@@ -33,7 +33,9 @@ export class RequestOpener {
     const outcome = step.state.request && (await this.outcomeOf(step.state.request.id));
     if (!outcome) {
       step.lease.hasTies = true;
-      await step.transact(async (tx) => ({ request: { id: await this.open(tx, step, request), expiresAt: request.expiresAt } }));
+      await step.transact(async (tx) => ({
+        request: { id: await this.open(tx, step, request), expiresAt: request.expiresAt },
+      }));
     }
     if (!outcome || outcome.status === 'pending') throw step.wait(request.kind, step.state.request?.expiresAt);
     step.endWait();
@@ -51,23 +53,36 @@ export class RequestOpener {
 
   private async open(tx: Transaction, { run, call }: LiveStep<AskingState>, request: NewRequest): Promise<string> {
     const { kind, subject, expiresAt } = request;
-    const { organizationId, projectId } = run;
+    const { organizationId } = run;
     const id = newId(kind === 'ask' ? 'ask' : 'apr');
     await tx.rows(
       `INSERT INTO run_requests (id, organization_id, run_id, held_runs, kind, node_id, subject, expires_at)
        VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-      [id, organizationId, run.id, withAncestors(run), kind, call.node.id, JSON.stringify(subject), expiresAt ? new Date(expiresAt) : null],
+      [
+        id,
+        organizationId,
+        run.id,
+        withAncestors(run),
+        kind,
+        call.node.id,
+        JSON.stringify(subject),
+        expiresAt ? new Date(expiresAt) : null,
+      ],
     );
-    const deciders = await (projectId
-      ? this.notifications.peopleWhoCanEdit(tx, organizationId, projectId)
-      : this.notifications.peopleWithRole(tx, organizationId, 'member'));
-    await this.notifications.notify(tx, organizationId, deciders, {
+    await this.notifications.notify(tx, organizationId, await this.decidersOf(tx, run), {
       kind: `${kind}.requested`,
-      title: NOTICES[kind](run.name, call.node.type),
+      title: NOTICES[kind](run.name.startsWith(AGENT_RUN_PREFIX) ? 'An agent' : run.name, call.node.type),
       message: `The run waits at its step "${call.node.id}".`,
       link: `/inbox/${id}`,
     });
     await announceRequests(this.signals, tx, organizationId);
     return id;
+  }
+
+  private async decidersOf(tx: Transaction, { organizationId, projectId, privateTo }: Run): Promise<string[]> {
+    if (privateTo) return [privateTo];
+    return projectId
+      ? this.notifications.peopleWhoCanEdit(tx, organizationId, projectId)
+      : this.notifications.peopleWithRole(tx, organizationId, 'member');
   }
 }

@@ -15,7 +15,7 @@ import { announceRequests, type RequestKind, type RequestStatus } from './reques
 import { type Decision, DECISIONS, type RequestView } from './request-schemas.js';
 
 type RequestFacts = Omit<RequestView, 'canDecide' | 'rootRunId'>;
-type RequestRow = RequestFacts & { subject: object; heldRuns: string[] };
+type RequestRow = RequestFacts & { subject: object; heldRuns: string[]; isPrivate: boolean };
 
 /** A person's side of what runs ask: approvals, writes in doubt and questions. Each is settled once. */
 @Injectable()
@@ -29,52 +29,79 @@ export class RequestsService {
   ) {}
 
   /** Oldest first. */
-  async listPending(actor: Actor, kinds: RequestKind[], page: { cursor?: string; limit: number }): Promise<Page<RequestView>> {
-    const rows = await this.select(actor, `q.status = 'pending' AND q.kind = ANY($2) AND q.id > $3 ORDER BY q.id LIMIT $4`, [
-      kinds,
-      readCursor('requests', page.cursor) ?? '',
-      page.limit + 1,
-    ]);
-    return toPage('requests', rows.map((row) => toView(actor, row)), page.limit, ({ id }) => id);
+  async listPending(
+    actor: Actor,
+    kinds: RequestKind[],
+    page: { cursor?: string; limit: number },
+  ): Promise<Page<RequestView>> {
+    const rows = await this.select(
+      actor,
+      `q.status = 'pending' AND q.kind = ANY($2) AND q.id > $3 ORDER BY q.id LIMIT $4`,
+      [kinds, readCursor('requests', page.cursor) ?? '', page.limit + 1],
+    );
+    return toPage(
+      'requests',
+      rows.map((row) => toView(actor, row)),
+      page.limit,
+      ({ id }) => id,
+    );
   }
 
   async get(actor: Actor, id: string): Promise<RequestView> {
-    const [request] = await this.select(actor, 'q.id = $2', [id]);
-    if (!request) throw new Refusal('absent', 'APPROVAL_NOT_FOUND', 'There is no such request.');
-    return toView(actor, request);
+    return toView(actor, await this.require(actor, id));
+  }
+
+  /** The pending requests of a run and of its children, oldest first. */
+  async holdingUp(actor: Actor, runId: string): Promise<RequestView[]> {
+    const rows = await this.select(actor, `q.status = 'pending' AND q.held_runs @> ARRAY[$2::text] ORDER BY q.id`, [
+      runId,
+    ]);
+    return rows.map((row) => toView(actor, row));
   }
 
   async decide(actor: Actor, id: string, { decision, output, reason }: Decision): Promise<RequestView> {
-    const request = await this.get(actor, id);
+    const request = await this.require(actor, id);
     const { kind, status } = DECISIONS[decision];
     if (kind !== request.kind) {
-      const fitting = Object.keys(DECISIONS).filter((name) => DECISIONS[name as Decision['decision']].kind === request.kind);
-      throw new Refusal('invalid', 'INVALID_BODY', `"${decision}" does not settle a request of the kind ${request.kind}.`, {
-        hint: fitting.length > 0 ? `Decide one of: ${fitting.join(', ')}.` : 'Answer the question instead.',
-      });
+      const fitting = Object.keys(DECISIONS).filter(
+        (name) => DECISIONS[name as Decision['decision']].kind === request.kind,
+      );
+      throw new Refusal(
+        'invalid',
+        'INVALID_BODY',
+        `"${decision}" does not settle a request of the kind ${request.kind}.`,
+        {
+          hint: fitting.length > 0 ? `Decide one of: ${fitting.join(', ')}.` : 'Answer the question instead.',
+        },
+      );
     }
-    if (await this.settle(actor, request, status, (decision === 'happened' ? output : reason) ?? null)) return this.get(actor, id);
+    if (await this.settle(actor, request, status, (decision === 'happened' ? output : reason) ?? null))
+      return this.get(actor, id);
     throw new Refusal('conflict', 'APPROVAL_NOT_PENDING', 'This was already decided, or its run has ended.');
   }
 
   /** The run may be the one that asks, or one that waits for it. */
   async answer(actor: Actor, address: RunAddress, askId: string, answer: string): Promise<void> {
-    if (answer.trim() === '') throw new Refusal('invalid', 'EMPTY_ANSWER', 'The answer is blank.', { hint: "Send the person's words." });
+    if (answer.trim() === '')
+      throw new Refusal('invalid', 'EMPTY_ANSWER', 'The answer is blank.', { hint: "Send the person's words." });
     await this.reader.row(actor, address);
     const [ask] = await this.select(actor, `q.id = $2 AND q.kind = 'ask'`, [askId]);
     const hint = 'get_run shows the open question under run.ask.';
-    if (!ask?.heldRuns.includes(address.runId)) throw new Refusal('absent', 'HUMAN_ASK_NOT_FOUND', 'This run has no such question.', { hint });
+    if (!ask?.heldRuns.includes(address.runId))
+      throw new Refusal('absent', 'HUMAN_ASK_NOT_FOUND', 'This run has no such question.', { hint });
     if (await this.settle(actor, ask, 'answered', answer)) return;
     if (ask.status === 'expired' || (ask.status === 'pending' && (ask.expiresAt ?? Infinity) <= Date.now())) {
       throw new Refusal('conflict', 'HUMAN_ASK_EXPIRED', 'The question has expired.', { hint });
     }
-    throw new Refusal('conflict', 'HUMAN_ASK_NOT_PENDING', 'The question was already answered, or its run has ended.', { hint });
+    throw new Refusal('conflict', 'HUMAN_ASK_NOT_PENDING', 'The question was already answered, or its run has ended.', {
+      hint,
+    });
   }
 
   /** Whether the request was still open. */
-  private async settle(actor: Actor, request: RequestFacts, status: RequestStatus, response: Json): Promise<boolean> {
+  private async settle(actor: Actor, request: RequestRow, status: RequestStatus, response: Json): Promise<boolean> {
     const { id, kind, runId, nodeId, projectId, automation } = request;
-    if (projectId) await requireEditableProject(this.db, actor, projectId);
+    if (projectId && !request.isPrivate) await requireEditableProject(this.db, actor, projectId);
     return this.db.transaction(async (tx) => {
       // The run first, as a cancel locks them.
       await tx.rows('SELECT FROM runs WHERE id = $1 FOR NO KEY UPDATE', [runId]);
@@ -86,15 +113,26 @@ export class RequestsService {
       if (!settled) return false;
       await this.queue.wake(tx, runId);
       await announceRequests(this.signals, tx, actor.organizationId);
-      await this.audit.record(tx, actor, `${kind === 'ask' ? 'ask' : 'approval'}.${status}`, id, { runId, nodeId, automation });
+      await this.audit.record(tx, actor, `${kind === 'ask' ? 'ask' : 'approval'}.${status}`, id, {
+        runId,
+        nodeId,
+        automation,
+      });
       return true;
     });
+  }
+
+  private async require(actor: Actor, id: string): Promise<RequestRow> {
+    const [request] = await this.select(actor, 'q.id = $2', [id]);
+    if (!request) throw new Refusal('absent', 'APPROVAL_NOT_FOUND', 'There is no such request.');
+    return request;
   }
 
   private select(actor: Actor, rest: string, values: unknown[]): Promise<RequestRow[]> {
     return this.db.rows<RequestRow>(
       `SELECT q.id, q.kind, q.status, q.run_id AS "runId", q.held_runs AS "heldRuns", q.node_id AS "nodeId", q.subject,
               r.name AS automation, r.version, r.project_id AS "projectId", q.decided_by AS "decidedBy",
+              r.private_to IS NOT NULL AS "isPrivate",
               ${asEpochMs('q.created_at')} AS "createdAt", ${asEpochMs('q.expires_at')} AS "expiresAt"
        FROM run_requests q JOIN runs r ON r.id = q.run_id
        WHERE q.organization_id = $1 AND ${runVisibleTo(actor)} AND ${rest}`,
@@ -103,11 +141,11 @@ export class RequestsService {
   }
 }
 
-function toView(actor: Actor, { subject, heldRuns, ...request }: RequestRow): RequestView {
+function toView(actor: Actor, { subject, heldRuns, isPrivate, ...request }: RequestRow): RequestView {
   return {
     ...request,
     ...subject,
     rootRunId: heldRuns[1] ?? request.runId,
-    canDecide: request.status === 'pending' && (request.projectId === null || hasRole(actor, 'editor')),
+    canDecide: request.status === 'pending' && (isPrivate || request.projectId === null || hasRole(actor, 'editor')),
   };
 }

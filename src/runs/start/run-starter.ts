@@ -5,6 +5,7 @@ import { DocumentsService } from '../../automations/documents.service.js';
 import { readRunInput } from '../../automations/run-input.js';
 import type { TriggerKind } from '../../connectors/live-action.js';
 import { checkRunInput, compile } from '../../engine/execution/execute.js';
+import type { Automation } from '../../engine/document/automation.js';
 import { Refusal } from '../../engine/refusal.js';
 import type { Json } from '../../engine/values/json.js';
 import { Batcher } from '../../infra/batcher.js';
@@ -41,6 +42,9 @@ export interface StartRequest extends TargetQuery, ProjectChoice {
   /** For a caller who must watch the run before it exists. */
   id?: string;
   replayOf?: string;
+  /** The parent's agent chose this child, so its writes wait as the agent's own would. */
+  byModel?: true;
+  privateTo?: string | null;
 }
 
 export interface Started {
@@ -48,6 +52,15 @@ export interface Started {
   /** The key had started this run before. */
   duplicate: boolean;
 }
+
+export type AgentRunStart = Pick<
+  Run,
+  'organizationId' | 'projectId' | 'startedBy' | 'startedVia' | 'triggerKind' | 'privateTo'
+> & {
+  agentId: string;
+  document: Automation;
+  input: Json;
+};
 
 export const byPerson = (actor: Actor): Starter => ({ organizationId: actor.organizationId, actor });
 
@@ -85,11 +98,44 @@ export class RunStarter {
     return started;
   }
 
-  private enqueue({ id, organizationId }: Run): void {
+  /** Starts a live run of a built-in document, which no automation holds. The caller has checked access. */
+  async startForAgent(tx: Transaction, start: AgentRunStart): Promise<string> {
+    const { organizationId, agentId, document, projectId, startedBy, startedVia, triggerKind, privateTo, input } =
+      start;
+    const id = newId('run');
+    const documentId = await this.documents.store(tx, organizationId, document);
+    await tx.rows(
+      `INSERT INTO runs (id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by,
+                         started_via, trigger_kind, private_to, input)
+       VALUES ($1, $2, $3, $4, 1, $5, $6, 'live', $7, $8, $9, $10, $11)`,
+      [
+        id,
+        organizationId,
+        agentId,
+        document.name,
+        documentId,
+        projectId,
+        startedBy,
+        startedVia,
+        triggerKind,
+        privateTo,
+        JSON.stringify(input),
+      ],
+    );
+    tx.afterCommit(() => this.enqueue({ id, organizationId }));
+    return id;
+  }
+
+  private enqueue({ id, organizationId }: Pick<Run, 'id' | 'organizationId'>): void {
     this.queue.add({ id, organizationId, epoch: 0 });
   }
 
-  private async begin(sql: Sql, starter: Starter, request: StartRequest, insert: (run: NewRun) => Promise<boolean>): Promise<Started> {
+  private async begin(
+    sql: Sql,
+    starter: Starter,
+    request: StartRequest,
+    insert: (run: NewRun) => Promise<boolean>,
+  ): Promise<Started> {
     const { organizationId, actor } = starter;
     if (actor && request.mode === 'live') requireRole(actor, 'developer');
     const cacheKey = `${organizationId} ${request.mode} ${request.version} ${request.name}`;
@@ -117,7 +163,10 @@ export class RunStarter {
     const input = actor?.door === 'mcp' ? readRunInput(automation, request.input) : request.input;
     const refused = checkRunInput(compile(automation), input);
     if (refused) {
-      throw new Refusal('invalid', 'AUTOMATION_INPUT_INVALID', refused.message, { hint: refused.hint, data: refused.params });
+      throw new Refusal('invalid', 'AUTOMATION_INPUT_INVALID', refused.message, {
+        hint: refused.hint,
+        data: refused.params,
+      });
     }
     const run: Run = {
       id: request.id ?? newId('run'),
@@ -131,8 +180,11 @@ export class RunStarter {
       startedBy: actor?.personId ?? parent?.startedBy ?? null,
       startedVia: actor?.door ?? trigger ?? 'parent',
       triggerKind: trigger ?? parent?.triggerKind ?? null,
-      ancestors: parent ? [...(parent.ancestors ?? []), { id: parent.id, name: parent.name }] : null,
+      ancestors: parent
+        ? [...(parent.ancestors ?? []), { id: parent.id, name: parent.name, byModel: request.byModel }]
+        : null,
       replayOf: request.replayOf ?? null,
+      privateTo: request.privateTo ?? parent?.privateTo ?? null,
     };
     return { run, revision: target.revision, inputJson: JSON.stringify(input), key: request.key };
   }

@@ -61,7 +61,7 @@ export class ActionStep implements StepRunner {
   }
 
   private async getApproval(step: Step, action: LiveAction): Promise<void> {
-    if (!step.state.request && !(await this.rules.requiresApproval(step.run, action))) return;
+    if (!step.state.request && !(await this.rules.requiresApproval(step.run, action, Boolean(step.byAgent)))) return;
     const { status, response } = await this.requests.ask(step, { kind: 'approval', subject: exactCall(step) });
     if (status === 'approved') return step.save({ approved: true });
     const reason = typeof response === 'string' ? `: ${response}` : '.';
@@ -77,7 +77,12 @@ export class ActionStep implements StepRunner {
       const message = `The outcome of this write is unknown, and a person chose to fail it. ${cause}`;
       throw new ActionError('EFFECT_IN_DOUBT_FAILED', message, { code: 'effect_in_doubt' });
     }
-    step.save({ sent: undefined, doubt: undefined, approved: true, done: status === 'happened' ? { output: response } : undefined });
+    step.save({
+      sent: undefined,
+      doubt: undefined,
+      approved: true,
+      done: status === 'happened' ? { output: response } : undefined,
+    });
   }
 }
 
@@ -109,11 +114,12 @@ async function callRemotely(step: Step, action: RemoteAction, context: ActionCon
   }
 }
 
-function contextOf({ run, call }: Step): ActionContext {
+function contextOf({ run, call, byAgent }: Step): ActionContext {
   return {
     run: scopeOf(run),
     credential: call.node.credential,
     timeoutMs: call.node.timeoutMs,
+    secrets: byAgent?.secrets,
     idempotencyKey: sha256(`${run.id}/${call.key}`).slice(0, 32),
   };
 }

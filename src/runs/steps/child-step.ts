@@ -58,13 +58,20 @@ export class ChildStep implements StepRunner {
     }
   }
 
-  private async start(tx: Transaction, { run: parent, call }: Step, id: string): Promise<void> {
+  private async start(tx: Transaction, { run: parent, call, byAgent }: Step, id: string): Promise<void> {
     const reference = call.node.automation ?? '';
     const details = { code: 'node_error', params: { automation: reference } };
     if ((parent.ancestors?.length ?? 0) >= LIMITS.childDepth) {
       throw new ActionError('SUBAUTOMATION_TOO_DEEP', `Children may nest at most ${LIMITS.childDepth} deep.`, details);
     }
-    const request = { id, name: '', ...parseChildReference(reference), mode: 'live', input: call.input } as const;
+    const request = {
+      id,
+      name: '',
+      ...parseChildReference(reference),
+      mode: 'live',
+      input: call.input,
+      byModel: byAgent && true,
+    } as const;
     try {
       await this.starter.startInTransaction(tx, { organizationId: parent.organizationId, parent }, request);
     } catch (error) {

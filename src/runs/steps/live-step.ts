@@ -48,6 +48,8 @@ export class LiveStep<State extends object = object> {
   constructor(
     readonly call: OutsideCall,
     readonly lease: Lease,
+    /** Present when the call is an agent's use of a tool. */
+    readonly byAgent?: { secrets: readonly string[] },
   ) {
     this.stateKey = `host:${call.key}`;
     this.state = JSON.parse(lease.get(this.stateKey) ?? '{}') as Partial<State> & StepState;

@@ -18,6 +18,7 @@ export class Runs1800000000050 extends SqlMigration {
       parent_id id,
       ancestors json,
       replay_of id,
+      private_to id,
       input json NOT NULL,
       started_at timestamptz NOT NULL DEFAULT now(),
 

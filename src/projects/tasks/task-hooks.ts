@@ -1,0 +1,13 @@
+import { Injectable } from '@nestjs/common';
+import type { JsonObject } from '../../engine/values/json.js';
+import type { Sql, Transaction } from '../../infra/database/sql.js';
+import type { TaskUser } from './task-access.js';
+
+/** What the modules that build on tasks add to them, in their constructors. */
+@Injectable()
+export class TaskHooks {
+  /** Run in the transaction that moves a task to `in_review`. */
+  readonly onReview: ((tx: Transaction, user: TaskUser, taskId: string) => Promise<void>)[] = [];
+  /** The `agentRun` of task.get. */
+  agentRunOf: (sql: Sql, taskId: string, runId: string) => Promise<JsonObject | null> = () => Promise.resolve(null);
+}
