@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: with-servers.sh COMMAND...
+# Usage: with-servers.sh [--programs-only] COMMAND...
 # Runs the command with a throwaway PostgreSQL in TALE_TEST_POSTGRES_URL, and with redis-server on PATH.
+# With --programs-only it starts nothing, for a command that starts its own servers.
 set -euo pipefail
 
 tools=${TALE_TOOLS_DIR:-${TMPDIR:-/tmp}/tale-mcp-tools}/servers
@@ -13,6 +14,7 @@ if [ ! -x "$tools/bin/postgres" ]; then
   fi
 fi
 PATH="$tools/bin:$(printf '%s:' /usr/lib/postgresql/*/bin)$PATH"
+if [ "$1" = --programs-only ]; then exec "${@:2}"; fi
 
 # PostgreSQL refuses to run as root.
 unprivileged() {

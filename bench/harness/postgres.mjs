@@ -1,15 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import pg from 'pg';
+import { query } from '../../scripts/support/query.mjs';
 
-export async function query(url, text, values) {
-  const client = new pg.Client({ connectionString: url });
-  await client.connect();
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
-  }
-}
+export { query };
 
 function clusterUrl() {
   const url = process.env.TALE_TEST_POSTGRES_URL;

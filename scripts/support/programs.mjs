@@ -1,4 +1,4 @@
-// Child processes for the benchmark and the conformance run. None outlives the script that started it.
+// Child processes for the scripts and the benchmark. None outlives the script that started it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
@@ -21,8 +21,12 @@ export async function freePort() {
 export class Program {
   output = '';
 
-  constructor(command, args, env = {}) {
-    this.child = spawn(command, args, { env: { PATH: process.env.PATH, ...env }, stdio: ['ignore', 'pipe', 'pipe'] });
+  constructor(command, args, env = {}, options = {}) {
+    this.child = spawn(command, args, {
+      ...options,
+      env: { PATH: process.env.PATH, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
     for (const stream of [this.child.stdout, this.child.stderr]) {
       stream.setEncoding('utf8').on('data', (text) => (this.output = this.output.slice(-KEPT_OUTPUT) + text));
     }
@@ -52,13 +56,13 @@ export class Program {
     return this;
   }
 
-  stop() {
-    this.child.kill('SIGTERM');
+  stop(signal = 'SIGTERM') {
+    this.child.kill(signal);
     return this.ended;
   }
 }
 
 /** Newest first, so that a server stops before what it depends on. */
-export async function stopPrograms() {
-  for (const program of [...running].reverse()) await program.stop();
+export async function stopPrograms(signal) {
+  for (const program of [...running].reverse()) await program.stop(signal);
 }

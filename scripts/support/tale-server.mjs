@@ -32,10 +32,10 @@ export class TaleServer {
   }
 
   /** After a stop, it comes back on the same port and data. */
-  async start() {
+  async start(role = 'all') {
     this.env.PORT ??= String(await freePort());
     this.url = `http://127.0.0.1:${this.env.PORT}`;
-    this.program = new Program(process.execPath, [...this.nodeFlags, MAIN, 'serve'], this.env);
+    this.program = new Program(process.execPath, [...this.nodeFlags, MAIN, 'serve', '--role', role], this.env);
     await this.program.printed('tale-mcp is ready');
     return this;
   }
