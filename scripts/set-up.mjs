@@ -4,12 +4,14 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
+const GENERATED = /schema\.d\.ts$|node_modules/;
+
 const filesOf = (path) =>
   statSync(path).isDirectory() ? readdirSync(path).flatMap((name) => filesOf(join(path, name))) : [path];
 
 function runIfChanged(command, inputs, stampFile) {
   const hash = createHash('sha256');
-  for (const file of inputs.flatMap(filesOf)) hash.update(file).update(readFileSync(file));
+  for (const file of inputs.flatMap(filesOf).filter((path) => !GENERATED.test(path))) hash.update(file).update(readFileSync(file));
   const stamp = hash.digest('hex');
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
   console.error(`> ${command}`);
@@ -22,4 +24,4 @@ runIfChanged(
   ['package-lock.json'],
   'node_modules/.installed',
 );
-runIfChanged('npm run --silent build', ['package-lock.json', 'tsconfig.json', 'ormconfig.ts', 'src'], 'dist/.built');
+runIfChanged('npm run --silent build', ['package-lock.json', 'tsconfig.json', 'ormconfig.ts', 'src', 'console'], 'dist/.built');

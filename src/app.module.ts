@@ -2,6 +2,7 @@ import { type DynamicModule, Module } from '@nestjs/common';
 import { AuthModule } from './auth/auth.module.js';
 import { BrandingModule } from './branding/branding.module.js';
 import { AutomationsModule } from './automations/automations.module.js';
+import { ConsoleModule } from './console/console.module.js';
 import { CredentialsModule } from './credentials/credentials.module.js';
 import { HealthModule } from './health/health.module.js';
 import { HttpConnectorModule } from './http-connector/http-connector.module.js';
@@ -42,6 +43,6 @@ const FEATURES = [
 @Module({})
 export class AppModule {
   static with(config: Config, database: Database): DynamicModule {
-    return { module: AppModule, imports: [InfraModule.with(config, database), ...FEATURES] };
+    return { module: AppModule, imports: [InfraModule.with(config, database), ...FEATURES, ConsoleModule] };
   }
 }

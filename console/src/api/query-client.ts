@@ -1,0 +1,32 @@
+import { MutationCache, QueryCache, QueryClient } from '@tanstack/react-query';
+import { Refusal } from './refusal';
+
+export const SESSION_KEY = ['session'];
+const SESSION_CODES = ['UNAUTHORIZED', 'SECOND_FACTOR_REQUIRED', 'PASSWORD_CHANGE_REQUIRED', 'ENROLMENT_REQUIRED'];
+
+function noticeEndedSession(error: unknown): void {
+  if (SESSION_CODES.includes(Refusal.from(error).code)) void queryClient.invalidateQueries({ queryKey: SESSION_KEY });
+}
+
+function mayPass(error: unknown): boolean {
+  const { status } = Refusal.from(error);
+  return status === 0 || status === 429 || status > 500;
+}
+
+export const queryClient: QueryClient = new QueryClient({
+  queryCache: new QueryCache({ onError: noticeEndedSession }),
+  // Any change reloads what is on screen, so no screen has to know which lists its change touches.
+  mutationCache: new MutationCache({ onError: noticeEndedSession, onSuccess: () => void refresh('') }),
+  defaultOptions: {
+    // The server may be on this very machine, so being offline says nothing.
+    queries: { networkMode: 'always', retry: (failures, error) => failures < 2 && mayPass(error) },
+    mutations: { networkMode: 'always' },
+  },
+});
+
+/** Reloads the queries whose route starts with one of the prefixes. A key is `[method, route, parameters]`. */
+export function refresh(...prefixes: string[]): Promise<void> {
+  return queryClient.invalidateQueries({
+    predicate: ({ queryKey: [, route = ''] }) => prefixes.some((prefix) => String(route).startsWith(prefix)),
+  });
+}

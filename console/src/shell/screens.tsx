@@ -1,0 +1,67 @@
+import { Button } from '@mantine/core';
+import { Compass, Lock } from 'lucide-react';
+import { type ReactNode, Suspense, useEffect } from 'react';
+import { Link, Route, Routes, useLocation } from 'react-router';
+import { EmptyState } from '../ui/empty-state';
+import { PageHeader } from '../ui/page-header';
+import { Loading } from '../ui/query-state';
+import { CrashBoundary } from './crash-boundary';
+import { destinationAt } from './navigation';
+import { ROUTES } from './routes';
+import { useViewer } from './session';
+
+function Refused({ page, title, children }: { page: string; title: string; children: ReactNode }): ReactNode {
+  return (
+    <>
+      <PageHeader title={page} />
+      <EmptyState icon={Lock} title={title}>{children}</EmptyState>
+    </>
+  );
+}
+
+function NotFound(): ReactNode {
+  const back = <Button component={Link} to="/inbox">Go to the inbox</Button>;
+  return (
+    <>
+      <PageHeader title="Not found" />
+      <EmptyState icon={Compass} title="There is no page at this address" action={back}>
+        Check the link, or choose a screen from the menu.
+      </EmptyState>
+    </>
+  );
+}
+
+/** The screen of the current URL, or why it is not shown. */
+export function Screens({ refusedSlug }: { refusedSlug?: string }): ReactNode {
+  const { may, organization } = useViewer();
+  const { pathname, search } = useLocation();
+  const destination = destinationAt(pathname);
+  useEffect(() => void scrollTo(0, 0), [pathname]);
+
+  if (refusedSlug !== undefined && new URLSearchParams(search).get('org')?.toLowerCase() === refusedSlug) {
+    return (
+      <Refused page="Another organization" title={`You are not a member of "${refusedSlug}"`}>
+        Ask one of its admins for an invitation, or choose a screen of {organization.name} from the menu.
+      </Refused>
+    );
+  }
+  if (destination?.role && !may(destination.role)) {
+    return (
+      <Refused page={destination.label} title="You do not have access to this screen">
+        It needs the {destination.role} role or a higher one; yours is {organization.role}. An admin of the organization can change your role.
+      </Refused>
+    );
+  }
+  return (
+    <CrashBoundary resetOn={pathname}>
+      <Suspense fallback={<Loading />}>
+        <Routes>
+          {Object.entries(ROUTES).map(([path, Screen]) => (
+            <Route key={path} path={path} element={<Screen />} />
+          ))}
+          <Route path="*" element={<NotFound />} />
+        </Routes>
+      </Suspense>
+    </CrashBoundary>
+  );
+}

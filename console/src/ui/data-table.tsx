@@ -1,0 +1,107 @@
+import { Anchor, Button, Center, Paper, Table } from '@mantine/core';
+import { useWindowVirtualizer } from '@tanstack/react-virtual';
+import { type MouseEvent, type ReactNode, useEffect, useState } from 'react';
+import { Link, useNavigate } from 'react-router';
+import type { Pages } from '../api/use-pages';
+import { QueryState } from './query-state';
+import classes from './ui.module.css';
+
+export interface Column<Row> {
+  header: string;
+  cell: (row: Row) => ReactNode;
+  /** In pixels. Columns without one share the rest. */
+  width?: number;
+  align?: 'right';
+  /** Left out on a narrow screen. */
+  optional?: boolean;
+}
+
+interface Props<Row> {
+  label: string;
+  columns: Column<Row>[];
+  rowKey: (row: Row) => string | number;
+  /** Makes the first cell a link, and the whole row follow it. */
+  href?: (row: Row) => string;
+  empty: ReactNode;
+}
+
+const ROW_HEIGHT = 44;
+const OVERSCAN = 10;
+
+/** A table that scrolls with the page and draws only the rows in view. */
+export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd?: () => void }): ReactNode {
+  const { label, columns, rows, rowKey, href, empty, onEnd } = props;
+  const navigate = useNavigate();
+  const [body, setBody] = useState<HTMLElement | null>(null);
+  const top = body ? Math.round(body.getBoundingClientRect().top + scrollY) : 0;
+  const virtualizer = useWindowVirtualizer({ count: rows.length, estimateSize: () => ROW_HEIGHT, overscan: OVERSCAN, scrollMargin: top, useFlushSync: false });
+  const drawn = virtualizer.getVirtualItems();
+  const isAtEnd = drawn.at(-1)?.index === rows.length - 1;
+  useEffect(() => void (isAtEnd && onEnd?.()), [isAtEnd, onEnd]);
+  if (rows.length === 0) return empty;
+
+  const above = (drawn[0]?.start ?? top) - top;
+  const below = virtualizer.getTotalSize() - ((drawn.at(-1)?.end ?? top) - top);
+  const follow = (event: MouseEvent, row: Row): void => {
+    const target = event.target as Element;
+    const isOwnClick = event.currentTarget.contains(target) && !target.closest('a, button, input, label, select');
+    if (href && isOwnClick && !getSelection()?.toString()) void navigate(href(row));
+  };
+  return (
+    <Paper withBorder className={classes.tableFrame}>
+      <Table aria-label={label} aria-rowcount={rows.length + 1} layout="fixed" horizontalSpacing="md" verticalSpacing={10} highlightOnHover={Boolean(href)}>
+        <Table.Thead>
+          <Table.Tr aria-rowindex={1}>
+            {columns.map(({ header, width, align, optional }) => (
+              <Table.Th key={header} w={width} ta={align} visibleFrom={optional ? 'md' : undefined}>{header}</Table.Th>
+            ))}
+          </Table.Tr>
+        </Table.Thead>
+        <Table.Tbody ref={setBody}>
+          {above > 0 && <tr aria-hidden style={{ height: above }} />}
+          {drawn.map(({ index }) => {
+            const row = rows[index] as Row;
+            return (
+              <Table.Tr key={rowKey(row)} ref={virtualizer.measureElement} data-index={index} aria-rowindex={index + 2} mod={{ linked: Boolean(href) }} onClick={(event) => follow(event, row)}>
+                {columns.map(({ header, cell, align, optional }, position) => (
+                  <Table.Td key={header} ta={align} visibleFrom={optional ? 'md' : undefined}>
+                    {href && position === 0 ? (
+                      <Anchor component={Link} to={href(row)} inherit c="inherit" fw={550} underline="never">{cell(row)}</Anchor>
+                    ) : (
+                      cell(row)
+                    )}
+                  </Table.Td>
+                ))}
+              </Table.Tr>
+            );
+          })}
+          {below > 0 && <tr aria-hidden style={{ height: below }} />}
+        </Table.Tbody>
+      </Table>
+    </Paper>
+  );
+}
+
+export function LoadMore({ pages }: { pages: Pages<unknown> }): ReactNode {
+  if (!pages.hasMore) return null;
+  return (
+    <Center mt="sm">
+      <Button variant="subtle" size="xs" onClick={pages.loadMore}>Load more</Button>
+    </Center>
+  );
+}
+
+/** A `DataTable` of `usePages`, which loads the next page as its end comes into view. */
+export function PagedTable<Row>({ pages, ...table }: Props<Row> & { pages: Pages<Row> }): ReactNode {
+  const mayLoad = pages.hasMore && !pages.isFetching && !pages.error;
+  return (
+    <QueryState query={pages}>
+      {(rows) => (
+        <>
+          <DataTable {...table} rows={rows} onEnd={mayLoad ? pages.loadMore : undefined} />
+          <LoadMore pages={pages} />
+        </>
+      )}
+    </QueryState>
+  );
+}

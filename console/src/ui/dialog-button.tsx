@@ -1,0 +1,60 @@
+import { Button, type ButtonProps, Modal, Text } from '@mantine/core';
+import { useDisclosure } from '@mantine/hooks';
+import type { ReactNode } from 'react';
+import { Form, useApiForm } from './form';
+import { toast } from './use-action';
+
+interface DialogProps extends Omit<ButtonProps, 'children'> {
+  label: string;
+  title: string;
+  width?: string;
+  /** Mounted afresh each time that the dialog opens. */
+  children: (close: () => void) => ReactNode;
+}
+
+/** A button that opens a dialog. A click beside the dialog does not close it, since it may hold what was typed. */
+export function DialogButton({ label, title, width, children, ...button }: DialogProps): ReactNode {
+  const [opened, { open, close }] = useDisclosure();
+  return (
+    <>
+      <Button {...button} onClick={open}>{label}</Button>
+      <Modal opened={opened} onClose={close} title={title} size={width} closeOnClickOutside={false}>
+        {children(close)}
+      </Modal>
+    </>
+  );
+}
+
+interface Question {
+  /** What will happen. */
+  children: ReactNode;
+  confirmLabel?: string;
+  onConfirm: () => Promise<unknown>;
+  /** The notice on success. */
+  done?: string;
+  danger?: boolean;
+}
+
+function Confirmation({ children, confirmLabel, onConfirm, done, danger, close }: Question & { confirmLabel: string; close: () => void }): ReactNode {
+  const onDone = (): void => {
+    close();
+    if (done) toast(done);
+  };
+  const form = useApiForm({ initialValues: {}, submit: onConfirm, onDone });
+  return (
+    <Form form={form} submitLabel={confirmLabel} onCancel={close} danger={danger}>
+      <Text component="div" size="sm">{children}</Text>
+    </Form>
+  );
+}
+
+/** A button that asks first, and shows a refusal in its dialog. */
+export function ConfirmButton({ children, confirmLabel, onConfirm, done, danger, ...dialog }: Omit<DialogProps, 'children'> & Question): ReactNode {
+  return (
+    <DialogButton variant="default" {...dialog}>
+      {(close) => (
+        <Confirmation {...{ onConfirm, done, danger, close }} confirmLabel={confirmLabel ?? dialog.label}>{children}</Confirmation>
+      )}
+    </DialogButton>
+  );
+}

@@ -1,0 +1,25 @@
+import { Box, Group, Paper, Text, Title } from '@mantine/core';
+import type { ReactNode } from 'react';
+
+interface Props {
+  title: string;
+  description?: ReactNode;
+  actions?: ReactNode;
+  children?: ReactNode;
+}
+
+/** A titled card within a screen. */
+export function Section({ title, description, actions, children }: Props): ReactNode {
+  return (
+    <Paper component="section" withBorder p="lg" miw={0}>
+      <Group justify="space-between" align="flex-start" mb={children ? 'md' : 0}>
+        <Box flex="1 1 200px" miw={0}>
+          <Title order={2}>{title}</Title>
+          {description && <Text component="div" size="sm" c="dimmed" mt={2}>{description}</Text>}
+        </Box>
+        {actions && <Group gap="xs">{actions}</Group>}
+      </Group>
+      {children}
+    </Paper>
+  );
+}

@@ -1,0 +1,23 @@
+import { constants } from 'node:zlib';
+import { defineConfig } from 'vite';
+import { compression, defineAlgorithm } from 'vite-plugin-compression2';
+
+// The highest quality takes ten times as long, which a first `npm start` would feel.
+const brotli = defineAlgorithm('brotliCompress', { params: { [constants.BROTLI_PARAM_QUALITY]: 6 } });
+
+export default defineConfig({
+  plugins: [compression({ algorithms: ['gzip', brotli], include: /\.(js|css|svg)$/ })],
+  build: {
+    outDir: '../dist/console',
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    reportCompressedSize: false,
+    rolldownOptions: {
+      checks: { moduleLevelDirective: false, pluginTimings: false },
+      // One file for the shell compresses better than the dozens that the screens would split it into.
+      output: { codeSplitting: { groups: [{ name: 'shell', tags: ['$initial'] }] } },
+    },
+    chunkSizeWarningLimit: 800,
+  },
+  server: { proxy: { '/api': { target: `http://127.0.0.1:${process.env.PORT ?? 3000}`, changeOrigin: false } } },
+});

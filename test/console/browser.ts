@@ -1,0 +1,89 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
+import axe from 'axe-core';
+import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import { Installation, OWNER } from '../support/installation.ts';
+
+const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
+
+function findChromium() {
+  const paths = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
+  const found = paths.find((path) => existsSync(path));
+  if (!found) throw new Error(`The console's tests need one of these on PATH: ${NAMES.join(', ')}`);
+  return found;
+}
+
+interface Visit extends BrowserContextOptions {
+  /** Who is signed in: the owner by default, someone from `addMember`, or nobody. */
+  as?: { email: string } | null;
+}
+
+/** One server and one browser for a test file. A page error, a policy violation or a foreign request fails the test. */
+export function useConsole(env: Record<string, string> | (() => Promise<Record<string, string>>) = {}) {
+  let browser: Browser;
+  const faults: string[] = [];
+
+  const site = {
+    installation: undefined as unknown as Installation,
+
+    async open(path: string, { as = OWNER, ...options }: Visit = {}) {
+      const baseURL = site.installation.server.url;
+      const viewport = { width: 1360, height: 860 };
+      const context = await browser.newContext({ baseURL, viewport, reducedMotion: 'reduce', ...options });
+      context.setDefaultTimeout(30_000);
+      context.on('weberror', (error) => faults.push(`Page error: ${error.error().stack}`));
+      context.on('console', (message) => {
+        // Chromium logs every answer with an error status, and refusals are part of the product.
+        if (message.type() === 'error' && !message.text().startsWith('Failed to load resource')) faults.push(message.text());
+      });
+      context.on('request', (request) => {
+        const isForeign = /^https?:/.test(request.url()) && !request.url().startsWith(`${baseURL}/`);
+        if (isForeign && !request.isNavigationRequest()) faults.push(`Foreign request: ${request.url()}`);
+      });
+      if (as) {
+        const answer = await context.request.post('/api/auth/sign-in', { data: { email: as.email, password: OWNER.password } });
+        expect(answer.status()).toBe(200);
+      }
+      const page = await context.newPage();
+      await page.goto(path);
+      return page;
+    },
+  };
+
+  beforeAll(async () => {
+    const args = ['--disable-gpu', '--disable-quic'];
+    browser = await chromium.launch({ executablePath: findChromium(), args });
+    site.installation = await Installation.start(typeof env === 'function' ? await env() : env);
+  });
+  afterEach(async () => {
+    await Promise.all(browser.contexts().map((context) => context.close()));
+    expect(faults.splice(0)).toEqual([]);
+  });
+  afterAll(async () => {
+    await browser?.close();
+    await site.installation?.close();
+  });
+  return site;
+}
+
+/** Waits until the text is on screen. */
+export async function expectText(page: Pick<Page, 'getByText'>, text: string | RegExp) {
+  await page.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+/** No serious or critical finding of axe on the page as it is, in light and in dark. */
+export async function expectAccessible(page: Page) {
+  await page.getByRole('status', { name: 'Loading' }).first().waitFor({ state: 'detached' });
+  await page.evaluate(axe.source);
+  for (const colorScheme of ['dark', 'light'] as const) {
+    await page.emulateMedia({ colorScheme });
+    await page.locator(`html[data-mantine-color-scheme=${colorScheme}]`).waitFor({ state: 'attached' });
+    await page.evaluate(`Promise.allSettled(document.getAnimations().filter((one) => one instanceof CSSTransition).map((one) => one.finished))`);
+    const { violations } = await page.evaluate<axe.AxeResults>(`axe.run({ resultTypes: ['violations'] })`);
+    const findings = violations
+      .filter(({ impact }) => impact === 'serious' || impact === 'critical')
+      .flatMap(({ id, nodes }) => nodes.map((node) => `${colorScheme} ${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`));
+    expect(findings).toEqual([]);
+  }
+}
