@@ -7,7 +7,7 @@ import { QueryState } from '../ui/query-state';
 /** Until there is an automation, the next thing for an author to do is to connect a client. */
 export default function Home(): ReactNode {
   const { may } = useViewer();
-  const list = api.useQuery('get', '/api/v1/automations', { params: { query: { limit: 1 } } });
+  const list = api.useQuery('get', '/api/v1/automations');
   return (
     <QueryState query={list}>
       {({ automations }) => (
