@@ -9,6 +9,7 @@ import { HttpConnectorModule } from './http-connector/http-connector.module.js';
 import type { Config } from './infra/config/config.js';
 import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
+import { KnowledgeModule } from './knowledge/knowledge.module.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { PeopleModule } from './people/people.module.js';
 import { OpenApiModule } from './openapi/openapi.module.js';
@@ -37,6 +38,7 @@ const FEATURES = [
   CredentialsModule,
   HttpConnectorModule,
   ModelsModule,
+  KnowledgeModule,
   HealthModule,
 ];
 

@@ -64,7 +64,8 @@ export function describeStep(
 
 async function planSet(context: SettingContext, { kind, id, change }: Target, before?: object): Promise<Step> {
   const given = unmask('config', change.config as JsonObject, before);
-  const after = parse('config', kind.configOf?.(id) ?? kind.config, given) as JsonObject;
+  const parsed = parse('config', kind.configOf?.(id) ?? kind.config, given) as JsonObject;
+  const after = (kind.complete?.(parsed, before) ?? parsed) as JsonObject;
   if (sameValue(before as JsonObject | undefined, after)) return { action: 'unchanged', before, after, effects: [] };
   return {
     action: before ? 'update' : 'create',

@@ -95,6 +95,8 @@ export interface SettingKind<Config extends object = object> {
   config: z.ZodType<Config>;
   /** For a kind whose resources differ in shape. */
   configOf?(id: string): z.ZodType<Config>;
+  /** For a kind with fields that keep their stored value when a change leaves them out: the config to store. */
+  complete?(given: Config, before: Config | undefined): Config;
   readers: Gate;
   writers: Gate;
   /** Refuses a change to this one resource, before it is read: a project that the caller cannot edit, say. */

@@ -1,0 +1,86 @@
+import { Body, Controller, Delete, Get, Param, Post, Query, Req, Res } from '@nestjs/common';
+import type { Request, Response } from 'express';
+import type { Actor } from '../../auth/actor.js';
+import { Access, CurrentActor } from '../../auth/guards/access.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Answers, AnswersFile } from '../../infra/http/answers.js';
+import { BytesBody } from '../../infra/http/body.guard.js';
+import {
+  AddPageDto,
+  type DocumentPage,
+  documentPageSchema,
+  documentSchema,
+  DocumentsQuery,
+  type DocumentView,
+  UploadQuery,
+} from '../documents/documents.dto.js';
+import { DocumentsService } from '../documents/documents.service.js';
+import { UNKNOWN_TYPE } from '../files/media-type.js';
+import { KNOWLEDGE_LIMITS } from '../limits.js';
+
+@Controller('api/v1/knowledge')
+export class DocumentsController {
+  constructor(private readonly documents: DocumentsService) {}
+
+  @Get('documents')
+  @Access('member')
+  @Answers('The documents and web pages that you can read, newest first', documentPageSchema)
+  list(@CurrentActor() actor: Actor, @Query() query: DocumentsQuery): Promise<DocumentPage> {
+    return this.documents.page(actor, query);
+  }
+
+  @Post('documents')
+  @Access('editor')
+  @BytesBody(KNOWLEDGE_LIMITS.fileBytes)
+  @Answers('Upload a file: the body is its bytes', documentSchema, 201)
+  upload(@CurrentActor() actor: Actor, @Query() query: UploadQuery, @Req() request: Request): Promise<DocumentView> {
+    if (request.is('multipart/form-data')) {
+      throw new Refusal('unsupported-media', 'INVALID_BODY', 'The body is a form, and must be the file itself.', {
+        hint: 'With curl, use --data-binary @file.',
+      });
+    }
+    return this.documents.upload(actor, query, request.body as Buffer);
+  }
+
+  @Post('pages')
+  @Access('editor')
+  @Answers('Add a web page, which a job then fetches', documentSchema, 201)
+  addPage(@CurrentActor() actor: Actor, @Body() body: AddPageDto): Promise<DocumentView> {
+    return this.documents.addPage(actor, body);
+  }
+
+  @Get('documents/:documentId')
+  @Access('member')
+  @Answers('One document, with its status and progress', documentSchema)
+  get(@CurrentActor() actor: Actor, @Param('documentId') id: string): Promise<DocumentView> {
+    return this.documents.get(actor, id);
+  }
+
+  @Get('documents/:documentId/file')
+  @Access('member')
+  @AnswersFile("A document's bytes", [UNKNOWN_TYPE])
+  async download(
+    @CurrentActor() actor: Actor,
+    @Param('documentId') id: string,
+    @Res() response: Response,
+  ): Promise<void> {
+    const { name, bytes } = await this.documents.download(actor, id);
+    // Whatever the file is, a browser saves it and runs nothing in our origin.
+    response.attachment(name).append('Content-Security-Policy', "default-src 'none'; sandbox");
+    response.set({ 'Content-Type': UNKNOWN_TYPE, 'X-Content-Type-Options': 'nosniff' }).send(bytes);
+  }
+
+  @Post('documents/:documentId/retry')
+  @Access('editor')
+  @Answers('Index a file again, or fetch a page again', documentSchema)
+  retry(@CurrentActor() actor: Actor, @Param('documentId') id: string): Promise<DocumentView> {
+    return this.documents.retry(actor, id);
+  }
+
+  @Delete('documents/:documentId')
+  @Access('editor')
+  @Answers('Delete a document', undefined, 204)
+  delete(@CurrentActor() actor: Actor, @Param('documentId') id: string): Promise<void> {
+    return this.documents.delete(actor, id);
+  }
+}

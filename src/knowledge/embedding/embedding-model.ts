@@ -1,0 +1,111 @@
+import { Injectable } from '@nestjs/common';
+import { Database } from '../../infra/database/database.js';
+import { asEpochMs } from '../../infra/database/sql.js';
+import { estimateTokens, type ModelCaller } from '../../models/model-call.js';
+import { ModelError } from '../../models/model-error.js';
+import { ModelGateway } from '../../models/model-gateway.js';
+import type { KnowledgeUser } from '../knowledge-access.js';
+import type { Space } from './spaces.js';
+
+/** The model gave no usable vectors. The message holds no secret. */
+export class EmbeddingFailed extends Error {
+  constructor(
+    message: string,
+    readonly retryAfterMs = 0,
+  ) {
+    super(message);
+  }
+}
+
+/** The requests or tokens of this minute are spent. */
+export class MinuteSpent extends Error {
+  constructor(readonly retryAfterMs: number) {
+    super("The embedding model's limit for this minute is spent.");
+  }
+}
+
+export interface EmbeddingCall {
+  texts: string[];
+  /** Who searches; absent while documents are embedded. */
+  user?: KnowledgeUser;
+  signal: AbortSignal;
+}
+
+const TIMEOUT_MS = { search: 10_000, indexing: 300_000 };
+/** Added to the time that minTokensPerSecond allows, for connecting and for loading a local model. */
+const GRACE_MS = 5000;
+
+/** Calls a space's model within the limits of its setting. */
+@Injectable()
+export class EmbeddingModel {
+  constructor(
+    private readonly db: Database,
+    private readonly gateway: ModelGateway,
+  ) {}
+
+  /** One vector of length 1 for each text. */
+  async embed(space: Space, call: EmbeddingCall): Promise<number[][]> {
+    const { minTokensPerSecond, dimensions } = space.config;
+    const tokens = call.texts.reduce((sum, text) => sum + estimateTokens(text), 0);
+    await this.spend(space, tokens);
+    const usualMs = call.user ? TIMEOUT_MS.search : TIMEOUT_MS.indexing;
+    const timeoutMs = minTokensPerSecond ? GRACE_MS + Math.ceil((tokens / minTokensPerSecond) * 1000) : usualMs;
+    const vectors = await this.request(space, call, call.user ? Math.min(timeoutMs, usualMs) : timeoutMs);
+    if (vectors.length !== call.texts.length) {
+      throw new EmbeddingFailed(`The model gave ${vectors.length} vectors for ${call.texts.length} texts.`);
+    }
+    return vectors.map((vector) => normalize(vector, dimensions));
+  }
+
+  private async request(space: Space, { texts, user, signal }: EmbeddingCall, timeoutMs: number): Promise<number[][]> {
+    const call = new AbortController();
+    const timer = setTimeout(() => call.abort(), timeoutMs);
+    const abort = (): void => call.abort();
+    signal.addEventListener('abort', abort);
+    try {
+      signal.throwIfAborted();
+      return (await this.gateway.embed(callerOf(space, user), space.config, texts, call.signal)).vectors;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (call.signal.aborted) throw new EmbeddingFailed(`The model gave no answer within ${timeoutMs} ms.`);
+      throw error instanceof ModelError ? new EmbeddingFailed(error.message, error.details.retryAfterMs) : error;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', abort);
+    }
+  }
+
+  private async spend({ id, config }: Space, tokens: number): Promise<void> {
+    if (!config.maxRequestsPerMinute && !config.maxTokensPerMinute) return;
+    const isOver = 'minute_ends_at <= now()';
+    const admitted = await this.db.row(
+      `UPDATE knowledge_spaces
+       SET minute_requests = CASE WHEN ${isOver} THEN 0 ELSE minute_requests END + 1,
+           minute_tokens = CASE WHEN ${isOver} THEN 0 ELSE minute_tokens END + $2,
+           minute_ends_at = CASE WHEN ${isOver} THEN now() + interval '1 minute' ELSE minute_ends_at END
+       WHERE id = $1 AND (${isOver} OR (coalesce(minute_requests < $3, true) AND coalesce(minute_tokens + $2 <= $4, true)))
+       RETURNING id`,
+      [id, tokens, config.maxRequestsPerMinute ?? null, config.maxTokensPerMinute ?? null],
+    );
+    if (admitted) return;
+    const query = `SELECT ${asEpochMs('minute_ends_at - now()')} AS ms FROM knowledge_spaces WHERE id = $1`;
+    throw new MinuteSpent((await this.db.row<{ ms: number }>(query, [id]))?.ms ?? 0);
+  }
+}
+
+function callerOf({ organizationId }: Space, user?: KnowledgeUser): ModelCaller {
+  if (!user) return { organizationId };
+  if ('runId' in user)
+    return { organizationId, personId: user.startedBy, projectId: user.projectId, runId: user.runId };
+  return { organizationId, personId: user.personId, apiKeyId: user.apiKeyId };
+}
+
+/** Only the direction counts, and at length 1 every component fits in half precision. */
+function normalize(vector: number[], dimensions: number): number[] {
+  if (vector.length !== dimensions) {
+    throw new EmbeddingFailed(`The model gave ${vector.length} dimensions, and the setting says ${dimensions}.`);
+  }
+  const length = Math.hypot(...vector);
+  if (!Number.isFinite(length) || length === 0) throw new EmbeddingFailed('The model gave a vector with no direction.');
+  return vector.map((component) => Math.round((component / length) * 1e6) / 1e6);
+}

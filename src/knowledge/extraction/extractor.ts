@@ -1,0 +1,87 @@
+import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
+import pLimit from 'p-limit';
+import type { Piscina } from 'piscina';
+import type { Refusal } from '../../engine/refusal.js';
+import { Lifecycle } from '../../infra/lifecycle.js';
+import { KNOWLEDGE_LIMITS } from '../limits.js';
+import { unreadable } from './failures.js';
+import type { SourceFile } from './read-text.js';
+import type { Reply, SplitDocument, WorkerFile } from './worker.js';
+
+const { extractionMs, extractionMemoryMiB } = KNOWLEDGE_LIMITS;
+/** The thread's heap, and half as much again for its buffers. */
+const MAX_GROWTH_BYTES = extractionMemoryMiB * 1.5 * 1024 * 1024;
+const WATCH_INTERVAL_MS = 50;
+const IDLE_THREAD_MS = 5000;
+
+/** Reads files in a thread that exists only while there are files to read. A file that cannot be read is a Refusal. */
+@Injectable()
+export class Extractor implements OnApplicationShutdown {
+  private pool?: Promise<Piscina<WorkerFile>>;
+  /** One at a time, so that the memory and the time that are spent are that file's. */
+  private readonly inTurn = pLimit(1);
+
+  constructor(private readonly lifecycle: Lifecycle) {}
+
+  text(file: SourceFile): Promise<string> {
+    return this.inTurn(() => this.run<string>('text', file));
+  }
+
+  chunks(file: SourceFile): Promise<SplitDocument> {
+    return this.inTurn(() => this.run<SplitDocument>('chunks', file));
+  }
+
+  async onApplicationShutdown(): Promise<void> {
+    await (await this.pool)?.destroy();
+  }
+
+  private async run<Value>(task: 'text' | 'chunks', { name, mediaType, bytes }: SourceFile): Promise<Value> {
+    const pool = await (this.pool ??= startPool());
+    const watchdog = new AbortController();
+    const timer = this.watch(watchdog);
+    try {
+      const options = { name: task, signal: watchdog.signal };
+      const reply = (await pool.run({ name, mediaType, bytes }, options)) as Reply<Value>;
+      if ('value' in reply) return reply.value;
+      throw unreadable(reply.code, reply.cause);
+    } catch (error) {
+      watchdog.signal.throwIfAborted();
+      throw (error as NodeJS.ErrnoException).code === 'ERR_WORKER_OUT_OF_MEMORY' ? outOfMemory() : error;
+    } finally {
+      clearInterval(timer);
+    }
+  }
+
+  /** A thread's limits cover its heap alone, and compressed data is inflated into buffers outside it. */
+  private watch(watchdog: AbortController): NodeJS.Timeout {
+    const ceiling = process.memoryUsage.rss() + MAX_GROWTH_BYTES;
+    const deadline = Date.now() + extractionMs;
+    return setInterval(() => {
+      if (this.lifecycle.stopping.aborted) watchdog.abort();
+      else if (process.memoryUsage.rss() > ceiling) watchdog.abort(outOfMemory());
+      else if (Date.now() > deadline) watchdog.abort(tooCostly(`${extractionMs / 1000} seconds`));
+    }, WATCH_INTERVAL_MS);
+  }
+}
+
+async function startPool(): Promise<Piscina<WorkerFile>> {
+  const { Piscina } = await import('piscina');
+  return new Piscina({
+    filename: new URL('./worker.js', import.meta.url).href,
+    minThreads: 0,
+    maxThreads: 1,
+    idleTimeout: IDLE_THREAD_MS,
+    recordTiming: false,
+    atomics: 'disabled',
+    env: {},
+    resourceLimits: { maxOldGenerationSizeMb: extractionMemoryMiB },
+  });
+}
+
+function outOfMemory(): Refusal {
+  return tooCostly(`${extractionMemoryMiB} MiB of memory`);
+}
+
+function tooCostly(limit: string): Refusal {
+  return unreadable('DOCUMENT_TOO_LARGE', `Reading the file takes more than ${limit}. Split it into smaller ones.`);
+}
