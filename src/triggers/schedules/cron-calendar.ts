@@ -39,6 +39,10 @@ function parse(cron: string): CronExpression {
   try {
     return CronExpressionParser.parse(fieldsOf(cron).join(' '), { tz: 'UTC' });
   } catch (error) {
-    throw triggerInvalid('cron', (error as Error).message);
+    const { message } = error as Error;
+    throw triggerInvalid(
+      'cron',
+      /explicit day of month/.test(message) ? 'Never fires: that month has no such day' : message,
+    );
   }
 }
