@@ -10,6 +10,7 @@ import type { Config } from './infra/config/config.js';
 import type { Database } from './infra/database/database.js';
 import { InfraModule } from './infra/infra.module.js';
 import { KnowledgeModule } from './knowledge/knowledge.module.js';
+import { McpServersModule } from './mcp-servers/mcp-servers.module.js';
 import { McpModule } from './mcp/mcp.module.js';
 import { PeopleModule } from './people/people.module.js';
 import { OpenApiModule } from './openapi/openapi.module.js';
@@ -39,6 +40,7 @@ const FEATURES = [
   HttpConnectorModule,
   ModelsModule,
   KnowledgeModule,
+  McpServersModule,
   HealthModule,
 ];
 

@@ -4,6 +4,7 @@ import { PACKAGE_VERSION } from '../infra/package.js';
 import type { NewKeyDto } from '../people/keys/new-key.dto.js';
 import type { ResetPasswordOptions } from './reset-password.js';
 import { registerOfflineCommands } from './offline/commands.js';
+import { registerServerCommands } from './servers/commands.js';
 
 /** Each command imports what it needs when it runs, so that the offline ones load no server code. */
 export function createProgram(): Command {
@@ -26,6 +27,7 @@ export function createProgram(): Command {
     .command('rotate-key')
     .description('replace the encryption key with TALE_NEW_ENCRYPTION_KEY, or with a generated one in the data folder')
     .action(async () => (await import('./rotate-key.js')).rotateKey());
+  registerServerCommands(program);
   registerOfflineCommands(program);
 
   program

@@ -4,6 +4,7 @@ import { parseDocument, type ParsedDocument } from '../../engine/document/parse-
 import { LIMITS } from '../../engine/limits.js';
 import { Refusal } from '../../engine/refusal.js';
 import { isJsonObject } from '../../engine/values/json.js';
+import { PINS_FILE_NAME } from '../servers/pins-file-name.js';
 
 export interface SourceFile {
   path: string;
@@ -39,10 +40,10 @@ export function isFolder(path: string): boolean {
   return reading(path, () => statSync(path).isDirectory());
 }
 
-export function readText(path: string): string {
+export function readText(path: string, maxBytes: number = LIMITS.valueBytes): string {
   return reading(path, () => {
-    if (statSync(path).size > LIMITS.valueBytes) {
-      throw badArgument(`${path} is larger than ${LIMITS.valueBytes / 2 ** 20} MiB.`);
+    if (statSync(path).size > maxBytes) {
+      throw badArgument(`${path} is larger than ${maxBytes / 2 ** 20} MiB.`);
     }
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
   });
@@ -51,7 +52,7 @@ export function readText(path: string): string {
 /** The YAML and JSON files of a folder, by name. Hidden entries and node_modules are left out. */
 export function listFiles(folder: string, recursive: boolean): string[] {
   return reading(folder, () => readdirSync(folder, { withFileTypes: true }))
-    .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules')
+    .filter(({ name }) => !name.startsWith('.') && name !== 'node_modules' && name !== PINS_FILE_NAME)
     .sort((left, right) => (left.name < right.name ? -1 : 1))
     .flatMap((entry) => {
       const path = join(folder, entry.name);

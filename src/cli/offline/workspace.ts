@@ -5,6 +5,7 @@ import type { Environment } from '../../engine/environment.js';
 import { validateAutomation, type ValidationReport } from '../../engine/validation/validate.js';
 import { badArgument, isFolder, listFiles, readSourceFile, type SourceFile } from './files.js';
 import { type Finding, isError, syntaxFinding, toFindings } from './findings.js';
+import { PinnedCatalogs } from './pins-file.js';
 
 export interface CheckedFile {
   file: SourceFile;
@@ -21,14 +22,13 @@ export class Workspace {
   readonly files: SourceFile[];
   /** Files in the given folders that are no automations. */
   readonly ignored: string[];
+  private readonly catalogs: PinnedCatalogs;
   private readonly sources = new Map<string, SourceFile>();
   private readonly folders = new Map<string, SourceFile[]>();
   private readonly checks = new Map<SourceFile, Promise<CheckedFile>>();
 
-  constructor(
-    paths: readonly string[],
-    private readonly catalog: Catalog,
-  ) {
+  constructor(paths: readonly string[], catalog: Catalog) {
+    this.catalogs = new PinnedCatalogs(catalog);
     const named = new Set(paths.filter((path) => !isFolder(path)).map((path) => this.source(path)));
     const found = paths.flatMap((path) => (isFolder(path) ? listFiles(path, true) : [path]));
     const all = [...new Set(found.map((path) => this.source(path)))];
@@ -66,7 +66,7 @@ export class Workspace {
   private async validate(file: SourceFile): Promise<CheckedFile> {
     const children = new Set<SourceFile>();
     const environment: Environment = {
-      catalog: this.catalog,
+      catalog: this.catalogs.of(dirname(file.path)),
       loadChild: async (name) => {
         const child = this.findChild(file, name);
         if (!child?.parsed.ok) return undefined;

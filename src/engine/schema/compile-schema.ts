@@ -24,6 +24,7 @@ export type CompiledSchema = Validators | { problem: SchemaProblem };
 
 const TOO_SLOW: CompiledSchema = { problem: { message: 'it is too large to compile', pointer: '' } };
 const MAY_RUN_LONG = /"(?:\$ref|\$dynamicRef|\$recursiveRef|pattern|patternProperties|format)":/;
+const MAY_NOT_COMPILE = /"(?:\$(?!schema)\w+|pattern|patternProperties|nullable)":|"enum":\[\]/;
 const SMALL_SCHEMA = 4096;
 
 const byObject = new WeakMap<JsonSchema, CompiledSchema>();
@@ -50,6 +51,14 @@ export function compileSchema(schema: JsonSchema): CompiledSchema {
 /** Why a schema cannot be used, if it cannot. */
 export function schemaProblem(schema: JsonSchema): SchemaProblem | undefined {
   return compileSchema(schema).problem;
+}
+
+/** The same, for thousands of schemas: one without references or patterns cannot fail to compile, so it is not compiled. */
+export function quickSchemaProblem(schema: JsonSchema): SchemaProblem | undefined {
+  const text = JSON.stringify(schema);
+  if (text.length > SMALL_SCHEMA || MAY_NOT_COMPILE.test(text)) return compile(text).problem;
+  const { $schema, ...rest } = schema;
+  return checkAgainstMetaSchema(rest, dialectOf($schema));
 }
 
 function compile(text: string): CompiledSchema {

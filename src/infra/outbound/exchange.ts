@@ -54,15 +54,13 @@ class Exchange implements Dispatcher.DispatchHandler {
     const { signal, timeoutMs, startedAt } = patience;
     signal?.addEventListener('abort', this.abort);
     if (timeoutMs === undefined) return;
-    const timeOut = (): void => {
-      const what = this.progress === 'answered' ? 'its answer was not complete' : 'it gave no answer';
-      const message = `The request to ${url.host} timed out: ${what} within ${timeoutMs} ms.`;
-      this.fail(new OutboundError('timeout', message, this.progress));
-    };
+    const timeOut = (): void => this.timeOut(`within ${timeoutMs} ms`);
     this.timer = setTimeout(timeOut, Math.max(1, startedAt + timeoutMs - Date.now()));
   }
 
   readonly abort = (): void => {
+    if (this.isOver) return;
+    if ((this.patience.signal?.reason as Error | undefined)?.name === 'TimeoutError') return this.timeOut('in time');
     this.fail(new OutboundError('aborted', `The request to ${this.url.host} was stopped.`, this.progress));
   };
 
@@ -100,6 +98,13 @@ class Exchange implements Dispatcher.DispatchHandler {
 
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
     this.fail(asOutboundError(error, this.url, this.progress));
+  }
+
+  private timeOut(when: string): void {
+    const what = this.progress === 'answered' ? 'its answer was not complete' : 'it gave no answer';
+    this.fail(
+      new OutboundError('timeout', `The request to ${this.url.host} timed out: ${what} ${when}.`, this.progress),
+    );
   }
 
   private fail(error: OutboundError): void {

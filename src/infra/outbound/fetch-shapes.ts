@@ -13,9 +13,10 @@ export async function hopOf(input: string | URL | Request, init: RequestInit): P
   return { url: new URL(request.url), method: request.method, headers: Object.fromEntries(request.headers), body };
 }
 
-/** `chunks` is the response's body, as its reader is to see it. */
-export function toFetchResponse(response: OpenResponse, chunks: AsyncIterator<Uint8Array>): Response {
-  const { status, body } = response;
+/** `content` is the response's body, as its reader is to see it. */
+export function toFetchResponse(response: OpenResponse, content: string | AsyncIterator<Uint8Array>): Response {
+  const { body } = response;
+  const status = Math.min(response.status, 599);
   const headers = new Headers();
   for (const [name, value] of Object.entries(response.headers)) {
     if (name !== 'content-encoding' && name !== 'content-length') headers.set(name, String(value));
@@ -24,13 +25,14 @@ export function toFetchResponse(response: OpenResponse, chunks: AsyncIterator<Ui
     body.resume();
     return new Response(null, { status, headers });
   }
+  if (typeof content === 'string') return new Response(content, { status, headers });
   const stream = new ReadableStream<Uint8Array>({
     pull: async (controller) => {
-      const next = await chunks.next();
+      const next = await content.next();
       if (next.done) controller.close();
       else controller.enqueue(next.value);
     },
     cancel: () => void body.destroy(),
   });
-  return new Response(stream, { status: Math.min(status, 599), headers });
+  return new Response(stream, { status, headers });
 }

@@ -29,6 +29,8 @@ export async function* bodyChunks(response: OpenResponse, maxBytes: number): Asy
     }
   } catch (error) {
     if (error instanceof OutboundError) throw error;
+    // An empty answer may still name an encoding.
+    if (response.body.readableEnded && !response.body.readableDidRead) return;
     throw new OutboundError('broken', `The answer of ${response.url.host} could not be decompressed.`, 'answered');
   } finally {
     response.body.destroy();

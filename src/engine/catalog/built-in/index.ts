@@ -2,6 +2,7 @@ import type { BuiltInAction } from './define-action.js';
 import { documentCreate, documentList } from './document.js';
 import { httpGet, httpSend } from './http.js';
 import { knowledgeSearch } from './knowledge.js';
+import { mcpResourceRead } from './mcp-resource.js';
 import { notifyMember } from './notify.js';
 import { humanAsk, waitSleep } from './pauses.js';
 import { readPosition, savePosition } from './position.js';
@@ -24,6 +25,7 @@ export const BUILT_IN_ACTIONS: readonly BuiltInAction[] = [
   savePosition,
   waitSleep,
   humanAsk,
+  mcpResourceRead,
 ];
 
 export interface ConnectorDescription {
@@ -41,4 +43,5 @@ export const BUILT_IN_CONNECTORS: readonly ConnectorDescription[] = [
   { slug: 'automation', name: 'Positions', description: 'Keeps a little state from one run to the next.' },
   { slug: 'wait', name: 'Wait', description: 'Pauses a run without holding a worker.' },
   { slug: 'human', name: 'People', description: 'Puts a question to a person and waits for the answer.' },
+  { slug: 'mcp_resource', name: 'MCP resources', description: 'Reads the resources of registered MCP servers.' },
 ];

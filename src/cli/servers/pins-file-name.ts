@@ -1,0 +1,1 @@
+export const PINS_FILE_NAME = 'mcp-servers.json';

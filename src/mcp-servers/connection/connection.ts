@@ -1,0 +1,237 @@
+import {
+  type CallToolResult,
+  Client,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+  type Tool,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { z } from 'zod';
+import { ActionError } from '../../connectors/action-error.js';
+import type { ToolDefinition } from '../../engine/catalog/mcp-tool.js';
+import type { Json, JsonObject } from '../../engine/values/json.js';
+import type { Outbound } from '../../infra/outbound/outbound.js';
+import { PACKAGE_VERSION } from '../../infra/package.js';
+import { Redactor } from '../../infra/secrets/redactor.js';
+import type { Endpoint } from './endpoint.js';
+import { explainHandshake, explainRequest, rootCause } from './explain-failure.js';
+import { RequestRefused, serverFault, SessionLost, unreachable } from './faults.js';
+import { createHttpTransport } from './http-transport.js';
+import { StdioTransport } from './stdio-transport.js';
+
+const LIST_METHODS = {
+  tools: 'tools/list',
+  resources: 'resources/list',
+  resourceTemplates: 'resources/templates/list',
+  prompts: 'prompts/list',
+} as const;
+
+export type ListName = keyof typeof LIST_METHODS;
+
+export interface CallLimits {
+  signal: AbortSignal;
+  timeoutMs: number;
+}
+
+const HTTP_CONNECT_MS = 10_000;
+// A package runner may have to download the program first.
+const STDIO_CONNECT_MS = 20_000;
+const STDIO_PROBE_MS = 8000;
+const PAGE_TIMEOUT_MS = 20_000;
+const GOODBYE_MS = 1000;
+const pageSchema = z.looseObject({ nextCursor: z.string().nullish() });
+
+/** One session with a server, on the official client. It fails with ActionErrors, and never shows a secret. */
+export class Connection {
+  /** No further call should use it. */
+  isSpent = false;
+  /** Raised whenever there is cause to compare the server's tools with their pins again. */
+  doubts = 0;
+  private readonly client: Client;
+  private readonly transport: Transport;
+  private brokenBy?: unknown;
+  private closing?: Promise<void>;
+  private redaction?: { secretsSeen: string; redactor: Redactor };
+
+  /** Tries the current protocol generation, then the older one. */
+  static async open(outbound: Outbound, endpoint: Endpoint, onListChange: () => void): Promise<Connection> {
+    const timeoutMs = endpoint.transportType === 'stdio' ? STDIO_CONNECT_MS : HTTP_CONNECT_MS;
+    const deadline = Date.now() + timeoutMs;
+    for (let mayBeModern = endpoint.transportType !== 'sse'; ; mayBeModern = false) {
+      const connection = new Connection(outbound, endpoint, mayBeModern, onListChange);
+      try {
+        await connection.shakeHands(deadline - Date.now());
+        return connection;
+      } catch (error) {
+        const cause = connection.brokenBy ?? rootCause(error);
+        await connection.close();
+        // Some older servers crash or answer 500 at a request that they do not know.
+        const chokedOnProbe =
+          endpoint.transportType === 'stdio'
+            ? connection.brokenBy instanceof ActionError
+            : cause instanceof SdkHttpError && cause.code === SdkErrorCode.EraNegotiationFailed;
+        if (!mayBeModern || !chokedOnProbe) throw connection.redacted(explainHandshake(cause, timeoutMs));
+      }
+    }
+  }
+
+  private constructor(
+    outbound: Outbound,
+    private readonly endpoint: Endpoint,
+    mayBeModern: boolean,
+    onListChange: () => void,
+  ) {
+    const onChanged = (): void => {
+      this.doubts++;
+      onListChange();
+    };
+    const watch = { autoRefresh: false, debounceMs: 0, onChanged };
+    const probe = endpoint.transportType === 'stdio' ? { timeoutMs: STDIO_PROBE_MS } : undefined;
+    this.client = new Client(
+      { name: 'tale-mcp', version: PACKAGE_VERSION },
+      {
+        versionNegotiation: { mode: mayBeModern ? 'auto' : 'legacy', probe },
+        listChanged: { tools: watch, resources: watch, prompts: watch },
+      },
+    );
+    this.client.onclose = () => (this.isSpent = true);
+    const onBroken = (reason: unknown): void => {
+      if (this.closing) return;
+      this.brokenBy = reason;
+      void this.close();
+    };
+    this.transport =
+      endpoint.transportType === 'stdio'
+        ? new StdioTransport(endpoint, { onBroken })
+        : createHttpTransport(outbound, endpoint, { onBroken });
+  }
+
+  get capabilities(): { tools: boolean; resources: boolean; prompts: boolean } {
+    const { tools, resources, prompts } = this.client.getServerCapabilities() ?? {};
+    return { tools: Boolean(tools), resources: Boolean(resources), prompts: Boolean(prompts) };
+  }
+
+  get protocolVersion(): string | undefined {
+    return this.client.getNegotiatedProtocolVersion();
+  }
+
+  /** Renews a token that is about to expire. */
+  async authenticate(): Promise<void> {
+    if (this.endpoint.transportType !== 'stdio') await this.endpoint.auth?.headers();
+  }
+
+  /** The items are as the server sent them, unchecked. */
+  listPage(name: ListName, cursor: string | undefined, signal: AbortSignal): Promise<ListPage> {
+    const request = { method: LIST_METHODS[name], params: cursor === undefined ? {} : { cursor } };
+    return this.request({ signal, timeoutMs: PAGE_TIMEOUT_MS }, false, async (options) => {
+      const page = await this.client.request(request, pageSchema, options);
+      const items = page[`unchecked ${name}`] as Json[] | undefined;
+      if (!items) throw new RequestRefused(`Its answer to ${request.method} holds no list.`);
+      return { items, length: JSON.stringify(items).length, nextCursor: page.nextCursor ?? undefined };
+    });
+  }
+
+  callTool(tool: ToolDefinition, args: JsonObject, limits: CallLimits, isWrite: boolean): Promise<CallToolResult> {
+    // Given the output schema, the SDK would compile and run it with none of our limits.
+    const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
+    return this.request(limits, isWrite, (options) =>
+      this.client.callTool({ name: tool.name, arguments: args }, { ...options, toolDefinition }),
+    );
+  }
+
+  readResource(uri: string, limits: CallLimits): Promise<{ contents: object[] }> {
+    return this.request(limits, false, (options) =>
+      this.client.request({ method: 'resources/read', params: { uri } }, options),
+    );
+  }
+
+  close(): Promise<void> {
+    this.isSpent = true;
+    return (this.closing ??= Promise.resolve().then(() => this.sayGoodbye()));
+  }
+
+  private async shakeHands(timeoutMs: number): Promise<void> {
+    let timer: NodeJS.Timeout | undefined;
+    // The SDK's own limit is for each request, and opening an event stream has none.
+    const stopped = new Promise<never>((_resolve, reject) => {
+      timer = setTimeout(() => reject(new SdkError(SdkErrorCode.RequestTimeout, 'Timed out')), timeoutMs);
+      this.transport.onclose = () => reject(new SessionLost());
+    });
+    await Promise.race([this.client.connect(this.transport), stopped]).finally(() => clearTimeout(timer));
+    const deliver = this.transport.onmessage!;
+    this.transport.onmessage = (message, extra) => {
+      if ('result' in message) setListAside(message.result);
+      deliver(message, extra);
+    };
+  }
+
+  private async request<Result extends object>(
+    { signal, timeoutMs }: CallLimits,
+    isWrite: boolean,
+    send: (options: { signal: AbortSignal; timeout: number }) => Promise<Result>,
+  ): Promise<Result> {
+    if (this.closing) throw new SessionLost();
+    if (signal.aborted) throw unreachable('The time ran out before the request was sent.');
+    let result: Result;
+    try {
+      result = await send({ signal, timeout: timeoutMs });
+    } catch (error) {
+      if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
+        this.doubts++;
+        throw unreachable(`The request timed out after ${timeoutMs} ms, and the server was told to stop.`, true);
+      }
+      const failure = explainRequest(
+        error instanceof SessionLost ? error : (this.brokenBy ?? rootCause(error)),
+        isWrite,
+      );
+      if (!(failure instanceof RequestRefused || failure.reason === 'CONNECTOR_RATE_LIMITED')) this.isSpent = true;
+      throw this.redacted(failure);
+    }
+    try {
+      return this.redactor().value(result as JsonObject) as Result;
+    } catch {
+      throw serverFault('The answer of the server nests too deeply.');
+    }
+  }
+
+  private redactor(): Redactor {
+    const secrets = [...this.endpoint.secrets];
+    const secretsSeen = secrets.join('\n');
+    if (this.redaction?.secretsSeen !== secretsSeen) this.redaction = { secretsSeen, redactor: new Redactor(secrets) };
+    return this.redaction.redactor;
+  }
+
+  private redacted(failure: ActionError): ActionError {
+    failure.message = this.redactor().text(failure.message);
+    return failure;
+  }
+
+  private async sayGoodbye(): Promise<void> {
+    const { transport } = this;
+    if (transport instanceof StreamableHTTPClientTransport && !this.brokenBy) {
+      const timer = setTimeout(() => void transport.close(), GOODBYE_MS);
+      await transport.terminateSession().catch(() => undefined);
+      clearTimeout(timer);
+    }
+    await transport.close().catch(() => undefined);
+  }
+}
+
+export interface ListPage {
+  items: Json[];
+  /** Of the items as JSON. */
+  length: number;
+  nextCursor?: string;
+}
+
+/** The SDK refuses a whole page for one malformed entry, so entries pass by it under another key. */
+function setListAside(result: Record<string, unknown>): void {
+  if ('content' in result) return;
+  for (const name of Object.keys(LIST_METHODS)) {
+    if (!Array.isArray(result[name])) continue;
+    result[`unchecked ${name}`] = result[name];
+    result[name] = [];
+  }
+}

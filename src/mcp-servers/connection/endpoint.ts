@@ -1,0 +1,30 @@
+export type AuthHeaders = Record<string, string>;
+
+export interface EndpointAuth {
+  headers(): Promise<AuthHeaders>;
+  /** After a 401 to `refused`. */
+  renew?(refused: AuthHeaders): Promise<AuthHeaders>;
+}
+
+export interface HttpEndpoint {
+  transportType: 'streamable_http' | 'sse';
+  url: string;
+  auth?: EndpointAuth;
+}
+
+export interface Program {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+}
+
+/** All that it takes to connect to a server. */
+export type Endpoint = (HttpEndpoint | ({ transportType: 'stdio' } & Program)) & {
+  /** What to strike out of its answers. Tokens join it as they are issued. */
+  secrets: Set<string>;
+};
+
+export interface TransportEvents {
+  /** The connection cannot go on, for a reason that the SDK would not pass on. */
+  onBroken(reason: unknown): void;
+}

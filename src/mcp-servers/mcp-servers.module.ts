@@ -1,0 +1,40 @@
+import { Module } from '@nestjs/common';
+import { AuditModule } from '../audit/audit.module.js';
+import { AutomationsModule } from '../automations/automations.module.js';
+import { ConnectorsModule } from '../connectors/connectors.module.js';
+import { ConnectionPool } from './connection/connection-pool.js';
+import { Endpoints } from './connection/endpoints.js';
+import { StdioRules } from './connection/stdio-rules.js';
+import { DiscoveryService } from './discovery/discovery.service.js';
+import { Inspector } from './discovery/inspector.js';
+import { ToolReviewService } from './discovery/tool-review.service.js';
+import { ConsentService } from './oauth/consent.service.js';
+import { Grants } from './oauth/grants.js';
+import { ServerStore } from './registry/server-store.js';
+import { ServersService } from './registry/servers.service.js';
+import { ServersController } from './servers.controller.js';
+import { ServerActions } from './steps/server-actions.js';
+import { ServerCalls } from './steps/server-calls.js';
+import { ServerWarnings } from './steps/server-warnings.js';
+
+@Module({
+  imports: [AuditModule, AutomationsModule, ConnectorsModule],
+  controllers: [ServersController],
+  providers: [
+    ConnectionPool,
+    ConsentService,
+    DiscoveryService,
+    Endpoints,
+    Grants,
+    Inspector,
+    ServerActions,
+    ServerCalls,
+    ServersService,
+    ServerStore,
+    ServerWarnings,
+    StdioRules,
+    ToolReviewService,
+  ],
+  exports: [ServerActions],
+})
+export class McpServersModule {}

@@ -1,0 +1,56 @@
+import { type InputIssue, invalidInput } from '../../infra/input-issues.js';
+import type { ServerChange, ServerSecrets, ServerSettings } from './server-settings.js';
+
+/** The settings after a change. What the new transport or authentication has no use for is left behind. */
+export function mergeSettings(name: string, before: ServerSettings | undefined, change: ServerChange): ServerSettings {
+  const transportType = change.transportType ?? before?.transportType ?? (change.command ? 'stdio' : 'streamable_http');
+  const implied = change.apiKey ? 'api_key' : change.oauth2Config ? 'oauth2' : 'none';
+  const isLocal = transportType === 'stdio';
+  const authType = change.authType ?? (isLocal || !before || before.authType === 'none' ? implied : before.authType);
+  const { clientSecret: _secret, ...oauth } = { ...before?.oauth2Config, ...change.oauth2Config };
+  const settings: ServerSettings = {
+    displayName: change.displayName ?? before?.displayName ?? name,
+    description: change.description ?? before?.description,
+    transportType,
+    ...(isLocal
+      ? { command: change.command ?? before?.command, args: change.args ?? before?.args ?? [] }
+      : { url: change.url ?? before?.url }),
+    authType,
+  };
+  if (authType === 'api_key' && change.apiKeyHeader !== null) {
+    settings.apiKeyHeader = change.apiKeyHeader ?? before?.apiKeyHeader;
+  }
+  if (authType === 'oauth2') settings.oauth2Config = { ...oauth, grantType: oauth.grantType ?? 'authorization_code' };
+  const issues = findIssues(settings, change);
+  if (issues.length > 0) throw invalidInput('INVALID_BODY', issues);
+  return settings;
+}
+
+export function mergeSecrets({ authType }: ServerSettings, kept: ServerSecrets, change: ServerChange): ServerSecrets {
+  return {
+    apiKey: authType === 'api_key' ? (change.apiKey ?? kept.apiKey) : undefined,
+    clientSecret: authType === 'oauth2' ? (change.oauth2Config?.clientSecret ?? kept.clientSecret) : undefined,
+    env: change.env ?? kept.env,
+  };
+}
+
+function findIssues(settings: ServerSettings, change: ServerChange): InputIssue[] {
+  const { transportType, authType, oauth2Config: oauth } = settings;
+  const isLocal = transportType === 'stdio';
+  const needsClient = oauth?.grantType === 'client_credentials' || change.oauth2Config?.clientSecret;
+  const rules: [path: string, broken: unknown, message: string][] = [
+    ['url', !isLocal && !settings.url, `Required for ${transportType}`],
+    ['url', isLocal && change.url, 'Not for stdio'],
+    ['command', isLocal && !settings.command, 'Required for stdio'],
+    ['command', !isLocal && change.command, 'Only for stdio'],
+    ['args', !isLocal && change.args?.length, 'Only for stdio'],
+    ['env', !isLocal && Object.keys(change.env ?? {}).length, 'Only for stdio'],
+    ['authType', isLocal && authType !== 'none', 'A stdio server takes its keys in env'],
+    ['apiKey', authType !== 'api_key' && change.apiKey, 'Only for the authType api_key'],
+    ['apiKeyHeader', authType !== 'api_key' && change.apiKeyHeader, 'Only for the authType api_key'],
+    ['oauth2Config', authType !== 'oauth2' && change.oauth2Config, 'Only for the authType oauth2'],
+    ['oauth2Config.clientId', needsClient && !oauth?.clientId, 'Required with a client secret or client_credentials'],
+    ['oauth2Config.tokenUrl', oauth?.authorizationUrl && !oauth.tokenUrl, 'Required with authorizationUrl'],
+  ];
+  return rules.flatMap(([path, broken, message]) => (broken ? [{ path, code: 'custom', message }] : []));
+}

@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { text } from '../../infra/fields.js';
+import { HEADER_NAME, HEADER_SECRET, isConnectionHeader } from '../../infra/outbound/header-rules.js';
+
+const MAX_SECRET_LENGTH = 16_384;
+const OF_THE_PROTOCOL = /^(accept|content-type|last-event-id|mcp-.*)$/i;
+
+const url = z
+  .string()
+  .trim()
+  .max(4096)
+  .refine((value) => URL.canParse(value), 'Expected a URL such as https://mcp.example.com/mcp');
+
+const withoutNul = z
+  .string()
+  .max(MAX_SECRET_LENGTH)
+  .regex(/^[^\0]*$/, 'Must not hold NUL');
+
+const oauthSettingsSchema = z.strictObject({
+  grantType: z.enum(['client_credentials', 'authorization_code']),
+  tokenUrl: url.optional().describe("Default: what the server's metadata names."),
+  authorizationUrl: url.optional(),
+  clientId: text(1000).optional().describe('Without one, authorization_code registers a client dynamically.'),
+  scopes: z.array(text(1000)).max(200).optional(),
+});
+
+/** A server's record as people write it, without its secrets. */
+export const settingsSchema = z.strictObject({
+  displayName: text(200),
+  description: z.string().max(2000).optional(),
+  transportType: z.enum(['streamable_http', 'sse', 'stdio']),
+  url: url.optional().describe('For streamable_http and sse.'),
+  command: text(4096).optional().describe('For stdio. With args, it must equal an entry of TALE_MCP_STDIO_COMMANDS.'),
+  args: z.array(withoutNul).max(200).optional(),
+  authType: z.enum(['none', 'api_key', 'oauth2']),
+  apiKeyHeader: z
+    .string()
+    .max(100)
+    .refine((name) => HEADER_NAME.test(name) && !isConnectionHeader(name) && !OF_THE_PROTOCOL.test(name), {
+      error: 'Expected the name of a header that the protocol does not use',
+    })
+    .optional()
+    .describe('The header that carries the key as it is. Default: Authorization, after "Bearer".'),
+  oauth2Config: oauthSettingsSchema.optional(),
+});
+
+export const serverChangeSchema = settingsSchema.partial().extend({
+  apiKeyHeader: settingsSchema.shape.apiKeyHeader.nullable(),
+  apiKey: z.string().trim().max(MAX_SECRET_LENGTH).regex(HEADER_SECRET, 'Expected one line of ASCII text').optional(),
+  env: z
+    .record(z.string().max(200), withoutNul)
+    .optional()
+    .describe('For stdio. Stored encrypted, and replaced whole.'),
+  oauth2Config: oauthSettingsSchema
+    .partial()
+    .extend({ clientSecret: z.string().trim().min(1).max(MAX_SECRET_LENGTH).optional() })
+    .optional()
+    .describe('Merged into the stored one.'),
+});
+
+export const newServerSchema = serverChangeSchema.extend({
+  name: z
+    .string()
+    .max(64)
+    .regex(/^[a-z0-9]+(-+[a-z0-9]+)*$/, 'Expected lowercase letters, digits and inner hyphens'),
+});
+
+export type ServerSettings = z.infer<typeof settingsSchema>;
+export type OAuthSettings = z.infer<typeof oauthSettingsSchema>;
+export type ServerChange = z.infer<typeof serverChangeSchema>;
+export type NewServer = z.infer<typeof newServerSchema>;
+
+export interface ServerSecrets {
+  apiKey?: string;
+  clientSecret?: string;
+  env?: Record<string, string>;
+}
+
+/** Where a server's secrets go. When it changes, they are dropped. */
+export function destinationOf({ url: address, command, args = [], oauth2Config }: ServerSettings): unknown[] {
+  const origins = [address, oauth2Config?.tokenUrl].map((each) => (each ? new URL(each).origin : null));
+  return command === undefined ? origins : [command, args];
+}

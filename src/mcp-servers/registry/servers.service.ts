@@ -1,0 +1,162 @@
+import { Injectable } from '@nestjs/common';
+import { AuditService } from '../../audit/audit.service.js';
+import type { Actor, Author } from '../../auth/actor.js';
+import { Refusal } from '../../engine/refusal.js';
+import { Database } from '../../infra/database/database.js';
+import { isUniqueViolation } from '../../infra/database/errors.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import { hashValue, newId } from '../../infra/ids.js';
+import { Outbound } from '../../infra/outbound/outbound.js';
+import { SecretStore } from '../../infra/secrets/secret-store.js';
+import { StdioRules } from '../connection/stdio-rules.js';
+import { McpServer } from './mcp-server.entity.js';
+import { mergeSecrets, mergeSettings } from './merge-settings.js';
+import { destinationOf, type NewServer, type ServerChange, type ServerSettings } from './server-settings.js';
+import { grantAddress, reconnecting, secretsAddress, serverNotFound, ServerStore } from './server-store.js';
+import { usersOf, visibleNames } from './server-users.js';
+import { type ServerView, toServerView } from './server-view.js';
+
+const differ = (a: unknown, b: unknown): boolean => hashValue(a) !== hashValue(b);
+
+@Injectable()
+export class ServersService {
+  constructor(
+    private readonly db: Database,
+    private readonly store: ServerStore,
+    private readonly secrets: SecretStore,
+    private readonly outbound: Outbound,
+    private readonly stdio: StdioRules,
+    private readonly audit: AuditService,
+  ) {}
+
+  async list(actor: Actor): Promise<ServerView[]> {
+    return Promise.all((await this.store.all(actor.organizationId)).map((server) => this.view(actor, server)));
+  }
+
+  async get(actor: Actor, name: string): Promise<ServerView> {
+    const server = await this.store.find({ organizationId: actor.organizationId, name });
+    if (!server) throw serverNotFound();
+    return this.view(actor, server);
+  }
+
+  create(author: Author, { name, ...given }: NewServer): Promise<ServerView> {
+    const server: McpServer = {
+      id: newId('mcp'),
+      organizationId: author.organizationId,
+      name,
+      settings: mergeSettings(name, undefined, given),
+      stored: { apiKey: false, clientSecret: false, consent: false, envNames: [] },
+      enabled: true,
+      revision: 0,
+      grantId: newId('grt'),
+      health: 'discovering',
+      lastError: null,
+      lastConnectedAt: null,
+      discoveriesAsked: 0,
+      discoveriesDone: 0,
+      offers: null,
+      tools: [],
+      toolsVersion: 0,
+      createdAt: new Date(),
+    };
+    this.checkDestination(server.settings, given);
+    return this.db.transaction(async (tx) => {
+      await tx.manager.insert<object>(McpServer, server).catch((error: unknown) => {
+        if (!isUniqueViolation(error)) throw error;
+        throw new Refusal('conflict', 'MCP_SERVER_EXISTS', `An MCP server is already named ${name}.`);
+      });
+      await this.configure(tx, server, server.settings, given);
+      await this.audit.record(tx, author, 'mcp_server.created', name, auditDetails(server.settings));
+      return toServerView(server, []);
+    });
+  }
+
+  async update(actor: Actor, name: string, change: ServerChange): Promise<ServerView> {
+    await this.store.change(actor, name, async (tx, server) => {
+      const settings = mergeSettings(name, server.settings, change);
+      this.checkDestination(settings, change);
+      await this.configure(tx, server, settings, change);
+      const details = { ...auditDetails(settings), fields: Object.keys(change) };
+      await this.audit.record(tx, actor, 'mcp_server.updated', name, details);
+    });
+    return this.get(actor, name);
+  }
+
+  /** Enabling does not discover again: the next connection compares the tools with their pins. */
+  async setEnabled(actor: Actor, name: string, enabled: boolean): Promise<ServerView> {
+    await this.store.change(actor, name, async (tx, server) => {
+      if (server.enabled === enabled) return;
+      server.enabled = enabled;
+      const known = { revision: server.revision + 1, discoveriesDone: server.discoveriesAsked };
+      await this.store.patch(tx, server, {
+        enabled,
+        ...(server.health === 'discovering' ? reconnecting(server) : known),
+      });
+      await this.audit.record(tx, actor, enabled ? 'mcp_server.enabled' : 'mcp_server.disabled', name);
+    });
+    return this.get(actor, name);
+  }
+
+  remove(actor: Actor, name: string, force: boolean): Promise<void> {
+    return this.store.change(actor, name, async (tx, server) => {
+      const users = await usersOf(tx, actor, name);
+      if (users.length > 0 && !force) {
+        const automations = visibleNames(users);
+        const named = [...automations, ...(automations.length < users.length ? ['some that you cannot see'] : [])];
+        throw new Refusal('conflict', 'MCP_SERVER_IN_USE', `Deployed automations use ${name}: ${named.join(', ')}.`, {
+          hint: 'Their steps will fail without it. Send force=true to remove it all the same.',
+          data: { automations },
+        });
+      }
+      await this.store.remove(tx, server);
+      await this.audit.record(tx, actor, 'mcp_server.deleted', name, { usedBy: users.map((user) => user.name) });
+    });
+  }
+
+  private async view(actor: Actor, server: McpServer): Promise<ServerView> {
+    const hasDrift = server.tools.some(({ pin, offer }) => pin && offer);
+    return toServerView(server, hasDrift ? await usersOf(this.db, actor, server.name) : []);
+  }
+
+  private checkDestination({ url, command, args = [], oauth2Config }: ServerSettings, { env }: ServerChange): void {
+    const { tokenUrl, authorizationUrl } = oauth2Config ?? {};
+    const urls = { url, 'oauth2Config.tokenUrl': tokenUrl, 'oauth2Config.authorizationUrl': authorizationUrl };
+    for (const [field, address] of Object.entries(urls)) if (address) this.outbound.requireAllowed(field, address);
+    if (command) this.stdio.require({ command, args, env: env ?? {} });
+  }
+
+  private async configure(
+    tx: Transaction,
+    server: McpServer,
+    settings: ServerSettings,
+    change: ServerChange,
+  ): Promise<void> {
+    const before = server.settings;
+    const oldSecrets = await this.store.secretsOf(server, tx);
+    const hasMoved = differ(destinationOf(before), destinationOf(settings));
+    const secrets = mergeSecrets(settings, hasMoved ? {} : oldSecrets, change);
+    const reach = ({ displayName: _name, description: _text, ...rest }: ServerSettings): object => rest;
+    if (server.revision > 0 && !differ([reach(before), oldSecrets], [reach(settings), secrets])) {
+      return this.store.patch(tx, server, { settings });
+    }
+    // Tokens were issued to one client, with these scopes, for this URL. A new client secret does not end a consent.
+    const keepsGrant =
+      !differ([before.url, before.oauth2Config], [settings.url, settings.oauth2Config]) && server.stored.consent;
+    if (!keepsGrant) await this.secrets.remove(tx, grantAddress(server));
+    await this.secrets.remove(tx, secretsAddress(server));
+    const stored = {
+      apiKey: Boolean(secrets.apiKey),
+      clientSecret: Boolean(secrets.clientSecret),
+      consent: keepsGrant,
+      envNames: Object.keys(secrets.env ?? {}),
+    };
+    const patch = { settings, stored, grantId: keepsGrant ? server.grantId : newId('grt') };
+    await this.store.patch(tx, server, { ...patch, ...reconnecting(Object.assign(server, patch)) });
+    await this.secrets.put(tx, secretsAddress(server), JSON.stringify(secrets));
+  }
+}
+
+// A path, a query or an argument can hold a key.
+function auditDetails({ transportType, authType, url, command }: ServerSettings): Record<string, unknown> {
+  return { transportType, authType, origin: url && new URL(url).origin, command };
+}

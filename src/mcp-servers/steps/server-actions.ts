@@ -1,0 +1,90 @@
+import { Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
+import { ActionRegistry, type ActionSource } from '../../connectors/action-registry.js';
+import { type Connector, ConnectorDirectory } from '../../connectors/connector-directory.js';
+import type { RemoteAction } from '../../connectors/live-action.js';
+import { mcpResourceRead } from '../../engine/catalog/built-in/mcp-resource.js';
+import { serverConnector, toolAction, toolType } from '../../engine/catalog/mcp-tool.js';
+import type { Offers } from '../discovery/offers.js';
+import type { PinnedTool } from '../discovery/pins.js';
+import type { McpServer } from '../registry/mcp-server.entity.js';
+import { statusOf } from '../registry/server-status.js';
+import { ServerStore } from '../registry/server-store.js';
+import { ServerCalls } from './server-calls.js';
+
+export interface GrantableServer extends Pick<Offers, 'discoveredResources' | 'discoveredResourceTemplates'> {
+  /** Neither held nor rejected. Show a model their schemas through `inlineSchema`. */
+  tools: RemoteAction[];
+}
+
+const NO_ACTIONS: readonly RemoteAction[] = [];
+
+/**
+ * Registered servers' tools as node types. A tool that is held or whose server is inactive stays in the catalog, so
+ * that its automations still validate and test; only a live call is refused.
+ */
+@Injectable()
+export class ServerActions implements ActionSource {
+  private readonly built = new LRUCache<string, { versions: string; actions: RemoteAction[] }>({ max: 1000 });
+
+  constructor(
+    private readonly store: ServerStore,
+    private readonly calls: ServerCalls,
+    actions: ActionRegistry,
+    directory: ConnectorDirectory,
+  ) {
+    actions.addSource(this);
+    actions.add({
+      definition: mcpResourceRead,
+      prepare: (input, context) => {
+        const { server, uri } = mcpResourceRead.readInput(input);
+        return calls.prepareRead(server, uri, context);
+      },
+    });
+    directory.sources.push(async (organizationId) => (await store.cached(organizationId)).map(toConnector));
+  }
+
+  async actionsOf(organizationId: string): Promise<readonly RemoteAction[]> {
+    const servers = await this.store.cached(organizationId);
+    if (servers.length === 0) return NO_ACTIONS;
+    const versions = servers.map(({ id, toolsVersion }) => `${id} ${toolsVersion}`).join();
+    const known = this.built.get(organizationId);
+    if (known?.versions === versions) return known.actions;
+    const actions = servers.flatMap(({ name, tools }) => tools.flatMap((tool) => this.toAction(name, tool)));
+    this.built.set(organizationId, { versions, actions });
+    return actions;
+  }
+
+  /** What enabling a server grants an agent, who reads a resource with mcp_resource.read. Nothing while inactive. */
+  async grantable(organizationId: string, name: string): Promise<GrantableServer | undefined> {
+    const server = (await this.store.cached(organizationId)).find((each) => each.name === name);
+    if (!server || statusOf(server) === 'inactive') return undefined;
+    const { discoveredResources = [], discoveredResourceTemplates = [] } = server.offers ?? {};
+    const tools = server.tools.flatMap((tool) => (tool.offer ? [] : this.toAction(name, tool)));
+    return { tools, discoveredResources, discoveredResourceTemplates };
+  }
+
+  private toAction(server: string, tool: PinnedTool): RemoteAction[] {
+    if (!tool.pin) return [];
+    const definition = toolAction(server, tool.pin.definition);
+    const approval = tool.requiresApproval ? 'always' : definition.effect === 'write' ? 'default' : undefined;
+    return [
+      {
+        definition,
+        approval,
+        prepare: (input, context) => this.calls.prepareTool(server, tool, definition, input, context),
+      },
+    ];
+  }
+}
+
+function toConnector(server: McpServer): Connector {
+  const { name, settings, tools } = server;
+  return {
+    slug: serverConnector(name),
+    name: settings.displayName,
+    description: settings.description ?? 'A registered MCP server.',
+    connected: statusOf(server) === 'active',
+    actions: tools.filter(({ pin }) => pin).map((tool) => toolType(name, tool.name)),
+  };
+}

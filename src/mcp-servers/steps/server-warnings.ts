@@ -1,0 +1,55 @@
+import { Injectable } from '@nestjs/common';
+import { AutomationHooks } from '../../automations/automation-hooks.js';
+import { mcpResourceRead } from '../../engine/catalog/built-in/mcp-resource.js';
+import { serverConnector } from '../../engine/catalog/mcp-tool.js';
+import type { Automation, AutomationNode } from '../../engine/document/automation.js';
+import type { Issue } from '../../engine/document/issue.js';
+import { createIssue, quote } from '../../engine/validation/issues.js';
+import { whyHeld } from '../discovery/pins.js';
+import { whyNotActive } from '../registry/server-status.js';
+import { ServerStore } from '../registry/server-store.js';
+import { ServerCalls } from './server-calls.js';
+
+const TOOL_TYPE = /^mcp\.([^.]+)\.(.+)$/s;
+
+/** Warns of servers and tools that a live run could not call now. */
+@Injectable()
+export class ServerWarnings {
+  constructor(
+    private readonly store: ServerStore,
+    private readonly calls: ServerCalls,
+    hooks: AutomationHooks,
+  ) {
+    hooks.warnings.push(({ organizationId }, automation) => this.find(organizationId, automation));
+  }
+
+  private async find(organizationId: string, { nodes }: Automation): Promise<Issue[]> {
+    if (!nodes.some(targetOf)) return [];
+    const servers = await this.store.cached(organizationId);
+    return nodes.flatMap((node, index) => {
+      const target = targetOf(node);
+      if (!target) return [];
+      const server = servers.find(({ name }) => name === target.server);
+      const tool = server && target.tool !== undefined && this.calls.findTool(server, target.tool);
+      const message = server
+        ? (whyNotActive(server) ?? (tool && whyHeld(tool)))
+        : `No MCP server is named ${quote(target.server)}.`;
+      if (!message) return [];
+      return createIssue('CONNECTOR_NOT_CONNECTED', {
+        message,
+        hint: 'An admin or a developer sees to it under Settings > MCP servers. Mock runs work meanwhile.',
+        nodeId: node.id,
+        at: { pointer: `/nodes/${index}/${target.tool === undefined ? 'input/server' : 'type'}` },
+        params: { connector: serverConnector(target.server) },
+        typo: server ? undefined : [target.server, servers.map(({ name }) => name)],
+      });
+    });
+  }
+}
+
+function targetOf({ type, input }: AutomationNode): { server: string; tool?: string } | undefined {
+  const [, server, tool] = TOOL_TYPE.exec(type) ?? [];
+  if (server) return { server, tool };
+  const named = type === mcpResourceRead.type ? input?.server : undefined;
+  return typeof named === 'string' && !named.includes('{{') ? { server: named } : undefined;
+}

@@ -1,0 +1,48 @@
+import { ActionError } from '../../connectors/action-error.js';
+import { checkValue, describeIssues } from '../../engine/schema/check-value.js';
+import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../../engine/values/json.js';
+import { assertFit } from '../../engine/values/parse-json.js';
+
+const MAX_ERROR_LENGTH = 4000;
+const LARGE_INTEGER = /^-?\d{16,}$/;
+
+/** A step's output from a tool's result. `promised` is the tool's own output schema, if it has one. */
+export function toolOutput(result: JsonObject, promised: JsonSchema | undefined): Json {
+  const { structuredContent, isError } = result;
+  const content = (result.content ?? []) as Json[];
+  const text = content
+    .flatMap((part) => (isJsonObject(part) && part.type === 'text' ? (part.text as string) : []))
+    .join('\n');
+  if (isError) {
+    const message = text || JSON.stringify(structuredContent) || 'The tool reported an error and gave no text.';
+    throw new ActionError('CONNECTOR_FAILED', message.slice(0, MAX_ERROR_LENGTH));
+  }
+  if (promised) checkPromise(structuredContent, promised);
+  return structuredContent ?? { text, content };
+}
+
+function checkPromise(output: Json | undefined, schema: JsonSchema): void {
+  const broken = (how: string, params?: JsonObject): ActionError =>
+    new ActionError('MCP_OUTPUT_INVALID', `The tool's result breaks its own output schema: ${how}.`, {
+      params,
+      hint: 'The tool did run. Report this to whoever maintains the server.',
+    });
+  if (output === undefined) throw broken('it has no structuredContent');
+  const issues = checkValue(schema, output);
+  if (issues.length === 0 || checkValue(schema, withLargeIntegers(output)).length === 0) return;
+  throw broken(describeIssues(issues), { issues: issues.map(({ path, message }) => ({ path, message })) });
+}
+
+/** Integers too large for a double reach us as digits in a string, which is not the tool's fault. */
+function withLargeIntegers(output: Json): unknown {
+  try {
+    assertFit(output);
+  } catch {
+    return output;
+  }
+  return JSON.parse(JSON.stringify(output), (_key, value: unknown) =>
+    typeof value === 'string' && LARGE_INTEGER.test(value) && !Number.isSafeInteger(Number(value))
+      ? Number(value)
+      : value,
+  );
+}

@@ -1,0 +1,243 @@
+import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { CallSlots } from '../../src/http-connector/call-slots.js';
+import type { Client } from '../support/client.ts';
+import { documentOf } from '../support/documents.ts';
+import { Installation } from '../support/installation.ts';
+import { Loopback, sendJson } from '../support/loopback.ts';
+import { liftApprovals, runWhere, startRun } from '../support/runs.ts';
+import { deployStep, everythingKept, runLive, runStep } from '../support/steps.ts';
+
+const TOKEN = 'tok/en+"of&the=shop';
+const PASSWORD = 'pass word:of the bank';
+
+let tale: Installation;
+let owner: Client;
+let api: Loopback;
+let elsewhere: Loopback;
+
+beforeAll(async () => {
+  [api, elsewhere] = await Promise.all([Loopback.start(), Loopback.start()]);
+  owner = (tale = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: `${api.host},${elsewhere.host}` })).owner;
+  await liftApprovals(owner);
+  api.on('/v1/echo', ({ headers }, response) => {
+    const sent = String(headers.authorization ?? headers['x-shop-key']);
+    const decoded = sent.startsWith('Basic') ? atob(sent.slice(6)) : '';
+    sendJson(response, { sent, decoded, inUrl: encodeURIComponent(sent) }, 200, { link: sent, 'set-cookie': 'a=b' });
+  });
+});
+afterAll(() => tale.close().finally(() => [api, elsewhere].forEach((server) => server.close())));
+
+const get = (input: object, rest?: object) => runStep(owner, 'http.get', input, rest);
+const post = (input: object, rest?: object) => runStep(owner, 'http.send', { method: 'POST', ...input }, rest);
+const answering = (path: string, body: string | Buffer, type = 'application/json', status = 200) =>
+  api.on(path, (_, response) => response.writeHead(status, { 'content-type': type }).end(body));
+const store = (name: string, rest: object) =>
+  owner.post('/api/v1/credentials', { name, kind: 'bearer', baseUrl: api.url('/v1/'), secret: TOKEN, ...rest });
+
+describe('credentials', () => {
+  test('each kind is sent in its header, and its echo is struck out', async () => {
+    expect((await store('shop', { secret: `${TOKEN}\n` })).body).toMatchObject({
+      baseUrl: api.url('/v1'),
+      hasSecret: true,
+    });
+    await store('bank', { kind: 'basic', username: 'ada', secret: PASSWORD });
+    await store('keyed', { kind: 'api-key', apiKeyHeader: 'X-Shop-Key' });
+    const outputs = [];
+    for (const credential of ['shop', 'bank', 'keyed'])
+      outputs.push((await get({ url: '/echo' }, { credential })).output);
+    expect(api.at('/v1/echo').map(({ headers }) => headers.authorization ?? headers['x-shop-key'])).toEqual([
+      `Bearer ${TOKEN}`,
+      `Basic ${btoa(`ada:${PASSWORD}`)}`,
+      TOKEN,
+    ]);
+    expect(outputs.map(({ body }) => body)).toEqual([
+      { sent: 'Bearer [redacted]', decoded: '', inUrl: 'Bearer%20[redacted]' },
+      { sent: 'Basic [redacted]', decoded: '[redacted]', inUrl: 'Basic%20[redacted]' },
+      { sent: '[redacted]', decoded: '', inUrl: '[redacted]' },
+    ]);
+    expect(outputs[0].headers).toEqual({ 'content-type': 'application/json', link: 'Bearer [redacted]' });
+    api.on('/v1/denied', ({ headers }, response) => sendJson(response, { bad: headers.authorization }, 401));
+    expect((await get({ url: '/denied' }, { credential: 'shop' })).failure).toMatchObject({
+      reason: 'CONNECTOR_AUTH',
+      message: expect.stringContaining('Bearer [redacted]'),
+    });
+    expect(JSON.stringify((await owner.get('/api/v1/credentials')).body) + (await everythingKept(tale))).not.toMatch(
+      /the=shop|of the bank/,
+    );
+  });
+
+  test('a call and its redirects stay below the base URL', async () => {
+    api.on('/v1/out', (_, response) => response.writeHead(302, { location: '/admin' }).end());
+    const name = await deployStep(owner, 'http.get', { url: '{{ input.url }}' }, { credential: 'shop' });
+    for (const url of ['/../admin', '/%2e%2e/admin', '/..%2fadmin', api.url('/v10'), elsewhere.url('/v1'), '/out']) {
+      expect((await runLive(owner, name, { url })).failure.message).toContain(api.url('/v1'));
+    }
+    expect([...api.at('/admin'), ...api.at('/v10'), ...elsewhere.requests]).toEqual([]);
+  });
+
+  test('another origin drops the secret; another path does not', async () => {
+    await store('moving', {});
+    const move = async (baseUrl: string) =>
+      (await owner.patch('/api/v1/credentials/moving', { baseUrl })).body.hasSecret;
+    expect(await move(api.url())).toBe(true);
+    expect((await get({ url: '/v1/echo' }, { credential: 'moving' })).status).toBe('success');
+    expect(await move(elsewhere.url())).toBe(false);
+    expect((await get({ url: '/v1/echo' }, { credential: 'moving' })).failure.reason).toBe(
+      'CONNECTOR_CREDENTIAL_MISSING',
+    );
+    expect([await move(api.url()), elsewhere.requests]).toEqual([false, []]);
+    expect((await owner.delete('/api/v1/credentials/moving')).status).toBe(204);
+    const audited = await tale.sql(`SELECT action FROM audit_events WHERE subject_id = 'moving' ORDER BY sequence`);
+    expect(audited.map(({ action }) => action.split('.')[1])).toEqual([
+      'created',
+      'updated',
+      'updated',
+      'updated',
+      'deleted',
+    ]);
+  });
+
+  test('validation warns of what is not stored, and the default credential serves a node that names none', async () => {
+    const nodes = [
+      { id: 'a', type: 'http.get', credential: 'shpo', input: { url: '/echo' } },
+      { id: 'b', type: 'http.get', input: { url: '/echo' } },
+    ];
+    const warnings = async () =>
+      (await owner.call('validate_automation', { automation: documentOf('w', nodes) })).warnings.filter(
+        ({ code }) => code === 'CONNECTOR_NOT_CONNECTED',
+      );
+    expect(await warnings()).toMatchObject([{ nodeId: 'a', params: { suggestion: 'shop' } }, { nodeId: 'b' }]);
+    await owner.patch('/api/v1/credentials/shop', { isDefault: true });
+    expect(await warnings()).toHaveLength(1);
+    expect((await get({ url: '/echo' })).output.body.sent).toBe('Bearer [redacted]');
+    await get({ url: elsewhere.url('/open') });
+    expect(elsewhere.at('/open')[0].headers.authorization).toBeUndefined();
+    const { connectors } = await owner.call('list_connectors', { query: 'web API' });
+    expect(connectors).toMatchObject([{ slug: 'http', connected: true, actions: ['http.get', 'http.send'] }]);
+    expect(connectors[0].credentials).toContainEqual({ name: 'shop', baseUrl: api.url('/v1'), isDefault: true });
+  });
+
+  test('bad entries are refused, and other organizations and lower roles reach nothing', async () => {
+    const codeOf = async (rest: object) => (await store('bad', rest)).body.code;
+    expect(await codeOf({ name: 'shop' })).toBe('CREDENTIAL_EXISTS');
+    expect(await codeOf({ baseUrl: 'ftp://127.0.0.1' })).toBe('URL_REFUSED');
+    for (const rest of [
+      { baseUrl: 'shop' },
+      { secret: 'a\nb' },
+      { secret: '' },
+      { kind: 'basic' },
+      { isDefault: null },
+    ]) {
+      expect(await codeOf(rest)).toBe('INVALID_BODY');
+    }
+    expect((await (await tale.addMember('editor')).get('/api/v1/credentials')).status).toBe(403);
+    const stranger = await tale.addMember('admin', 'other');
+    expect((await stranger.delete('/api/v1/credentials/shop')).status).toBe(404);
+    const run = await runStep(stranger, 'http.get', { url: '/echo' }, { credential: 'shop' });
+    expect(run.failure.reason).toBe('CONNECTOR_CREDENTIAL_MISSING');
+  });
+
+  test('agent secrets are listed by name to developers only, and move only with their value', async () => {
+    const secret = { name: 'CRM_KEY', description: 'For the CRM', origin: api.url() };
+    expect((await owner.post('/api/v1/agent-secrets', { ...secret, value: 'value-of-the-crm' })).status).toBe(201);
+    expect((await owner.call('list_agent_secrets')).secrets).toEqual([{ ...secret, updatedAt: expect.any(Number) }]);
+    expect(await (await tale.addMember('editor')).call('list_agent_secrets')).toMatchObject({
+      secrets: [],
+      note: expect.any(String),
+    });
+    const change = (body: object) => owner.patch('/api/v1/agent-secrets/CRM_KEY', body);
+    expect((await change({ origin: elsewhere.url() })).status).toBe(400);
+    expect((await change({ origin: elsewhere.url(), value: 'value-of-the-crm-2' })).body.origin).toBe(elsewhere.url());
+    const agent = { id: 'a', type: 'agent', model: 'm', prompt: 'Hi', secrets: ['CRM_KEY', 'CRM_KYE'] };
+    const { warnings } = await owner.call('validate_automation', { automation: documentOf('s', [agent]) });
+    expect(warnings.filter(({ code }) => code === 'SECRET_UNKNOWN')).toMatchObject([
+      { at: { pointer: '/nodes/0/secrets/1' } },
+    ]);
+    expect(await everythingKept(tale)).not.toContain('value-of-the-crm');
+    await owner.delete('/api/v1/agent-secrets/CRM_KEY');
+    expect(await tale.sql(`SELECT FROM secrets WHERE record LIKE 'agent-secret/%'`)).toEqual([]);
+  });
+});
+
+describe('requests and answers', () => {
+  test('query, headers and body arrive as written, with an idempotency key', async () => {
+    const url = `${answering('/in', '')}?sig=a%2Fb+c`;
+    const run = await post({ url, query: { 'a b': 'c&d=é', n: 1 }, headers: { 'X-Trace': 't' }, body: { n: [1] } });
+    expect(run.output).toMatchObject({ status: 200, ok: true, body: null });
+    await post({ method: 'PUT', url, body: 'a,b', contentType: 'text/csv' });
+    expect(api.at('/in')).toMatchObject([
+      {
+        url: '/in?sig=a%2Fb+c&a%20b=c%26d%3D%C3%A9&n=1',
+        body: '{"n":[1]}',
+        headers: { 'x-trace': 't', 'content-type': 'application/json', 'idempotency-key': expect.any(String) },
+      },
+      { method: 'PUT', body: 'a,b', headers: { 'content-type': 'text/csv' } },
+    ]);
+    for (const headers of [{ Cookie: 'a' }, { Host: 'b' }, { 'X-Api-Key': 'c' }, { 'X-A': 'b\r\nX-B: c' }]) {
+      expect((await post({ url, headers })).failure.reason).toBe('CONNECTOR_INPUT_REFUSED');
+    }
+    expect(api.at('/in')).toHaveLength(2);
+  });
+
+  test('a body is read as it declares itself, and large integers keep their digits', async () => {
+    const bodyOf = async (url: string, rest: object = {}) => (await get({ url, ...rest })).output.body;
+    const big = answering('/big', '\uFEFF{"order":9007199254740993}', 'application/problem+json');
+    expect(await bodyOf(big)).toEqual({ order: '9007199254740993' });
+    expect(await bodyOf(big, { responseType: 'text' })).toBe('{"order":9007199254740993}');
+    expect(await bodyOf(answering('/latin', Buffer.from('café', 'latin1'), 'text/plain; charset=ISO-8859-1'))).toBe(
+      'café',
+    );
+    const broken = answering('/broken', '{"a":');
+    expect(await bodyOf(broken)).toBe('{"a":');
+    expect((await get({ url: broken, responseType: 'json' })).failure.message).toMatch(/not valid JSON at position 5/);
+    const huge = answering('/huge', Buffer.alloc(9 * 2 ** 20));
+    expect((await get({ url: huge })).failure.message).toMatch(/larger than 8 MiB/);
+  });
+
+  test('a status fails with its reason unless it is accepted', async () => {
+    const reasons = { 404: 'NOT_FOUND', 429: 'RATE_LIMITED', 503: 'UNREACHABLE', 400: 'FAILED' };
+    for (const [status, reason] of Object.entries(reasons)) {
+      const { failure } = await get({ url: answering(`/${status}`, 'why', 'text/plain', Number(status)) });
+      expect(failure).toMatchObject({
+        reason: `CONNECTOR_${reason}`,
+        message: expect.stringContaining(`${status}: why`),
+      });
+    }
+    expect((await get({ url: api.url('/404'), okStatuses: [404] })).output).toMatchObject({ ok: false, body: 'why' });
+  });
+
+  test('a write that may have arrived is never tried again', async () => {
+    const retry = { retry: { attempts: 3, delayMs: 0 } };
+    const lost = await post({ url: api.on('/lost', ({ socket }) => socket.destroy()) }, retry);
+    expect(lost).toMatchObject({ status: 'waiting', waitingFor: 'in_doubt' });
+    const drips = api.on('/drips', (_, response) => response.write('{'));
+    expect((await post({ url: drips }, { ...retry, timeoutMs: 500 })).failure.message).toMatch(/timed out/);
+    await post({ url: answering('/gateway', '', 'text/plain', 504) }, retry);
+    await post({ url: answering('/busy', '', 'text/plain', 503) }, retry);
+    expect(['/lost', '/drips', '/gateway', '/busy'].map((path) => api.at(path).length)).toEqual([1, 1, 1, 3]);
+  });
+});
+
+describe('budgets', () => {
+  test('slots go round in order, and a caller who finds none steps aside', async () => {
+    const slots = new CallSlots(1);
+    await Promise.all([slots.take('a'), slots.take('b')]);
+    const [second, third] = [slots.take('a'), slots.take('a')];
+    slots.giveBack('a');
+    await second;
+    await expect(third).rejects.toMatchObject({ retryAfterMs: 1000 });
+  });
+
+  test('a spent budget makes the run wait for room, and fails nothing', async () => {
+    const name = await deployStep(
+      owner,
+      'http.get',
+      { url: answering('/counted', '1') },
+      { forEach: '{{ input.items }}', concurrency: 20 },
+    );
+    await tale.restart('SIGTERM', { TALE_RATE_LIMIT_SCALE: '0.5' });
+    const runId = await startRun(owner, name, { items: Array(200).fill(0) });
+    await runWhere(owner, runId, ({ waitingFor }) => waitingFor === 'room');
+    expect(api.at('/counted').length).toBeLessThan(200);
+  });
+});
