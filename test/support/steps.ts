@@ -15,7 +15,8 @@ export async function deployStep(client: Client, type: string, input: object = {
 /** The run, once it has ended or needs a person. */
 export async function runLive(client: Client, name: string, input: unknown = {}) {
   const runId = await startRun(client, name, input);
-  return { ...(await settled(client, runId)), runId };
+  const run = await settled(client, runId);
+  return { ...run, runId, failure: run.error?.failure };
 }
 
 export async function runStep(client: Client, type: string, input?: object, rest?: object) {
