@@ -21,8 +21,7 @@ export async function serve(role: ProcessRole): Promise<void> {
   await stopRequested;
   log.info('Stopping');
   setTimeout(() => process.exit(1), STOP_LIMIT_MS);
-  server.beginStop();
-  await door.close();
+  await Promise.all([server.beginStop(), door.close()]);
   await server.close();
   await database.close();
   process.exit(0);

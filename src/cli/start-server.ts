@@ -12,7 +12,7 @@ import { credentialsText, readyText } from './welcome.js';
 export interface RunningServer {
   listener: RequestListener;
   announce(): void;
-  beginStop(): void;
+  beginStop(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,29 +1,37 @@
 import { Injectable } from '@nestjs/common';
 import type { Transaction } from '../infra/database/sql.js';
 import { Queues } from '../infra/queue/queues.js';
-import { IS_UNFINISHED } from './run.js';
+import { IS_UNFINISHED, type Run } from './run.js';
 
 const QUEUE = 'runs';
 
-export interface QueuedRun {
-  id: string;
-  organizationId: string;
-  epoch: number;
-}
+/** Large enough to spread a job's cost, and small enough to spread a burst over the workers. */
+const RUNS_PER_JOB = 16;
 
-export const QUEUED_RUN_COLUMNS = 'r.id, r.organization_id AS "organizationId", r.epoch';
+export type QueuedRun = Pick<Run, 'id' | 'organizationId'>;
 
-/** Tells workers that a run is queued. The row says so already; the sweep repeats what is lost here. */
+export const QUEUED_RUN_COLUMNS = 'r.id, r.organization_id AS "organizationId"';
+
+/** Tells workers that runs are queued. The rows say so already, so a job that is lost only costs a second. */
 @Injectable()
 export class RunQueue {
+  private readonly unsent = new Map<string, string[]>();
+
   constructor(private readonly queues: Queues) {}
 
-  add({ id, organizationId, epoch }: QueuedRun): void {
-    this.queues.wake(QUEUE, { id: `${organizationId}/${id}`, turn: epoch });
+  /** Runs that were committed together share a job, which carries their organization's id and their own. */
+  add({ id, organizationId }: QueuedRun): void {
+    if (this.unsent.size === 0) process.nextTick(() => this.send());
+    const runIds = this.unsent.get(organizationId) ?? [];
+    this.unsent.set(organizationId, runIds);
+    runIds.push(id);
   }
 
-  consume(concurrency: number, handle: (organizationId: string, runId: string) => Promise<void>): void {
-    this.queues.consume(QUEUE, concurrency, (id) => handle(...(id.split('/') as [string, string])));
+  consume(concurrency: number, handle: (organizationId: string, runIds: string[]) => Promise<void>): void {
+    this.queues.consume(QUEUE, concurrency, (ids) => {
+      const [organizationId = '', ...runIds] = ids.split(',');
+      return handle(organizationId, runIds);
+    });
   }
 
   /** Something that the run may wait for has happened. A run that is still on its way to waiting will look again. */
@@ -36,5 +44,13 @@ export class RunQueue {
       [runId],
     );
     if (run?.status === 'queued') tx.afterCommit(() => this.add(run));
+  }
+
+  private send(): void {
+    for (const [organizationId, runIds] of this.unsent) {
+      while (runIds.length > 0)
+        this.queues.wake(QUEUE, { id: [organizationId, ...runIds.splice(0, RUNS_PER_JOB)].join() });
+    }
+    this.unsent.clear();
   }
 }

@@ -7,9 +7,11 @@ import { RunQueue } from './run-queue.js';
 export class RunSlots {
   constructor(private readonly queue: RunQueue) {}
 
-  /** Whether the run may go on. If not, it is in line and will be woken. */
+  /**
+   * Whether the run may go on. If not, it is in line and will be woken. The caller holds the lock named `slot`, taken
+   * before the run's row: a run that leaves takes them in that order.
+   */
   async take(tx: Transaction, runId: string, slot: string, limit: number): Promise<boolean> {
-    await this.lock(tx, slot);
     const ahead = await tx.rows(
       `(SELECT FROM runs WHERE slot = $1 AND holds_slot)
        UNION ALL (SELECT FROM runs WHERE slot = $1 AND NOT holds_slot AND id < $2) LIMIT $3`,
@@ -23,7 +25,7 @@ export class RunSlots {
 
   /** Gives up the run's slot, or its place in line. */
   async leave(tx: Transaction, runId: string, slot: string): Promise<void> {
-    await this.lock(tx, slot);
+    await tx.lock(slot);
     await tx.rows('UPDATE runs SET slot = NULL, holds_slot = false WHERE id = $1', [runId]);
     await this.wakeNext(tx, slot);
   }
@@ -34,9 +36,5 @@ export class RunSlots {
       [slot],
     );
     if (next) await this.queue.wake(tx, next.id);
-  }
-
-  private async lock(tx: Transaction, slot: string): Promise<void> {
-    await tx.rows('SELECT pg_advisory_xact_lock(hashtextextended($1, 0))', [slot]);
   }
 }

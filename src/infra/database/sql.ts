@@ -1,5 +1,6 @@
 import type { ClientBase, Pool, QueryResultRow } from 'pg';
 import type { EntityManager } from 'typeorm';
+import type { Prepared } from './prepared.js';
 
 /** Somewhere to run queries: the database, or one transaction. */
 export class Sql {
@@ -9,11 +10,15 @@ export class Sql {
     private readonly connection: Pool | ClientBase,
   ) {}
 
-  async rows<Row extends QueryResultRow = QueryResultRow>(text: string, values: unknown[] = []): Promise<Row[]> {
+  async rows<Row extends QueryResultRow = QueryResultRow>(
+    statement: string | Prepared,
+    values: unknown[] = [],
+  ): Promise<Row[]> {
     // The driver would send NULL, and a forgotten scope must never look like an empty result.
     if (values.includes(undefined))
       throw new TypeError(`Query parameter $${values.indexOf(undefined) + 1} is undefined`);
-    return (await this.connection.query<Row>(text, values)).rows;
+    const query = typeof statement === 'string' ? { text: statement } : statement.next();
+    return (await this.connection.query<Row>({ ...query, values })).rows;
   }
 
   async row<Row extends QueryResultRow = QueryResultRow>(text: string, values?: unknown[]): Promise<Row | undefined> {

@@ -11,9 +11,7 @@ import { openQueueBackend, type QueueBackend } from './queue-backend.js';
 export interface Wake {
   id: string;
   /** While a job with the same id and turn is waiting or active, adding it again does nothing. */
-  turn: number;
-  /** Lower goes first; without one, a job goes before all that have one. */
-  priority?: number;
+  turn?: number;
 }
 
 interface Consumer {
@@ -24,7 +22,7 @@ interface Consumer {
 
 const JOB_LOCK_MS = 6000;
 const STALLED_CHECK_MS = 3000;
-const CLOSE_GRACE_MS = 20_000;
+const CLOSE_GRACE_MS = 6000;
 const ERROR_LOG_INTERVAL_MS = 10_000;
 
 @Injectable()
@@ -107,6 +105,6 @@ export class Queues implements OnModuleInit, OnModuleDestroy, OnApplicationShutd
   }
 }
 
-function toJob({ id, turn, priority }: Wake): Parameters<Queue['addBulk']>[0][number] {
-  return { name: 'wake', data: id, opts: { jobId: `${id}-${turn}`, priority } };
+function toJob({ id, turn }: Wake): Parameters<Queue['addBulk']>[0][number] {
+  return { name: 'wake', data: id, opts: turn === undefined ? {} : { jobId: `${id}-${turn}` } };
 }

@@ -1,3 +1,4 @@
+import { Prepared } from '../../infra/database/prepared.js';
 import { asColumns, type Sql } from '../../infra/database/sql.js';
 import type { Run } from '../run.js';
 
@@ -18,9 +19,9 @@ export interface NewRun {
   key?: StartKey;
 }
 
-const INSERT_RUNS = `
+const INSERT_RUNS = new Prepared(`
   WITH current AS (
-    SELECT id, revision FROM automations WHERE id = ANY($3) ORDER BY id FOR KEY SHARE
+    SELECT id, revision FROM automations WHERE id = ANY($3::text[]) ORDER BY id FOR KEY SHARE
   ), given AS (
     SELECT g.* FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::int[], $6::text[], $7::text[], $8::text[],
                            $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::text[],
@@ -39,7 +40,7 @@ const INSERT_RUNS = `
   SELECT id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by, started_via,
          trigger_kind, parent_id, ancestors::json, replay_of, input::json, private_to
   FROM given WHERE key IS NULL OR id IN (SELECT run_id FROM keyed)
-  RETURNING id`;
+  RETURNING id`);
 
 /** For each, whether it was stored. It is not if its automation has changed since, or if its key is taken. */
 export async function insertRuns(sql: Sql, runs: NewRun[]): Promise<boolean[]> {

@@ -87,14 +87,14 @@ export class RunStarter {
   /** Concurrent starts share a commit. */
   async start(starter: Starter, request: StartRequest): Promise<Started> {
     const started = await this.begin(this.db, starter, request, (run) => this.inserts.add(run));
-    if (!started.duplicate) this.enqueue(started.run);
+    if (!started.duplicate) this.queue.add(started.run);
     return started;
   }
 
   /** For a start that must commit with something else. A refusal leaves the transaction usable. */
   async startInTransaction(tx: Transaction, starter: Starter, request: StartRequest): Promise<Started> {
     const started = await this.begin(tx, starter, request, async (run) => (await insertRuns(tx, [run]))[0] === true);
-    if (!started.duplicate) tx.afterCommit(() => this.enqueue(started.run));
+    if (!started.duplicate) tx.afterCommit(() => this.queue.add(started.run));
     return started;
   }
 
@@ -122,12 +122,8 @@ export class RunStarter {
         JSON.stringify(input),
       ],
     );
-    tx.afterCommit(() => this.enqueue({ id, organizationId }));
+    tx.afterCommit(() => this.queue.add({ id, organizationId }));
     return id;
-  }
-
-  private enqueue({ id, organizationId }: Pick<Run, 'id' | 'organizationId'>): void {
-    this.queue.add({ id, organizationId, epoch: 0 });
   }
 
   private async begin(

@@ -1,4 +1,5 @@
 import type { Json } from '../../engine/values/json.js';
+import { Prepared } from '../../infra/database/prepared.js';
 import { SIGNAL_CHANNEL } from '../../infra/database/signals.js';
 import { asColumns, type Sql } from '../../infra/database/sql.js';
 import { RUNS_SIGNAL } from '../run-watch.js';
@@ -41,24 +42,21 @@ const claimWhere = (condition: string): string => `
   WHERE id = ANY (ARRAY(SELECT id FROM runs WHERE status = 'queued' AND ${condition} FOR UPDATE SKIP LOCKED))
   RETURNING ${RUN_COLUMNS}, input, epoch, recoveries, slot, holds_slot AS "holdsSlot"`;
 
-const CLAIM = claimWhere('id = ANY($1)');
+const CLAIM = new Prepared(claimWhere('id = ANY($1::text[])'));
 const CLAIM_OLDEST = claimWhere('organization_id = $1 ORDER BY id LIMIT $2');
 
-export async function claim(sql: Sql, runIds: string[]): Promise<(Claim | undefined)[]> {
-  const claims = new Map((await sql.rows<Claim>(CLAIM, [runIds])).map((run) => [run.id, run]));
-  return runIds.map((runId) => {
-    const run = claims.get(runId);
-    // Two jobs for one run may be in the same batch.
-    claims.delete(runId);
-    return run;
-  });
+export function claim(sql: Sql, runIds: string[]): Promise<Claim[]> {
+  return sql.rows<Claim>(CLAIM, [runIds]);
 }
 
 export function claimOldest(sql: Sql, organizationId: string, count: number): Promise<Claim[]> {
   return sql.rows<Claim>(CLAIM_OLDEST, [organizationId, count]);
 }
 
-export async function renewLeases(sql: Sql, held: Pick<Claim, 'id' | 'epoch'>[]): Promise<{ id: string; status: RunStatus }[]> {
+export async function renewLeases(
+  sql: Sql,
+  held: Pick<Claim, 'id' | 'epoch'>[],
+): Promise<{ id: string; status: RunStatus }[]> {
   return sql.rows(
     `UPDATE runs SET due_at = ${LEASE_END} WHERE id = ANY (ARRAY(
        SELECT r.id FROM runs r JOIN unnest($1::text[], $2::int[]) AS g (id, epoch) USING (id, epoch)
@@ -72,18 +70,18 @@ const APPEND_JOURNAL = `
   INSERT INTO run_journal SELECT id, epoch, sequence, entries FROM given
   WHERE entries <> '' AND (id, epoch) IN (SELECT id, epoch FROM held) ON CONFLICT DO NOTHING`;
 
-const CHECKPOINT = `
+const CHECKPOINT = new Prepared(`
   WITH given AS (
     SELECT * FROM unnest($1::text[], $2::int[], $3::int[], $4::text[]) AS g (id, epoch, sequence, entries)
   ), held AS (
-    SELECT r.id, r.epoch, r.status FROM runs r JOIN given USING (id, epoch) WHERE r.id = ANY($1) FOR NO KEY UPDATE OF r
+    SELECT r.id, r.epoch, r.status FROM runs r JOIN given USING (id, epoch) WHERE r.id = ANY($1::text[]) FOR NO KEY UPDATE OF r
   ), journalled AS (${APPEND_JOURNAL})
-  SELECT * FROM held`;
+  SELECT * FROM held`);
 
 const keepsGoing = `(g.status = 'queued' OR (g.status = 'waiting' AND r.woken))`;
 
 // A run that was cancelled meanwhile stays so; only its journal is added to.
-const RELEASE = `
+const RELEASE = new Prepared(`
   WITH given AS (
     SELECT * FROM unnest($1::text[], $2::int[], $3::int[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::float8[])
       AS g (id, epoch, sequence, entries, status, output, error, waiting_for, wake_at)
@@ -97,14 +95,14 @@ const RELEASE = `
       finished_at = coalesce(r.finished_at, CASE WHEN g.status NOT IN ('queued', 'waiting') THEN now() END),
       recoveries = 0
     FROM given g
-    WHERE r.id = ANY($1) AND r.id = g.id AND r.epoch = g.epoch AND r.status IN ('running', 'queued', 'cancelled')
+    WHERE r.id = ANY($1::text[]) AND r.id = g.id AND r.epoch = g.epoch AND r.status IN ('running', 'queued', 'cancelled')
     RETURNING r.id, r.epoch, r.status
   ), journalled AS (${APPEND_JOURNAL}
   ), signalled AS (
     SELECT pg_notify('${SIGNAL_CHANNEL}', '${RUNS_SIGNAL} ' || string_agg(id, ','))
     FROM (SELECT id, row_number() OVER () / ${IDS_PER_SIGNAL} AS part FROM held) numbered GROUP BY part
   )
-  SELECT held.* FROM held, (SELECT count(*) FROM signalled) sent`;
+  SELECT held.* FROM held, (SELECT count(*) FROM signalled) sent`);
 
 /** Each run's status now; undefined where another worker has claimed it since. */
 export function checkpoint(sql: Sql, checkpoints: Checkpoint[]): Promise<(RunStatus | undefined)[]> {
@@ -112,12 +110,18 @@ export function checkpoint(sql: Sql, checkpoints: Checkpoint[]): Promise<(RunSta
 }
 
 export function release(sql: Sql, releases: Release[]): Promise<(RunStatus | undefined)[]> {
-  return write(sql, RELEASE, releases, (run) => [run.status, run.outputJson, run.errorJson, run.waitingFor, run.wakeAt]);
+  return write(sql, RELEASE, releases, (run) => [
+    run.status,
+    run.outputJson,
+    run.errorJson,
+    run.waitingFor,
+    run.wakeAt,
+  ]);
 }
 
 async function write<Item extends Checkpoint>(
   sql: Sql,
-  statement: string,
+  statement: Prepared,
   items: Item[],
   furtherColumns: (item: Item) => unknown[],
 ): Promise<(RunStatus | undefined)[]> {

@@ -87,12 +87,13 @@ export class Lease implements Journal {
   }
 
   /** Commits `work` and the entries that it returns together, and only while the run is ours. */
-  async transact(work: (tx: Transaction) => Promise<Record<string, string>>): Promise<void> {
+  async transact(work: (tx: Transaction) => Promise<Record<string, string>>, firstLock?: string): Promise<void> {
     await this.commit();
     await this.inTurn(async () => {
       const { id: runId, epoch } = this.run;
       const sequence = this.sequence++;
       const added = await this.writer.db.transaction(async (tx) => {
+        if (firstLock) await tx.lock(firstLock);
         this.observe((await checkpoint(tx, [{ runId, epoch, sequence, entries: '' }]))[0]);
         if (this.stopCause) throw new RunStopped();
         const made = Object.entries(await work(tx));

@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { Batcher } from '../../infra/batcher.js';
 import { Database } from '../../infra/database/database.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
+import { Upkeep } from '../../infra/queue/upkeep.js';
+import { log } from '../../infra/telemetry/log.js';
 import { RunQueue } from '../run-queue.js';
 import { type Claim, claim, claimOldest } from './lease-statements.js';
 import { RunWorker } from './run-worker.js';
@@ -9,14 +10,16 @@ import { RunWorker } from './run-worker.js';
 /** Runs at once in one process, shared evenly between the organizations that have some. */
 const RUNS_AT_ONCE = 128;
 const LEAST_SHARE = 4;
-/** More than runs at once, so that jobs are still taken, and other organizations seen, when those are all in use. */
-const JOBS_AT_ONCE = 512;
+/** A job ends with its claim; from then on the lease looks after the run. */
+const JOBS_AT_ONCE = 2;
+const OVERDUE_CHECK_MS = 1000;
 
 interface Share {
+  organizationId: string;
   inUse: number;
-  /** Jobs dropped for want of room since the backlog was last seen empty. Their runs are still queued. */
-  passedOver: number;
-  oldest: Batcher<void, Claim | undefined>;
+  /** The organization may have queued runs that no job stands for. */
+  hasBacklog: boolean;
+  isTakingBacklog: boolean;
 }
 
 /**
@@ -26,52 +29,80 @@ interface Share {
 @Injectable()
 export class RunProcessor {
   private readonly shares = new Map<string, Share>();
-  private readonly claims: Batcher<string, Claim | undefined>;
 
   constructor(
     private readonly db: Database,
     private readonly worker: RunWorker,
     private readonly lifecycle: Lifecycle,
     queue: RunQueue,
+    upkeep: Upkeep,
   ) {
-    this.claims = new Batcher((runIds) => claim(db, runIds));
-    queue.consume(JOBS_AT_ONCE, (organizationId, runId) => this.handle(organizationId, runId));
+    queue.consume(JOBS_AT_ONCE, (organizationId, runIds) => this.handle(this.shareOf(organizationId), runIds));
+    upkeep.every(OVERDUE_CHECK_MS, 'take overdue runs', () => this.takeOverdue());
   }
 
-  private async handle(organizationId: string, runId: string): Promise<void> {
-    if (this.lifecycle.stopping.aborted) return;
-    const share = this.shareOf(organizationId);
-    if (share.inUse >= this.shareSize()) {
-      share.passedOver++;
-      return;
-    }
-    share.inUse++;
-    try {
-      const run = await this.claims.add(runId);
-      if (run) await this.worker.work(run);
-      while (share.passedOver > 0 && share.inUse <= this.shareSize() && !this.lifecycle.stopping.aborted) {
-        const next = await share.oldest.add();
-        if (next) await this.worker.work(next);
-      }
-    } finally {
-      if (--share.inUse === 0) this.shares.delete(organizationId);
-    }
+  private async handle(share: Share, runIds: string[]): Promise<void> {
+    share.hasBacklog ||= runIds.length > this.roomIn(share);
+    if (!share.hasBacklog) await this.take(share, runIds.length, () => claim(this.db, runIds));
+    await this.takeBacklog(share);
   }
 
-  private shareSize(): number {
-    return Math.max(LEAST_SHARE, Math.floor(RUNS_AT_ONCE / this.shares.size));
+  /** Runs whose job was lost, or went to a worker that had no room. */
+  private async takeOverdue(): Promise<void> {
+    const overdue = await this.db.rows<{ id: string }>(
+      `SELECT id FROM organizations o WHERE now() - interval '1 second' > (
+         SELECT due_at FROM runs WHERE organization_id = o.id AND status = 'queued' ORDER BY id LIMIT 1)`,
+    );
+    for (const { id } of overdue) await this.takeBacklog(Object.assign(this.shareOf(id), { hasBacklog: true }));
+  }
+
+  private async takeBacklog(share: Share): Promise<void> {
+    if (share.isTakingBacklog) return;
+    share.isTakingBacklog = true;
+    while (share.hasBacklog && this.roomIn(share) > 0) {
+      const room = this.roomIn(share);
+      share.hasBacklog = false;
+      const taken = await this.take(share, room, () => claimOldest(this.db, share.organizationId, room));
+      share.hasBacklog ||= taken === room;
+    }
+    share.isTakingBacklog = false;
+    if (share.inUse === 0 && this.shares.get(share.organizationId) === share) this.shares.delete(share.organizationId);
+  }
+
+  /** Sets room aside, claims runs into it and starts them. Answers how many. */
+  private take(share: Share, room: number, claimRuns: () => Promise<Claim[]>): Promise<number> {
+    share.inUse += room;
+    const taking = claimRuns()
+      .catch((err: unknown) => {
+        log.warn({ err }, 'Runs could not be claimed; they stay queued');
+        return [];
+      })
+      .then((runs) => {
+        share.inUse -= room - runs.length;
+        for (const run of runs) this.lifecycle.awaitBeforeStop(this.work(share, run));
+        return runs.length;
+      });
+    this.lifecycle.awaitBeforeStop(taking);
+    return taking;
+  }
+
+  private async work(share: Share, run: Claim): Promise<void> {
+    await this.worker.work(run);
+    share.inUse--;
+    await this.takeBacklog(share);
+  }
+
+  private roomIn({ inUse }: Share): number {
+    if (this.lifecycle.stopping.aborted) return 0;
+    return Math.max(LEAST_SHARE, Math.floor(RUNS_AT_ONCE / Math.max(1, this.shares.size))) - inUse;
   }
 
   private shareOf(organizationId: string): Share {
-    const share: Share = this.shares.get(organizationId) ?? {
+    const share = this.shares.get(organizationId) ?? {
+      organizationId,
       inUse: 0,
-      passedOver: 0,
-      oldest: new Batcher(async (askers) => {
-        const passedOver = share.passedOver;
-        const runs = await claimOldest(this.db, organizationId, askers.length);
-        if (runs.length < askers.length && passedOver === share.passedOver) share.passedOver = 0;
-        return runs;
-      }),
+      hasBacklog: false,
+      isTakingBacklog: false,
     };
     this.shares.set(organizationId, share);
     return share;

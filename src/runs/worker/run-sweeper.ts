@@ -7,9 +7,8 @@ import { RunSlots } from '../run-slots.js';
 
 const SWEEP_MS = 1000;
 const DUE_AT_ONCE = 1000;
-const REQUEUED_PER_ORGANIZATION = 200;
 
-/** Finds in the database whatever must run and has no job: ended waits, lapsed leases, and jobs that were lost. */
+/** Finds in the database what must be queued again: runs whose wait has ended or whose lease has lapsed. */
 @Injectable()
 export class RunSweeper implements OnModuleDestroy {
   private alarm?: { at: number; timer: NodeJS.Timeout };
@@ -22,7 +21,6 @@ export class RunSweeper implements OnModuleDestroy {
   ) {
     upkeep.every(SWEEP_MS, 'sweep runs', async () => {
       await this.queueDue();
-      await this.requeueOverdue();
       await this.freeAbandonedSlots();
     });
   }
@@ -58,16 +56,6 @@ export class RunSweeper implements OnModuleDestroy {
       `SELECT ${asEpochMs('due_at')} AS at FROM runs WHERE due_at IS NOT NULL AND status = 'waiting' ORDER BY due_at LIMIT 1`,
     );
     if (next) this.expect(next.at);
-  }
-
-  private async requeueOverdue(): Promise<void> {
-    const overdue = await this.db.rows<QueuedRun>(
-      `SELECT ${QUEUED_RUN_COLUMNS} FROM organizations o, LATERAL (
-         SELECT * FROM runs WHERE organization_id = o.id AND status = 'queued' ORDER BY id LIMIT $1) r
-       WHERE r.due_at < now() - interval '1 second'`,
-      [REQUEUED_PER_ORGANIZATION],
-    );
-    for (const run of overdue) this.queue.add(run);
   }
 
   /** Of runs that were cancelled under a worker that then died. */

@@ -63,7 +63,11 @@ export class RunWorker {
     const { run } = lease;
     if (run.recoveries >= MAX_RECOVERIES) {
       const message = `The run was interrupted ${MAX_RECOVERIES} times in a row, and is set aside.`;
-      return { status: 'quarantined', error: { message, hint: "See the workers' logs, then replay it." }, ...NOTHING_RAN };
+      return {
+        status: 'quarantined',
+        error: { message, hint: "See the workers' logs, then replay it." },
+        ...NOTHING_RAN,
+      };
     }
     const program = compile(await this.documents.get(run.documentId));
     if (run.mode === 'live' && program.automation.concurrency && !run.holdsSlot) {
@@ -86,13 +90,14 @@ export class RunWorker {
     let { slot } = run;
     if (slot === null) {
       const { key, failure } = await evaluateConcurrencyKey(program, run.input, this.sandboxes.sandbox);
-      if (failure) return { status: 'failed', error: { message: failure.message, hint: failure.hint, failure }, ...NOTHING_RAN };
+      if (failure)
+        return { status: 'failed', error: { message: failure.message, hint: failure.hint, failure }, ...NOTHING_RAN };
       slot = hashValue([run.automationId, key]);
     }
     await lease.transact(async (tx) => {
       run.holdsSlot = await this.slots.take(tx, run.id, slot, limit);
       return {};
-    });
+    }, slot);
     run.slot = slot;
     lease.hasTies = true;
     return run.holdsSlot ? undefined : { status: 'waiting', waitingFor: 'room' };
