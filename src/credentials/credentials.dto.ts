@@ -1,7 +1,7 @@
 import { applyDecorators } from '@nestjs/common';
 import { ApiProperty, OmitType, PartialType } from '@nestjs/swagger';
-import { Transform } from 'class-transformer';
 import { IsBoolean, IsIn, IsString, Length, Matches, ValidateBy, ValidateIf } from 'class-validator';
+import { Trimmed } from '../infra/http/dto-fields.js';
 import { HEADER_NAME, isConnectionHeader } from '../infra/outbound/header-rules.js';
 import { CREDENTIAL_KINDS, type CredentialKind } from './credential.entity.js';
 
@@ -18,10 +18,6 @@ function Satisfies(test: (value: string) => boolean, message: string): PropertyD
   const validate = (value: unknown): boolean => typeof value === 'string' && test(value);
   return ValidateBy({ name: 'format', validator: { validate, defaultMessage: () => message } });
 }
-
-// A pasted key often ends with a line break.
-const Trimmed = (): PropertyDecorator =>
-  Transform(({ value }: { value: unknown }) => (typeof value === 'string' ? value.trim() : value));
 
 const IsBaseUrl = (): PropertyDecorator =>
   Satisfies((url) => URL.canParse(url) && !/[?#]/.test(url), 'Expected a URL without a query or a fragment');

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { nearest } from '../engine/values/nearest.js';
-import type { ModelCaller, ModelChoice } from './model-call.js';
+import type { EmbeddingModel, ModelCaller, ModelChoice } from './model-call.js';
 import { ModelError } from './model-error.js';
 import { type CallerRules, CallerRulesService } from './policies/caller-rules.js';
 import { CatalogsService } from './providers/catalogs.service.js';
@@ -41,6 +41,33 @@ export class ModelDirectory {
     return { ...served, rules };
   }
 
+  /** Many providers leave their embedding models out of their lists, so any id is taken. */
+  async resolveEmbedding(
+    caller: ModelCaller,
+    { providerSlug, credentialId, model }: EmbeddingModel,
+  ): Promise<ServedModel & { rules: CallerRules }> {
+    const [rules, providers] = await Promise.all([
+      this.rules.of(caller),
+      this.catalogs.providers(caller.organizationId),
+    ]);
+    const provider = providers.find(({ name }) => name === providerSlug);
+    if (
+      provider?.config.apiFormat !== 'openai' ||
+      provider.config.embedding === 'unsupported' ||
+      !provider.allows(model, credentialId)
+    ) {
+      throw new ModelError(
+        'LLM_MODEL_UNAVAILABLE',
+        `No provider named ${providerSlug} serves embeddings of "${model}".`,
+        {
+          hint: 'It needs the openai format, and a credential whose modelAllowlist is null or has the model.',
+        },
+      );
+    }
+    if (!rules.mayCall(providerSlug, model)) throw forbidden(model);
+    return { provider, model: provider.models.get(model) ?? { id: model }, rules };
+  }
+
   /** What the caller can call now, and what keeps a provider that was set up from serving. */
   async list(caller: ModelCaller): Promise<{ served: ServedModel[]; problems: string[]; rules: CallerRules }> {
     const [rules, providers] = await Promise.all([
@@ -51,7 +78,7 @@ export class ModelDirectory {
   }
 }
 
-export function forbidden(model: string): ModelError {
+function forbidden(model: string): ModelError {
   return new ModelError(
     'LLM_MODEL_FORBIDDEN',
     `The policy model_access does not allow the model "${model}" for this caller.`,

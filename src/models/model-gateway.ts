@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { isJsonObject } from '../engine/values/json.js';
+import { type Expense, ModelBudgets } from './budgets/model-budgets.js';
+import { ScreensService } from './filters/screens.service.js';
 import {
   type ChatAnswer,
   type ChatRequest,
@@ -7,77 +8,158 @@ import {
   type EmbeddingModel,
   estimateTokens,
   type ModelCaller,
-  type ToolCall,
+  type Usage,
 } from './model-call.js';
-import { forbidden, ModelDirectory } from './model-directory.js';
+import { ModelDirectory } from './model-directory.js';
 import { ModelError } from './model-error.js';
-import { CallerRulesService, requireWithinContext } from './policies/caller-rules.js';
+import { requireWithinContext } from './policies/caller-rules.js';
 import { priceOf, usageOf } from './prices.js';
-import { ProviderStore } from './providers/provider-store.js';
-import { parseAnswer, StructuredOutput } from './structured-output.js';
-import type { WireAnswer } from './wire/wire.js';
+import { readAnswer } from './read-answer.js';
+import { StructuredOutput } from './structured-output.js';
+import { providerError } from './wire/provider-error.js';
+import type { Connection, Tokens, Wire } from './wire/wire.js';
 import { Wires } from './wire/wires.js';
 
-/** The one way to call a model. Every failure is a ModelError, and nothing is tried twice here. */
+// An answer's length must be limited in the Anthropic format, and under a budget.
+const OUTPUT_TOKENS_IF_UNKNOWN = 8192;
+const MOST_OUTPUT_TOKENS = 32_768;
+
+/** The one way to call a model, under every policy. Each failure is a ModelError, and nothing is tried twice here. */
 @Injectable()
 export class ModelGateway {
   constructor(
     private readonly directory: ModelDirectory,
-    private readonly store: ProviderStore,
-    private readonly rules: CallerRulesService,
+    private readonly screens: ScreensService,
+    private readonly budgets: ModelBudgets,
     private readonly wires: Wires,
   ) {}
 
   async chat(caller: ModelCaller, request: ChatRequest): Promise<ChatAnswer> {
+    const { tools, outputSchema, signal } = request;
     const { provider, model, rules } = await this.directory.resolve(caller, request);
     const connection = await provider.connect();
-    const structured = request.outputSchema && StructuredOutput.of(request.outputSchema);
-    const system = [rules.mandatoryInstructions, request.system, structured?.instruction].filter(Boolean).join('\n\n');
-    const input = estimateTokens([system, request.messages, request.tools]);
-    requireWithinContext(rules, input);
-    const maxOutputTokens = request.maxOutputTokens ?? 8192;
-    const onText = structured ? undefined : request.onText;
-    const answer = await this.wires.call(connection, request.signal, (wire) =>
-      wire.chat({ ...request, model: model.id, system, format: structured?.format, maxOutputTokens, onText }),
-    );
-    if (answer.ending === 'cut') throw new ModelError('LLM_OUTPUT_CUT', 'The answer was cut off.');
-    if (answer.ending === 'refused') throw new ModelError('LLM_REFUSED', 'The model refused to answer.');
-    const toolCalls = answer.toolCalls.map(readToolCall);
-    const output = toolCalls.length === 0 ? structured?.parse(answer.text) : undefined;
-    if (output !== undefined) structured?.check(output);
-    const usage = usageOf(
-      answer.tokens ?? { input, output: estimateTokens(answer.text) },
-      await priceOf(model, connection.baseUrl),
-    );
-    const message = { role: 'assistant' as const, text: answer.text, toolCalls, reasoning: answer.reasoning };
-    return { message, output, model: model.id, providerSlug: provider.name, usage, flags: [] };
+    const screen = await this.screens.for(caller, signal);
+    const { messages, system: ownSystem } = await screen.prompt(request.system, request.messages);
+    const structured = outputSchema && StructuredOutput.of(outputSchema);
+    const system = [rules.mandatoryInstructions, ownSystem, structured?.instruction].filter(Boolean).join('\n\n');
+    const inputTokens = estimateTokens([system, messages, tools]);
+    requireWithinContext(rules, inputTokens);
+
+    const outputTokens =
+      request.maxOutputTokens ?? Math.min(model.maxOutputTokens ?? OUTPUT_TOKENS_IF_UNKNOWN, MOST_OUTPUT_TOKENS);
+    const isLimited = request.maxOutputTokens !== undefined || provider.config.apiFormat === 'anthropic';
+    const price = await priceOf(model, connection.baseUrl);
+    const expense = { provider: provider.name, model: model.id, price, inputTokens, outputTokens, signal };
+    const onText = structured || screen.holdsOutput ? undefined : request.onText;
+    const { result, usage } = await this.paidCall(caller, connection, expense, async (wire, allowed) => {
+      const maxOutputTokens = allowed ?? (isLimited ? outputTokens : undefined);
+      const answer = await wire.chat({
+        model: model.id,
+        system,
+        messages,
+        tools,
+        format: structured?.format,
+        maxOutputTokens,
+        signal,
+        onText,
+      });
+      return {
+        ...answer,
+        written: [answer.text, answer.toolCalls],
+        isHeldByBudget: allowed !== undefined && allowed < outputTokens,
+      };
+    });
+
+    const read = await chargingFailure(usage, () => {
+      if (result.ending === 'cut') throw cutOff(usage, result.isHeldByBudget);
+      return readAnswer(result, screen, structured);
+    });
+    if (!onText && read.message.text) request.onText?.(read.message.text);
+    return { ...read, model: model.id, providerSlug: provider.name, usage, flags: [...screen.flags] };
   }
 
+  /** One request, so the caller keeps `texts` within what its provider takes at once. */
   async embed(
     caller: ModelCaller,
     choice: EmbeddingModel,
     texts: string[],
     signal?: AbortSignal,
   ): Promise<EmbeddingAnswer> {
-    const { providerSlug, credentialId, model, dimensions, baseUrl } = choice;
-    const provider = (await this.store.all(caller.organizationId)).find(({ name }) => name === providerSlug);
-    if (!provider) throw new ModelError('LLM_MODEL_UNAVAILABLE', `There is no provider ${providerSlug}.`);
-    if (!(await this.rules.of(caller)).mayCall(providerSlug, model)) throw forbidden(model);
+    const { credentialId, dimensions, baseUrl } = choice;
+    const { provider, model, rules } = await this.directory.resolveEmbedding(caller, choice);
     const connection = await provider.connect(credentialId, baseUrl);
-    const answer = await this.wires.call(connection, signal, async (wire) =>
-      wire.embed?.(model, dimensions, texts, signal),
-    );
-    if (!answer) throw new ModelError('LLM_MODEL_UNAVAILABLE', `The provider ${providerSlug} serves no embeddings.`);
-    const price = await priceOf(provider.models.get(model) ?? { id: model }, connection.baseUrl);
-    return {
-      vectors: answer.vectors,
-      usage: usageOf(answer.tokens ?? { input: estimateTokens(texts), output: 0 }, price),
+    if (texts.length === 0) return { vectors: [], usage: { inputTokens: 0, outputTokens: 0, costCents: 0 } };
+    const screened = await (await this.screens.for(caller, signal)).texts(texts);
+    for (const text of screened) requireWithinContext(rules, estimateTokens(text));
+    const price = await priceOf(model, connection.baseUrl);
+    const expense = {
+      provider: provider.name,
+      model: model.id,
+      price,
+      inputTokens: estimateTokens(screened),
+      outputTokens: 0,
+      signal,
     };
+    const { result, usage } = await this.paidCall(caller, connection, expense, (wire) =>
+      (wire as Required<Wire>).embed(model.id, dimensions, screened, signal),
+    );
+    await chargingFailure(usage, () => requireVectors(result.vectors, texts.length, dimensions));
+    return { vectors: result.vectors, usage };
+  }
+
+  /** Reserves, calls and settles. `written` is what to count if the provider reports no tokens. */
+  private async paidCall<Result extends { tokens?: Tokens; written?: unknown }>(
+    caller: ModelCaller,
+    connection: Connection,
+    expense: Expense,
+    call: (wire: Wire, allowedOutputTokens: number | undefined) => Promise<Result>,
+  ): Promise<{ result: Result; usage: Usage }> {
+    const { inputTokens, price, signal } = expense;
+    const estimate = (written: unknown = ''): Usage => ({
+      ...usageOf({ input: inputTokens, output: estimateTokens(written) }, price),
+      estimated: true,
+    });
+    if (signal?.aborted) throw providerError(signal.reason, connection, signal);
+    const allowance = await this.budgets.allow(caller, expense);
+    let usage: Usage | undefined;
+    try {
+      const result = await this.wires.call(connection, signal, (wire) => call(wire, allowance.outputTokens));
+      usage = result.tokens ? usageOf(result.tokens, price) : estimate(result.written);
+      return { result, usage };
+    } catch (error) {
+      if (error instanceof ModelError && error.details.outcomeUnknown) error.usage = usage = estimate();
+      throw error;
+    } finally {
+      await allowance.settle(usage);
+    }
   }
 }
 
-function readToolCall({ id, name, input }: WireAnswer['toolCalls'][number]): ToolCall {
-  const parsed = parseAnswer(input.trim() || '{}', 'The input of a tool call');
-  if (isJsonObject(parsed)) return { id, name, input: parsed };
-  throw new ModelError('LLM_OUTPUT_INVALID', 'The input of a tool call is not an object.');
+async function chargingFailure<Result>(usage: Usage, read: () => Result | Promise<Result>): Promise<Result> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof ModelError) error.usage = usage;
+    throw error;
+  }
+}
+
+function cutOff({ outputTokens }: Usage, isHeldByBudget: boolean): ModelError {
+  return new ModelError('LLM_OUTPUT_CUT', `The answer was cut off after ${outputTokens} tokens.`, {
+    params: { outputTokens },
+    hint: isHeldByBudget
+      ? 'The rest of a budget paid for no more.'
+      : 'Ask for a shorter answer, or split the work over several calls.',
+  });
+}
+
+function requireVectors(vectors: number[][], count: number, dimensions: number): void {
+  const misfit = vectors.find(({ length }) => length !== dimensions);
+  if (misfit)
+    throw new ModelError(
+      'LLM_OUTPUT_INVALID',
+      `The model gives vectors of ${misfit.length} dimensions, not ${dimensions}.`,
+    );
+  if (vectors.length !== count)
+    throw new ModelError('LLM_OUTPUT_INVALID', `The model gave ${vectors.length} vectors for ${count} texts.`);
 }

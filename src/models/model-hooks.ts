@@ -15,6 +15,9 @@ export class ModelHooks {
   /** What they name cannot be deleted or disabled: PROVIDER_IN_USE, CREDENTIAL_IN_USE. */
   readonly uses: ((sql: Sql, organizationId: string) => Promise<ProviderUse[]>)[] = [];
 
+  /** The harnesses that run an agent on any chat model, for list_models. */
+  readonly harnesses: string[] = [];
+
   async usesOf(sql: Sql, organizationId: string, providerSlug: string): Promise<ProviderUse[]> {
     const found: ProviderUse[] = [];
     for (const list of this.uses) found.push(...(await list(sql, organizationId)));

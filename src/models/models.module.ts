@@ -1,8 +1,25 @@
 import { Module } from '@nestjs/common';
+import { AuditModule } from '../audit/audit.module.js';
+import { AutomationsModule } from '../automations/automations.module.js';
+import { McpModule } from '../mcp/mcp.module.js';
+import { NotificationsModule } from '../notifications/notifications.module.js';
+import { RunsModule } from '../runs/runs.module.js';
 import { SettingsModule } from '../settings/settings.module.js';
+import { BudgetWarnings } from './budgets/budget-warnings.js';
+import { ModelBudgets } from './budgets/model-budgets.js';
+import { UsageLedger } from './budgets/usage-ledger.js';
+import { ModelsController } from './doors/models.controller.js';
+import { ModelTools } from './doors/models.tools.js';
+import { ProvidersController } from './doors/providers.controller.js';
+import { ModerationKeys } from './filters/moderation-keys.js';
+import { Moderator } from './filters/moderator.js';
+import { ScreensService } from './filters/screens.service.js';
+import { LlmStep } from './llm-step.js';
 import { ModelDirectory } from './model-directory.js';
 import { ModelGateway } from './model-gateway.js';
 import { ModelHooks } from './model-hooks.js';
+import { ModelWarnings } from './model-warnings.js';
+import { ModelsService } from './models.service.js';
 import { CallerRulesService } from './policies/caller-rules.js';
 import { Standings } from './policies/scoped-rules.js';
 import { CatalogsService } from './providers/catalogs.service.js';
@@ -10,22 +27,26 @@ import { CredentialRules } from './providers/credential-rules.js';
 import { CredentialKind } from './providers/credential.kind.js';
 import { ProviderStore } from './providers/provider-store.js';
 import { ProviderKind } from './providers/provider.kind.js';
+import { ProvidersService } from './providers/providers.service.js';
 import { Wires } from './wire/wires.js';
 
-const SHARED = [ModelDirectory, ModelGateway, ModelHooks, ProviderStore];
+const PROVIDERS = [CatalogsService, CredentialKind, CredentialRules, ProviderKind, ProvidersService, Wires];
+const POLICIES = [
+  BudgetWarnings,
+  CallerRulesService,
+  ModelBudgets,
+  ModerationKeys,
+  Moderator,
+  ScreensService,
+  Standings,
+  UsageLedger,
+];
+const SHARED = [LlmStep, ModelDirectory, ModelGateway, ModelHooks, ProviderStore];
 
 @Module({
-  imports: [SettingsModule],
-  providers: [
-    CallerRulesService,
-    Standings,
-    CatalogsService,
-    CredentialRules,
-    CredentialKind,
-    ProviderKind,
-    Wires,
-    ...SHARED,
-  ],
+  imports: [AuditModule, AutomationsModule, McpModule, NotificationsModule, RunsModule, SettingsModule],
+  controllers: [ModelsController, ProvidersController],
+  providers: [ModelsService, ModelTools, ModelWarnings, ...PROVIDERS, ...POLICIES, ...SHARED],
   exports: SHARED,
 })
 export class ModelsModule {}

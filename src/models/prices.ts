@@ -1,3 +1,4 @@
+import { roundCents } from '../engine/record/model-usage.js';
 import type { Usage } from './model-call.js';
 import type { CatalogModel } from './providers/provider.schemas.js';
 import type { Tokens } from './wire/wire.js';
@@ -35,9 +36,4 @@ export function usageOf(tokens: Tokens, price: Price | undefined): Usage {
     outputTokens: tokens.output,
     costCents: costCents === undefined ? null : roundCents(costCents),
   };
-}
-
-/** Drops the noise of binary fractions. */
-export function roundCents(cents: number): number {
-  return Math.round(cents * 1e9) / 1e9;
 }

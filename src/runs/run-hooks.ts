@@ -1,4 +1,6 @@
 import { Injectable } from '@nestjs/common';
+import type { Actor } from '../auth/actor.js';
+import type { ModelUsage } from '../engine/record/model-usage.js';
 import type { Transaction } from '../infra/database/sql.js';
 import type { Run, RunEnding } from './run.js';
 
@@ -8,9 +10,15 @@ export interface EndHook {
   ended(tx: Transaction, run: Run, ending: RunEnding): Promise<void>;
 }
 
+/** Of one automation. The day is counted from the epoch. */
+export type DayOfUsage = ModelUsage & { day: number; name: string };
+
 /** What the modules that build on runs add to them, in their constructors. */
 @Injectable()
 export class RunHooks {
   /** Each commits with the run's end, once. */
   readonly onEnd: EndHook[] = [];
+
+  /** What the model calls of the runs that the actor may see have used, for the metrics. */
+  modelUsage: (actor: Actor, firstDay: number) => Promise<DayOfUsage[]> = () => Promise.resolve([]);
 }

@@ -36,6 +36,8 @@ export interface Run {
   projectId: string | null;
   mode: RunMode;
   startedBy: string | null;
+  /** The key that started it, or its outermost ancestor. Its model calls count towards that key's budget. */
+  apiKeyId: string | null;
   startedVia: StartedVia;
   triggerKind: TriggerKind | null;
   /** Outermost first. `byModel` marks one whose agent chose to start the next. */
@@ -49,6 +51,7 @@ export interface Run {
 export const RUN_COLUMNS = `r.id, r.organization_id AS "organizationId", r.automation_id AS "automationId", r.name,
   r.version, r.document_id AS "documentId", r.project_id AS "projectId", r.mode, r.started_by AS "startedBy",
   r.started_via AS "startedVia", r.trigger_kind AS "triggerKind", r.ancestors, r.replay_of AS "replayOf",
+  r.api_key_id AS "apiKeyId",
   r.private_to AS "privateTo"`;
 
 export interface RunEnding {

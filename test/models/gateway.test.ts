@@ -1,15 +1,19 @@
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from '@jest/globals';
+import { afterAll, beforeAll, beforeEach, afterEach, describe, expect, test } from '@jest/globals';
 import { createApplication } from '../../src/application.js';
 import { Config } from '../../src/infra/config/config.js';
 import { openDatabase } from '../../src/infra/database/open-database.js';
 import { ModelGateway } from '../../src/models/model-gateway.js';
+import { PoliciesService } from '../../src/settings/policies/policies.service.js';
 import { FakeProvider, wordVector } from '../support/fake-provider.ts';
 import { Installation } from '../support/installation.ts';
+import { setPolicy } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
+import { PRICED } from './fixtures.ts';
 
 let provider: FakeProvider;
 let installation: Installation;
 let gateway: ModelGateway;
+let policies: PoliciesService;
 let caller: { organizationId: string };
 let closeApplication: () => Promise<void>;
 
@@ -24,17 +28,14 @@ beforeAll(async () => {
   });
   provider = await FakeProvider.start();
   installation = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: provider.host });
-  const catalog = {
-    source: 'models-endpoint',
-    models: [{ id: 'fake-model', price: { input: 100_000, output: 200_000 } }],
-  };
   for (const apiFormat of ['openai', 'anthropic'])
-    await provider.install(installation.owner, { name: `fake-${apiFormat}`, apiFormat, catalog });
+    await provider.install(installation.owner, { name: `fake-${apiFormat}`, apiFormat, catalog: PRICED });
   const config = new Config('operator', installation.env);
   const database = await openDatabase(config);
   const application = await createApplication(config, database);
   closeApplication = () => application.close().then(() => database.close());
   gateway = application.get(ModelGateway);
+  policies = application.get(PoliciesService);
   caller = { organizationId: (await installation.sql('SELECT id FROM organizations'))[0].id };
 });
 afterAll(async () => {
@@ -150,5 +151,90 @@ describe('embeddings', () => {
       vectors: [wordVector('red fox', 256), wordVector('blue whale', 256)],
       usage: { inputTokens: 20, outputTokens: 0, costCents: null },
     });
+  });
+
+  test('of another size are refused', async () => {
+    provider.embedding = () => [1, 0];
+    const failure = await failureOf(gateway.embed(caller, model, ['red fox']));
+    provider.embedding = wordVector;
+    expect(failure).toMatchObject({
+      reason: 'LLM_OUTPUT_INVALID',
+      message: expect.stringContaining('2 dimensions, not 256'),
+    });
+  });
+});
+
+describe('content policies', () => {
+  const inForce = new Map<string, object>();
+  /** Waits until this process has seen the change. */
+  async function save(key: string, config: object) {
+    await setPolicy(installation.owner, key, config);
+    inForce.set(key, config);
+    await eventually(
+      async () =>
+        expect(await policies.get(caller.organizationId, { key, unsaved: {} } as any)).toMatchObject(config) ?? true,
+    );
+  }
+  afterEach(async () => {
+    for (const [key, config] of new Map(inForce))
+      await setPolicy(installation.owner, key, { ...config, enabled: false });
+    inForce.clear();
+  });
+  const category = (mode: string, word: string) => ({
+    id: word,
+    label: word.toUpperCase(),
+    enabled: true,
+    mode,
+    words: [word],
+  });
+  const streamed = async (request: object = {}) => {
+    const pieces: string[] = [];
+    const outcome = await failureOf(ask('fake-openai', { ...request, onText: (piece) => pieces.push(piece) }));
+    return { ...outcome, pieces };
+  };
+
+  test('a stream shows nothing that an output filter masks or blocks, and no JSON escape hides a word', async () => {
+    await save('chat_filter', {
+      enabled: true,
+      appliesTo: ['output'],
+      categories: [category('mask', 'falcon'), category('block', 'osprey')],
+    });
+    provider.script('Project Falcon is late', 'All about the osprey', {
+      toolCalls: [{ name: 'send', input: '{"to":"f\\u0061lcon"}' }],
+    });
+    expect(await streamed()).toMatchObject({ pieces: ['Project [BLOCKED] is late'] });
+    expect(await streamed()).toMatchObject({ pieces: [], reason: 'LLM_CONTENT_BLOCKED', usage: { outputTokens: 5 } });
+    expect((await streamed()).answer.message.toolCalls[0].input).toEqual({ to: '[BLOCKED]' });
+  });
+
+  test('a stream waits for the verdict of the moderation provider', async () => {
+    provider.moderate = (text) => ({ violence: text.includes('fight') ? 0.9 : 0 });
+    await save('moderation_provider', {
+      enabled: true,
+      appliesTo: ['output'],
+      endpoint: { url: `${provider.url}/v1/moderations` },
+    });
+    provider.script('They began to fight', 'They made peace');
+    expect(await streamed()).toMatchObject({ pieces: [], reason: 'LLM_CONTENT_BLOCKED' });
+    expect(await streamed()).toMatchObject({ pieces: ['They made peace'] });
+  });
+
+  test('tokenized data reaches neither the chat nor the embedding model, and comes back in text and tool calls', async () => {
+    await save('pii_config', { enabled: true, mode: 'tokenize', enabledPatterns: ['email'] });
+    provider.script({ text: 'I wrote to [EMAIL_1].', toolCalls: [{ name: 'send', input: { to: '[EMAIL_1]' } }] });
+    const question = { role: 'user', text: 'Write to a@example.com' };
+    const { answer, pieces } = await streamed({ messages: [question] });
+    expect(pieces).toEqual(['I wrote to a@example.com.']);
+    const [call] = answer.message.toolCalls;
+    expect(call.input).toEqual({ to: 'a@example.com' });
+
+    await streamed({
+      messages: [question, answer.message, { role: 'tool', toolCallId: call.id, text: 'b@example.com, a@example.com' }],
+    });
+    expect(provider.chats[1].toolResults).toEqual(['[EMAIL_2], [EMAIL_1]']);
+    await gateway.embed(caller, { providerSlug: 'fake-openai', model: 'fake-embedding', dimensions: 256 }, [
+      question.text,
+    ]);
+    expect(JSON.stringify(provider.requests)).not.toContain('example.com');
   });
 });

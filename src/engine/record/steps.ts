@@ -4,6 +4,7 @@ import type { Step } from '../execution/step.js';
 import { shownInput } from '../execution/trace.js';
 import type { Json, JsonObject } from '../values/json.js';
 import { type Decision, endOf, passDecisions, stepDecisions } from './decisions.js';
+import { type ModelUsage, sumUsage } from './model-usage.js';
 import { redact } from './redact.js';
 import type { ExplainedFailure, RunReader } from './run-reader.js';
 import { END, START } from './travels.js';
@@ -151,13 +152,14 @@ function unfinishedStatus({ isFinished, run }: RunReader): StepStatus {
   return run.status === 'waiting' ? 'waiting' : 'running';
 }
 
-/** A host may give `attempts` and `waits` (lists) and `waitedMs` in a call's `meta`. The rest of it is shown as it is. */
+/** A host may give `attempts` and `waits` (lists), `waitedMs` and `usage` in a call's `meta`. The rest is shown as it is. */
 function callFacts(executions: Execution[], totalMs = 0): Partial<StepView> {
   const metas = executions.flatMap(({ outcome }) => (outcome?.meta ? [outcome.meta] : []));
   const listed = (key: string): Json[] =>
     redact(metas.flatMap((meta) => (Array.isArray(meta[key]) ? meta[key] : [])).slice(-MAX_LISTED)).value as Json[];
   const waitedMs = metas.reduce((sum, meta) => sum + (typeof meta.waitedMs === 'number' ? meta.waitedMs : 0), 0);
   const { attempts: tries, waits: _waits, waitedMs: _waitedMs, ...meta } = metas.at(-1) ?? {};
+  const usage = sumUsage(metas.map((each) => each.usage as ModelUsage | undefined));
   const attempt = Array.isArray(tries)
     ? tries.length
     : typeof tries === 'number'
@@ -169,7 +171,7 @@ function callFacts(executions: Execution[], totalMs = 0): Partial<StepView> {
     attempt,
     attempts: listed('attempts'),
     waits: listed('waits'),
-    meta: redact(meta).value as JsonObject,
+    meta: redact(usage ? { ...meta, usage } : meta).value as JsonObject,
   };
 }
 

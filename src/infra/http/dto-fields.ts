@@ -23,6 +23,11 @@ export function MayBeAbsent(options: ApiPropertyOptions = {}): PropertyDecorator
   );
 }
 
+/** A pasted key often ends with a line break. */
+export function Trimmed(): PropertyDecorator {
+  return Transform(({ value }: { value: unknown }) => (typeof value === 'string' ? value.trim() : value));
+}
+
 /** `true` or `false` in a query string. */
 export function IsFlag(): PropertyDecorator {
   return applyDecorators(

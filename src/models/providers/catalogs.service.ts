@@ -62,7 +62,7 @@ export class CatalogsService {
   async refresh(organizationId: string, name: string): Promise<(tx: Transaction) => Promise<void>> {
     this.store.forget(organizationId);
     const provider = (await this.store.all(organizationId)).find((candidate) => candidate.name === name);
-    if (!provider) throw new Refusal('absent', 'SETTINGS_NOT_FOUND', 'There is no such provider.');
+    if (!provider) throw noSuchProvider();
     const outcome = provider.fetchesCatalog ? await this.fetch(provider) : { models: [] };
     if (outcome.error) {
       throw new Refusal('unavailable', 'CATALOG_REFRESH_FAILED', outcome.error, {
@@ -106,6 +106,10 @@ export class CatalogsService {
       throw error;
     }
   }
+}
+
+export function noSuchProvider(): Refusal {
+  return new Refusal('absent', 'SETTINGS_NOT_FOUND', 'There is no such provider.');
 }
 
 interface Outcome {

@@ -1,9 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Actor } from '../../auth/actor.js';
+import { modelUsageSchema, sumUsage } from '../../engine/record/model-usage.js';
 import { Database } from '../../infra/database/database.js';
 import { firstIdAt } from '../../infra/ids.js';
 import { runVisibleTo } from '../run-access.js';
+import { RunHooks } from '../run-hooks.js';
 import { AGENT_RUN_PREFIX, RUN_MODES } from '../run.js';
 
 const DAY_MS = 86_400_000;
@@ -22,6 +24,7 @@ const totalsSchema = z.object({
   active: z.int(),
   successRate: z.number().nullable().describe('Of the runs that succeeded or failed, from 0 to 1.'),
   averageDurationMs: z.number().nullable(),
+  modelUsage: modelUsageSchema.optional().describe('Absent if no model was called.'),
 });
 
 export const metricsSchema = z.object({
@@ -46,7 +49,10 @@ interface Group {
 
 @Injectable()
 export class MetricsService {
-  constructor(private readonly db: Database) {}
+  constructor(
+    private readonly db: Database,
+    private readonly hooks: RunHooks,
+  ) {}
 
   async read(
     actor: Actor,
@@ -60,19 +66,23 @@ export class MetricsService {
          AND NOT starts_with(name, '${AGENT_RUN_PREFIX}') GROUP BY 1, 2, 3`,
       [actor.organizationId, firstIdAt('run', (firstDay - periodDays) * DAY_MS), mode],
     );
-    const current = groups.filter(({ day }) => day >= firstDay);
-    const names = [...new Set(current.map(({ name }) => name))];
+    const usage = mode === 'live' ? await this.hooks.modelUsage(actor, firstDay - periodDays) : [];
+    const totalsWhere = (counts: (group: { day: number; name: string }) => boolean): Totals => ({
+      ...totalsOf(groups.filter(counts)),
+      modelUsage: sumUsage(usage.filter(counts)),
+    });
+    const names = [...new Set(groups.filter(({ day }) => day >= firstDay).map(({ name }) => name))];
     return {
       periodDays,
       mode,
-      summary: totalsOf(current),
-      previousSummary: totalsOf(groups.filter(({ day }) => day < firstDay && day >= firstDay - periodDays)),
+      summary: totalsWhere(({ day }) => day >= firstDay),
+      previousSummary: totalsWhere(({ day }) => day < firstDay && day >= firstDay - periodDays),
       series: Array.from({ length: periodDays }, (_, index) => ({
         date: new Date((firstDay + index) * DAY_MS).toISOString().slice(0, 10),
-        ...totalsOf(current.filter(({ day }) => day === firstDay + index)),
+        ...totalsWhere(({ day }) => day === firstDay + index),
       })),
       topAutomations: names
-        .map((name) => ({ name, ...totalsOf(current.filter((group) => group.name === name)) }))
+        .map((name) => ({ name, ...totalsWhere((group) => group.name === name && group.day >= firstDay) }))
         .sort((a, b) => b.total - a.total)
         .slice(0, TOP_AUTOMATIONS),
     };

@@ -25,9 +25,9 @@ const INSERT_RUNS = new Prepared(`
   ), given AS (
     SELECT g.* FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::int[], $6::text[], $7::text[], $8::text[],
                            $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::text[],
-                           $16::int[], $17::text[], $18::text[], $19::int[], $20::text[])
+                           $16::int[], $17::text[], $18::text[], $19::int[], $20::text[], $21::text[])
       AS g (id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by, started_via,
-            trigger_kind, parent_id, ancestors, replay_of, input, revision, key, request_hash, keep_ms, private_to)
+            trigger_kind, parent_id, ancestors, replay_of, input, revision, key, request_hash, keep_ms, api_key_id, private_to)
     JOIN current ON current.id = g.automation_id AND current.revision = g.revision
   ), keyed AS (
     INSERT INTO run_keys
@@ -36,9 +36,9 @@ const INSERT_RUNS = new Prepared(`
     ON CONFLICT DO NOTHING RETURNING run_id
   )
   INSERT INTO runs (id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by,
-                    started_via, trigger_kind, parent_id, ancestors, replay_of, input, private_to)
+                    started_via, trigger_kind, parent_id, ancestors, replay_of, input, api_key_id, private_to)
   SELECT id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by, started_via,
-         trigger_kind, parent_id, ancestors::json, replay_of, input::json, private_to
+         trigger_kind, parent_id, ancestors::json, replay_of, input::json, api_key_id, private_to
   FROM given WHERE key IS NULL OR id IN (SELECT run_id FROM keyed)
   RETURNING id`);
 
@@ -64,6 +64,7 @@ export async function insertRuns(sql: Sql, runs: NewRun[]): Promise<boolean[]> {
     key?.value,
     key?.requestHash,
     key?.keepMs,
+    run.apiKeyId,
     run.privateTo,
   ]);
   const stored = new Set((await sql.rows<{ id: string }>(INSERT_RUNS, asColumns(rows))).map(({ id }) => id));

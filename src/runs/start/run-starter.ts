@@ -174,6 +174,7 @@ export class RunStarter {
       projectId,
       mode: request.mode,
       startedBy: actor?.personId ?? parent?.startedBy ?? null,
+      apiKeyId: actor?.apiKeyId ?? parent?.apiKeyId ?? null,
       startedVia: actor?.door ?? trigger ?? 'parent',
       triggerKind: trigger ?? parent?.triggerKind ?? null,
       ancestors: parent

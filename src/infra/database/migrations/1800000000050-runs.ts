@@ -13,6 +13,7 @@ export class Runs1800000000050 extends SqlMigration {
       project_id id,
       mode text NOT NULL,
       started_by id,
+      api_key_id id,
       started_via text NOT NULL,
       trigger_kind text,
       parent_id id,
