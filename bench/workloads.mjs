@@ -47,3 +47,17 @@ export function each(count) {
   ];
   return { document: documentOf(`each${count}`, nodes), input: {}, output: { sum: count * (count - 1) } };
 }
+
+/** The targets for runs a second at 16 connections, as multiples of DBOS's. */
+export const TIMES_DBOS = {
+  chain10: { servers: { atLeast: 6 }, embedded: { atLeast: 2 } },
+  writes10: { servers: { atLeast: 2 } },
+  each1000: { servers: { atLeast: 2 } },
+};
+
+export const MODEL = 'instant';
+
+export function providerAt(outside) {
+  const config = { name: 'loopback', displayName: 'Loopback', apiFormat: 'openai', baseUrl: `${outside.url}/v1` };
+  return { kind: 'provider', op: 'set', config };
+}

@@ -1,7 +1,7 @@
 // Installs and builds whatever is missing or out of date, so that `npm start` and `npm test` work in a fresh clone.
 import { execSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const GENERATED = /schema\.d\.ts$|node_modules/;
@@ -11,7 +11,8 @@ const filesOf = (path) =>
 
 function runIfChanged(command, inputs, stampFile) {
   const hash = createHash('sha256');
-  for (const file of inputs.flatMap(filesOf).filter((path) => !GENERATED.test(path))) hash.update(file).update(readFileSync(file));
+  for (const file of inputs.flatMap(filesOf).filter((path) => !GENERATED.test(path)))
+    hash.update(file).update(readFileSync(file));
   const stamp = hash.digest('hex');
   if (existsSync(stampFile) && readFileSync(stampFile, 'utf8') === stamp) return;
   console.error(`> ${command}`);
@@ -19,9 +20,16 @@ function runIfChanged(command, inputs, stampFile) {
   writeFileSync(stampFile, stamp);
 }
 
+// `npm ci` would empty a linked node_modules for every checkout that shares it.
+if (!lstatSync('node_modules', { throwIfNoEntry: false })?.isSymbolicLink()) {
+  runIfChanged(
+    'npm ci --include=dev --ignore-scripts --loglevel=error',
+    ['package-lock.json'],
+    'node_modules/.installed',
+  );
+}
 runIfChanged(
-  'npm ci --include=dev --ignore-scripts --loglevel=error',
-  ['package-lock.json'],
-  'node_modules/.installed',
+  'npm run --silent build',
+  ['package-lock.json', 'tsconfig.json', 'ormconfig.ts', 'src', 'console'],
+  'dist/.built',
 );
-runIfChanged('npm run --silent build', ['package-lock.json', 'tsconfig.json', 'ormconfig.ts', 'src', 'console'], 'dist/.built');

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { copyFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { freePort, Program } from '../../scripts/support/programs.mjs';
 import { scratchFolder } from '../../scripts/support/tale-server.mjs';
@@ -21,10 +21,17 @@ const PEER_PACKAGES = {
 /** The budgets are still counted; they are only too large to run out. */
 const RATE_LIMIT_SCALE = '100000';
 
-export const peerFile = (name) => fileURLToPath(new URL(`../peers/${name}`, import.meta.url));
+const peerFile = (name) => fileURLToPath(new URL(`../peers/${name}`, import.meta.url));
+
+/** A peer runs from beside its packages, outside the repository. */
+export function installedPeer(name) {
+  const copy = join(installPackages('peers', PEER_PACKAGES), name);
+  copyFileSync(peerFile(name), copy);
+  return copy;
+}
 
 /** Starts a script that listens on PORT and then prints "ready". */
-export async function listen(file, env = {}) {
+async function listen(file, env = {}) {
   const port = await freePort();
   const program = new Program(process.execPath, [file], { NODE_ENV: 'production', PORT: String(port), ...env });
   return { program: await program.printed('ready'), url: `http://127.0.0.1:${port}`, host: `127.0.0.1:${port}` };
@@ -43,6 +50,11 @@ export class Bench {
     return this.options.only?.includes(part) ?? true;
   }
 
+  /** Calls the wanted parts, by their names, each with this and `setting`. */
+  async runParts(parts, setting) {
+    for (const [name, part] of Object.entries(parts)) if (this.wants(name)) await part(this, setting);
+  }
+
   /** A size of the suite's own, or the smaller one of `--quick`. */
   size(full) {
     return this.options.quick ? full / 10 : full;
@@ -54,6 +66,14 @@ export class Bench {
     const results = await measure(present, { ...this.options, connections });
     this.report.measured(workload, connections, results);
     return results;
+  }
+
+  /** Compares one job at two sizes, and holds the ratio of their p50s to a target. */
+  async growth(job, unit, sizes, contenderFor, target) {
+    const contenders = {};
+    for (const size of sizes) contenders[`${size} ${unit}`] = await contenderFor(size);
+    const [small, large] = Object.values(await this.compare(job, 1, contenders));
+    this.report.ratio(`${job}: p50 at ${sizes[1]} ${unit} over that at ${sizes[0]}`, large.p50 / small.p50, target);
   }
 
   /** Our server as one process on PostgreSQL and Redis. */
@@ -82,7 +102,7 @@ export class Bench {
 
   /** Gives the contender for a workload. */
   async dbos(outside) {
-    const env = { DATABASE_URL: await createDatabase(), OUTSIDE_URL: outside.url };
+    const env = { DATABASE_URL: await createDatabase(), OUTSIDE_URL: outside?.url };
     const { program, url } = await this.peer('dbos.mjs', env);
     return ({ document, input, output }) => ({
       program,
@@ -97,11 +117,8 @@ export class Bench {
     return { sending, trivialCall: sending(toolCall('cancel_run', { runId: 'one' }), 'hello one') };
   }
 
-  /** A peer runs from beside its packages, outside the repository. */
   peer(name, env) {
-    const copy = join(installPackages('peers', PEER_PACKAGES), basename(name));
-    copyFileSync(peerFile(name), copy);
-    return listen(copy, env);
+    return listen(installedPeer(name), env);
   }
 
   #tale(kind, env) {

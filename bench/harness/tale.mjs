@@ -76,4 +76,9 @@ export class Tale extends TaleServer {
     const expected = `"status":"success","output":${JSON.stringify(output)}`;
     return this.calling('run_deployed', { name: document.name, input }, expected);
   }
+
+  async deployed(workload) {
+    await this.deploy(workload.document);
+    return this.running(workload);
+  }
 }

@@ -6,6 +6,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const ROUTES = {
   '/add': ({ n }) => ({ n: n + 1 }),
   '/slow': () => sleep(100, { n: 1 }),
+  '/v1/models': () => ({ data: [{ id: 'instant' }] }),
+  // A model that counts on from its prompt.
+  '/v1/chat/completions': ({ messages }) => ({
+    choices: [
+      { finish_reason: 'stop', message: { role: 'assistant', content: String(Number(messages.at(-1).content) + 1) } },
+    ],
+    usage: { prompt_tokens: 10, completion_tokens: 1 },
+  }),
 };
 
 async function answer(request, response) {

@@ -1,12 +1,6 @@
 // Whole runs through run_deployed, against DBOS called directly.
 import { startN8n } from '../harness/n8n.mjs';
-import { APPROVE_WRITES, chain, each, writes10 } from '../workloads.mjs';
-
-export const TIMES_DBOS = {
-  chain10: { servers: { atLeast: 6 }, embedded: { atLeast: 2 } },
-  writes10: { servers: { atLeast: 2 } },
-  each1000: { servers: { atLeast: 2 } },
-};
+import { APPROVE_WRITES, chain, each, TIMES_DBOS, writes10 } from '../workloads.mjs';
 
 export default async function runs(bench) {
   const outside = await bench.outside();

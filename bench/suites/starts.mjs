@@ -16,6 +16,7 @@ export default async function starts(bench) {
     let sent = 0;
     const door = (requestFor) => ({
       program: tale.program,
+      settle: () => tale.idle(),
       operation: () => checked(requestFor(`key-${sent++}`), 'runId'),
     });
     const doors = {
@@ -32,7 +33,6 @@ export default async function starts(bench) {
     };
     for (const connections of [1, 16]) {
       const results = await bench.compare(`start, ${who}`, connections, doors);
-      await tale.idle();
       for (const other of ['webhook', 'REST']) {
         bench.report.ratio(
           `${who} at ${connections}: ${other} starts over MCP's`,

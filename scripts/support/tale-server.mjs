@@ -8,11 +8,10 @@ import { freePort, Program } from './programs.mjs';
 export const MAIN = fileURLToPath(new URL('../../dist/src/main.js', import.meta.url));
 export const MCP_PATH = '/api/v1/mcp';
 
-export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'tale-scratch-'));
-  process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
-  return folder;
-}
+const SCRATCH = mkdtempSync(join(tmpdir(), 'tale-scratch-'));
+process.on('exit', () => rmSync(SCRATCH, { recursive: true, force: true, maxRetries: 3 }));
+
+export const scratchFolder = () => mkdtempSync(join(SCRATCH, 'part-'));
 
 /** The built server on a free port with a fresh owner. It is embedded unless `env` names a database. */
 export class TaleServer {

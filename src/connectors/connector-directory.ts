@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { BUILT_IN_ACTIONS, BUILT_IN_CONNECTORS } from '../engine/catalog/built-in/index.js';
+import { text } from '../infra/fields.js';
 import { ToolRegistry } from '../mcp/tools/tool-registry.js';
 
 const MAX_LISTED_ACTIONS = 100;
@@ -34,7 +35,7 @@ export class ConnectorDirectory {
         "Lists the connectors and registered MCP servers that an automation can call, with their node types, whether each is connected, and the stored credentials' names. Read an action's schema with search_catalog.",
       role: 'member',
       input: z.strictObject({
-        query: z.string().max(200).optional().describe('Keeps the connectors that mention every one of these words.'),
+        query: text(200).optional().describe('Keeps the connectors that mention every one of these words.'),
       }),
       output: z.object({ connectors: z.array(connectorSchema), hint: z.string() }),
       run: async ({ organizationId }, { query }) => ({

@@ -4,7 +4,7 @@ import type { Actor } from '../auth/actor.js';
 import { BUDGETS } from '../auth/budgets/budget.js';
 import { BudgetsService } from '../auth/budgets/budgets.service.js';
 import { LIMITS } from '../engine/limits.js';
-import { isJsonObject, type Json } from '../engine/values/json.js';
+import { isJsonObject, type Json, type JsonObject } from '../engine/values/json.js';
 import { UnfitValueError } from '../engine/values/parse-json.js';
 import { decodeJson } from '../infra/http/body.guard.js';
 import { toRefusal } from '../infra/to-refusal.js';
@@ -15,6 +15,7 @@ import { checkLegacyHeader, checkModernRequest, isModern } from './protocol/revi
 const MAX_BATCH = 20;
 /** A batch, a message, its params and the arguments wrap each value. */
 const ENVELOPE_LEVELS = 4;
+const LONG_INTEGER = /^-?\d{16,}$/;
 
 export interface Exchange {
   actor: Actor;
@@ -82,11 +83,23 @@ export class Dispatcher {
 
 function readBody(bytes: Buffer): Json {
   try {
-    return decodeJson(bytes, LIMITS.nesting + ENVELOPE_LEVELS);
+    return withIdsAsSent(decodeJson(bytes, LIMITS.nesting + ENVELOPE_LEVELS), bytes);
   } catch (error) {
     const message = `${(error as Error).message}.`;
     throw error instanceof UnfitValueError ? invalidRequest(message) : new RpcError(RPC_ERROR.parse, message, 400);
   }
+}
+
+/** The parser turns a huge integer into the string of its digits. An id must not change its type that way. */
+function withIdsAsSent(body: Json, bytes: Buffer): Json {
+  const messages = Array.isArray(body) ? body : [body];
+  let sent: JsonObject[] | undefined;
+  for (const [index, message] of messages.entries()) {
+    if (!isJsonObject(message) || typeof message.id !== 'string' || !LONG_INTEGER.test(message.id)) continue;
+    sent ??= [JSON.parse(new TextDecoder().decode(bytes))].flat() as JsonObject[];
+    message.id = sent[index]?.id as Json;
+  }
+  return body;
 }
 
 function checkBatch(batch: Json[], headers: IncomingHttpHeaders): void {

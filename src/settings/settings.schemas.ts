@@ -8,7 +8,7 @@ const MAX_CHANGES = 32;
 export const kindName = z.enum(KIND_NAMES);
 export const settingId = text(600);
 export const settingIds = z.array(settingId).min(1).max(100);
-export const settingsCursor = z.string().max(1000);
+export const settingsCursor = text(1000);
 
 const OP_OF_FIELD = { config: 'set', act: 'act', args: 'act' } as const;
 

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
+import { text } from '../../infra/fields.js';
 import { checkInput, invalidInput } from '../../infra/input-issues.js';
 import { isJsonObject } from '../../engine/values/json.js';
 import { invalidParams } from '../protocol/json-rpc.js';
@@ -8,7 +9,7 @@ import { TTL_MS } from '../protocol/server-info.js';
 import { ResourceRegistry } from '../resources/resource-registry.js';
 
 /** Clients split a prompt's arguments at spaces. */
-export const word: z.ZodString = z.string().regex(/^\S{1,200}$/, 'Must be a single word');
+export const word: z.ZodString = text(200).regex(/^\S+$/, 'Must be a single word');
 
 export interface Prompt<Input extends z.ZodObject = z.ZodObject> {
   name: string;
@@ -46,12 +47,21 @@ export class PromptRegistry {
     if (!prompt) throw invalidParams(`Unknown prompt. There are: ${[...this.prompts.keys()].join(', ')}.`);
     const given = params.arguments ?? {};
     if (!isJsonObject(given)) throw invalidParams('"arguments" must be an object.');
-    const checked = checkInput(prompt.input, Object.fromEntries(Object.entries(given).filter(([, value]) => value !== '')));
+    const checked = checkInput(
+      prompt.input,
+      Object.fromEntries(Object.entries(given).filter(([, value]) => value !== '')),
+    );
     if (checked.issues) throw invalidInput('INVALID_ARGUMENTS', checked.issues);
     await spendBatchBudget();
-    const { text, attach } = prompt.compose(checked.data);
+    const { text: request, attach } = prompt.compose(checked.data);
     const attached = await Promise.all(attach.map((uri) => this.resources.read(actor, uri)));
-    const contents = [{ type: 'text', text }, ...attached.map((found) => ({ type: 'resource', resource: found?.content }))];
-    return jsonResult({ description: prompt.description, messages: contents.map((content) => ({ role: 'user', content })) });
+    const contents = [
+      { type: 'text', text: request },
+      ...attached.map((found) => ({ type: 'resource', resource: found?.content })),
+    ];
+    return jsonResult({
+      description: prompt.description,
+      messages: contents.map((content) => ({ role: 'user', content })),
+    });
   }
 }

@@ -1,4 +1,5 @@
-import { z } from 'zod';
+import type { z } from 'zod';
+import { publishSchema as toJsonSchema } from '../../engine/catalog/built-in/define-action.js';
 import type { JsonSchema } from '../../engine/values/json.js';
 import type { Tool, ToolKind } from './tool.js';
 
@@ -17,10 +18,10 @@ const ANNOTATIONS: Record<ToolKind, object> = {
   live: annotate(false, true, false, true),
 };
 
-/** A JSON Schema in the subset that every client takes: one type a place, no `$schema`, no `$ref`. */
+/** The engine's JSON Schema of a shape, narrowed to what every client takes: one type a place, no rule on keys. */
 export function publishSchema(schema: z.ZodType): JsonSchema {
-  const json = JSON.stringify(z.toJSONSchema(schema, { io: 'input', cycles: 'throw' }), (key, value: unknown) => {
-    if (key === '$schema' || key === 'propertyNames' || Math.abs(value as number) === Number.MAX_SAFE_INTEGER) return;
+  const json = JSON.stringify(toJsonSchema(schema, 'input'), (key, value: unknown) => {
+    if (key === 'propertyNames') return;
     const { type, ...rest } = (value ?? {}) as { type?: unknown };
     return Array.isArray(type) ? { ...rest, anyOf: type.map((one: unknown) => ({ type: one })) } : value;
   });
