@@ -15,6 +15,8 @@ import { McpModule } from './mcp/mcp.module.js';
 import { PeopleModule } from './people/people.module.js';
 import { OpenApiModule } from './openapi/openapi.module.js';
 import { ModelsModule } from './models/models.module.js';
+import { MonitoringModule } from './monitoring/monitoring.module.js';
+import { RetentionModule } from './retention/retention.module.js';
 import { RunsModule } from './runs/runs.module.js';
 import { SettingsModule } from './settings/settings.module.js';
 import { TriggersModule } from './triggers/triggers.module.js';
@@ -41,6 +43,8 @@ const FEATURES = [
   ModelsModule,
   KnowledgeModule,
   McpServersModule,
+  RetentionModule,
+  MonitoringModule,
   HealthModule,
 ];
 

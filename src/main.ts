@@ -1,11 +1,17 @@
 #!/usr/bin/env node
 import { createProgram } from './cli/program.js';
 import { Refusal } from './engine/refusal.js';
+import { isDatabaseOutage } from './infra/database/errors.js';
 import { StartError } from './infra/start-error.js';
 
 try {
   await createProgram().parseAsync();
 } catch (error) {
-  console.error(error instanceof StartError || error instanceof Refusal ? error.message : error);
+  console.error(explain(error));
   process.exit(1);
+}
+
+function explain(error: unknown): unknown {
+  if (error instanceof StartError || error instanceof Refusal) return error.message;
+  return isDatabaseOutage(error) ? `The database cannot be used: ${(error as Error).message}.` : error;
 }

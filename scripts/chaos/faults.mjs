@@ -80,7 +80,7 @@ async function restart(server, signal, downMs = 0) {
     try {
       return await server.start();
     } catch (error) {
-      if (!/\((DATABASE|REDIS)_URL\) cannot be used/.test(error.message)) throw error;
+      if (!error.message.includes('cannot be used: ')) throw error;
     }
   }
 }

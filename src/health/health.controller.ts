@@ -1,22 +1,16 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Controller, Get } from '@nestjs/common';
 import { z } from 'zod';
 import { Access } from '../auth/guards/access.js';
 import { Refusal } from '../engine/refusal.js';
-import { Database } from '../infra/database/database.js';
 import { Answers } from '../infra/http/answers.js';
-import { Queues } from '../infra/queue/queues.js';
+import { Readiness } from './readiness.js';
 
-const DATABASE_PATIENCE_MS = 3000;
 const healthSchema = z.object({ status: z.literal('ok') });
 type Health = z.infer<typeof healthSchema>;
 
 @Controller()
 export class HealthController {
-  constructor(
-    private readonly db: Database,
-    private readonly queues: Queues,
-  ) {}
+  constructor(private readonly readiness: Readiness) {}
 
   @Get('healthz')
   @Access('public')
@@ -29,11 +23,7 @@ export class HealthController {
   @Access('public')
   @Answers('The database and the queue answer', healthSchema)
   async ready(): Promise<Health> {
-    const database = await Promise.race([
-      this.db.rows('SELECT 1').then(Boolean, () => false),
-      sleep(DATABASE_PATIENCE_MS, false, { ref: false }),
-    ]);
-    const queue = this.queues.isUp();
+    const { database, queue } = await this.readiness.check();
     if (database && queue) return { status: 'ok' };
     const message = `The ${database ? 'queue' : 'database'} does not answer.`;
     throw new Refusal('unavailable', 'NOT_READY', message, { data: { database, queue } });

@@ -12,6 +12,10 @@ export function firstIdAt(prefix: string, epochMs: number): string {
   return `${prefix}_${Math.floor(epochMs).toString(16).padStart(12, '0')}`;
 }
 
+export function timeOfId(id: string): number {
+  return Number.parseInt(id.slice(-32, -20), 16);
+}
+
 /** A credential that is shown once and stored as its `sha256`. */
 export function newToken(prefix: string): string {
   return `${prefix}_${randomBytes(32).toString('base64url')}`;

@@ -28,6 +28,7 @@ import { RunQueue } from './run-queue.js';
 import { RunSlots } from './run-slots.js';
 import { RunWatch } from './run-watch.js';
 import { RunsService } from './runs.service.js';
+import { Backlog } from './start/backlog.js';
 import { RunStarter } from './start/run-starter.js';
 import { ActionStep } from './steps/action-step.js';
 import { ChildStep } from './steps/child-step.js';
@@ -68,7 +69,7 @@ const SHARED = [
     SettingsModule,
   ],
   controllers: [RunsController, RunController, RunMetricsController, RequestsController],
-  providers: [RunSlots, ...WORKER, ...STEPS, ...REQUESTS, ...HISTORY, ...TOOLS, ...SHARED],
+  providers: [Backlog, RunSlots, ...WORKER, ...STEPS, ...REQUESTS, ...HISTORY, ...TOOLS, ...SHARED],
   exports: SHARED,
 })
 export class RunsModule {}

@@ -1,3 +1,4 @@
+import type { IncomingMessage } from 'node:http';
 import { type CanActivate, type ExecutionContext, Injectable } from '@nestjs/common';
 import { Refusal } from '../../engine/refusal.js';
 import { AuthenticationHooks } from '../authentication-hooks.js';
@@ -36,7 +37,7 @@ export class AuthenticationGuard implements CanActivate {
 
   private async identify(context: ExecutionContext, { only }: AccessRule): Promise<Identity> {
     const request = requestOf(context);
-    const key = BEARER.exec(request.headers.authorization ?? '')?.[1];
+    const key = bearerOf(request);
     const triesSession = key === undefined && only !== 'key';
     const identity = triesSession
       ? await this.hooks.identifySession(context)
@@ -45,6 +46,10 @@ export class AuthenticationGuard implements CanActivate {
     await this.budgets.spend(BUDGETS.failedAuthentication, await this.addresses.of(request));
     throw triesSession ? notSignedIn() : badKey();
   }
+}
+
+export function bearerOf(request: IncomingMessage): string | undefined {
+  return BEARER.exec(request.headers.authorization ?? '')?.[1];
 }
 
 export function notSignedIn(): Refusal {

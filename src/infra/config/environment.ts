@@ -44,6 +44,8 @@ const environmentSchema = z
     TALE_DEPLOYMENT_EDITORS: list,
     SMTP_URL: url(/^smtps?$/, 'smtps://user:password@mail.example.com').optional(),
     SMTP_FROM: z.string().default('tale-mcp@localhost'),
+    TALE_MAX_QUEUED_RUNS: z.coerce.number('must be a number').int().min(1).default(100_000),
+    TALE_METRICS_TOKEN: z.string().min(32, 'must have 32 characters or more').optional(),
     TALE_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
   })
   .refine((variables) => !variables.DATABASE_URL || variables.TALE_ENCRYPTION_KEY, {

@@ -5,10 +5,11 @@ import { Refusal } from '../../engine/refusal.js';
 import type { Config } from '../config/config.js';
 import { CONTRACT_VERSION } from '../package.js';
 import { StartError } from '../start-error.js';
+import { observeRequest } from '../telemetry/observe-request.js';
 import { noSuchRoute, sendRefusal } from './refusal.filter.js';
 import { REQUEST_ID_HEADER } from './request-id.js';
 
-const WORKER_PATHS = ['/healthz', '/readyz'];
+const WORKER_PATHS = ['/healthz', '/readyz', '/metrics'];
 // Longer than the idle time of common proxies, so that they close first.
 const KEEP_ALIVE_MS = 75_000;
 const DRAIN_POLL_MS = 50;
@@ -20,12 +21,14 @@ export class FrontDoor {
   private application?: RequestListener;
 
   constructor(private readonly config: Config) {
-    this.server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => this.admit(request, response));
+    this.server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) =>
+      this.admit(request, response),
+    );
   }
 
   async listen(): Promise<void> {
     const { role, port, env } = this.config;
-    // Workers serve only health checks, and several may share a host.
+    // Workers serve only health checks and metrics, and several may share a host.
     if (role === 'worker' && env.PORT === undefined) return;
     try {
       await once(this.server.listen(port, env.HOST), 'listening');
@@ -51,7 +54,9 @@ export class FrontDoor {
   }
 
   private admit(request: IncomingMessage, response: ServerResponse): void {
-    response.setHeader(REQUEST_ID_HEADER, randomUUID());
+    const requestId = randomUUID();
+    observeRequest(request, response, requestId);
+    response.setHeader(REQUEST_ID_HEADER, requestId);
     response.setHeader('X-Tale-Api-Version', CONTRACT_VERSION);
     response.setHeader('X-Content-Type-Options', 'nosniff');
     response.setHeader('Cache-Control', 'no-store');

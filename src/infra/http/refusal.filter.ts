@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import { type ArgumentsHost, Catch, type ExceptionFilter, HttpException } from '@nestjs/common';
 import { Refusal, type RefusalKind } from '../../engine/refusal.js';
+import { noteRefusalCode } from '../telemetry/observe-request.js';
 import { toRefusal } from '../to-refusal.js';
 import { requestIdOf } from './request-id.js';
 import { sendJsonText } from './send-json.js';
@@ -24,6 +25,7 @@ const WITH_REQUEST_ID: readonly RefusalKind[] = ['too-large', 'rate-limited', 'i
 export const noSuchRoute = (): Refusal => new Refusal('absent', 'NOT_FOUND', 'There is no such route.');
 
 export function sendRefusal(response: ServerResponse, refusal: Refusal): void {
+  noteRefusalCode(response, refusal.code);
   const retryAfterMs = refusal.details.data?.retryAfterMs;
   if (typeof retryAfterMs === 'number') response.setHeader('Retry-After', Math.ceil(retryAfterMs / 1000));
   if (refusal.kind === 'unauthenticated') response.setHeader('WWW-Authenticate', 'Bearer');

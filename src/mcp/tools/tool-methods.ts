@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { nearest } from '../../engine/values/nearest.js';
+import { asRunId, observations } from '../../infra/telemetry/observations.js';
 import { toRefusal } from '../../infra/to-refusal.js';
 import { invalidParams, RpcError } from '../protocol/json-rpc.js';
 import type { Call, MethodResult } from '../protocol/method.js';
@@ -22,15 +23,26 @@ export class ToolMethods {
       const suggestion = nearest(name.slice(0, 100), this.tools.names());
       throw invalidParams(`Unknown tool; ${suggestion ? `did you mean ${suggestion}?` : 'see tools/list.'}`);
     }
+    const began = performance.now();
+    let runId: unknown;
+    let code: string | undefined;
     try {
       const args = this.tools.readArguments(tool, params.arguments);
+      runId = args.runId;
       await spendBatchBudget();
       const answer = await this.tools.run(actor, tool, args);
+      runId = answer.runId ?? runId;
       const isError = tool.isError?.(answer) ?? false;
       return toolResult(answer, isError, tool.kind === 'read' && !isError);
     } catch (error) {
       if (error instanceof RpcError) throw error;
-      return toolResult(toRefusal(error, requestId), true, false);
+      const refusal = toRefusal(error, requestId);
+      code = refusal.code;
+      return toolResult(refusal, true, false);
+    } finally {
+      const { organizationId } = actor;
+      const ms = performance.now() - began;
+      observations.emit('tool', { requestId, organizationId, tool: name, ms, code, runId: asRunId(runId) });
     }
   }
 }

@@ -15,6 +15,7 @@ import { newId } from '../../infra/ids.js';
 import { Upkeep } from '../../infra/queue/upkeep.js';
 import { RunQueue } from '../run-queue.js';
 import type { Run } from '../run.js';
+import { Backlog } from './backlog.js';
 import { insertRuns, type NewRun, type StartKey } from './insert-runs.js';
 import { runOfKey } from './start-keys.js';
 import {
@@ -75,6 +76,7 @@ export class RunStarter {
     private readonly db: Database,
     private readonly documents: DocumentsService,
     private readonly queue: RunQueue,
+    private readonly backlog: Backlog,
     upkeep: Upkeep,
   ) {
     this.inserts = new Batcher(
@@ -164,6 +166,8 @@ export class RunStarter {
         data: refused.params,
       });
     }
+    // Only a caller who can try again is refused; a child, a schedule or an event would be lost.
+    if (actor ?? trigger === 'webhook') await this.backlog.admit(sql, organizationId);
     const run: Run = {
       id: request.id ?? newId('run'),
       organizationId,

@@ -6,11 +6,12 @@ import { isDatabaseOutage, isDeadlock } from '../../infra/database/errors.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { journalLine } from '../journal-text.js';
 import type { RunStatus } from '../run.js';
-import { type Checkpoint, checkpoint, type Claim, type Release, release } from './lease-statements.js';
+import { type Checkpoint, checkpoint, type Claim, LEASE_MS, type Release, release } from './lease-statements.js';
 
 const OUTAGE_PATIENCE_MS = 60_000;
 const OUTAGE_RETRY_MS = 200;
 const COMMIT_SOON_MS = 20;
+const STALE_PROOF_MS = LEASE_MS / 2;
 
 /** Why a worker must stop working on a run. `lost` means that it is, or soon will be, another worker's. */
 export type StopCause = 'cancelled' | 'shutdown' | 'lost';
@@ -32,6 +33,7 @@ export class LeaseWriter {
 
 /** One worker's hold on one run: its journal, and the only ways to write it. Commits happen in order. */
 export class Lease implements Journal {
+  readonly openedAt = performance.now();
   stopCause?: StopCause;
   /** Whether something of this run may need tidying at its end: a request, a child or a slot. */
   hasTies: boolean;
@@ -73,12 +75,15 @@ export class Lease implements Journal {
 
   /** Makes the journal durable and proves that the run is still ours to go on with. Throws RunStopped if it is not. */
   async commit(): Promise<void> {
+    const began = performance.now();
     await (this.nextCommit ??= this.inTurn(async () => {
       this.nextCommit = undefined;
       const pending = this.takeCheckpoint();
       this.observe(await this.patiently(() => this.writer.checkpoints.add(pending)));
     }));
     if (this.stopCause) throw new RunStopped();
+    // A process that was frozen meanwhile reads an old answer, and must not send a write on the strength of it.
+    if (performance.now() - began > STALE_PROOF_MS) await this.commit();
   }
 
   /** For a result that would be costly to lose, in case no other commit follows at once. */

@@ -18,6 +18,7 @@ import { StepRegistry } from '../steps/step-registry.js';
 import type { Claim } from './lease-statements.js';
 import { type Lease, RunStopped } from './lease.js';
 import { Leases } from './leases.js';
+import { observeRelease } from './observe-release.js';
 import { RunSweeper } from './run-sweeper.js';
 
 /** A run that was lost with its worker this often in a row may be what kills them. */
@@ -118,6 +119,7 @@ export class RunWorker {
           }
         : undefined,
     );
+    if (status) observeRelease(lease, status, ending);
     if (status === 'queued') this.queue.add(run);
     if (outcome.status === 'waiting' && outcome.wakeAt) this.sweeper.expect(outcome.wakeAt);
     return status === ending?.status ? ending : undefined;

@@ -1,0 +1,50 @@
+import { BATCH_ROWS, type Expiry, type Pruning } from './pruning.js';
+
+// A cancelled run keeps `due_at` while a worker still holds it.
+const hasExpired = (run: string): string => `coalesce(${run}.finished_at < $2 AND ${run}.due_at IS NULL, false)`;
+
+// A child stays as long as any run above it does: a parent reads its result when it resumes, and its record links to it.
+const DELETE_RUNS = `
+  WITH gone AS (
+    DELETE FROM runs WHERE id = ANY (ARRAY(
+      SELECT r.id FROM runs r WHERE r.id = ANY($1) AND ${hasExpired('r')} AND NOT EXISTS (
+        SELECT FROM runs above
+        WHERE above.id = ANY (ARRAY(SELECT json_array_elements(r.ancestors) ->> 'id')) AND NOT ${hasExpired('above')})
+      FOR UPDATE OF r SKIP LOCKED))
+    RETURNING id
+  ), journals AS (DELETE FROM run_journal WHERE run_id = ANY (ARRAY(SELECT id FROM gone)))
+  SELECT id FROM gone`;
+
+/**
+ * Ids sort by time, so the walk uses the index that lists use and stops at the first batch that is too new. The shortest
+ * period is a day, which outlasts every idempotency key.
+ */
+export async function* pruneRuns({ db, organizationId, before }: Expiry): Pruning {
+  for (let after = ''; ;) {
+    const runs = await db.rows<{ id: string; isOld: boolean }>(
+      `SELECT id, started_at < $3 AS "isOld" FROM runs WHERE organization_id = $1 AND id > $2 ORDER BY id LIMIT $4`,
+      [organizationId, after, before, BATCH_ROWS],
+    );
+    const old = runs.filter(({ isOld }) => isOld).map(({ id }) => id);
+    if (old.length === 0) return;
+    yield (await db.rows(DELETE_RUNS, [old, before])).length;
+    after = runs.at(-1)?.id ?? after;
+  }
+}
+
+/** Unread ones stay. */
+export async function* pruneNotifications({ db, organizationId, before }: Expiry): Pruning {
+  for (let after = ['', '']; ;) {
+    const batch = await db.rows<{ id: string; personId: string; isDue: boolean }>(
+      `SELECT id, person_id AS "personId", read_at < $4 AS "isDue" FROM notifications
+       WHERE organization_id = $1 AND (person_id, id) > ($2, $3) ORDER BY person_id, id LIMIT $5`,
+      [organizationId, ...after, before, BATCH_ROWS * 10],
+    );
+    const last = batch.at(-1);
+    if (!last) return;
+    const due = batch.filter(({ isDue }) => isDue).map(({ id }) => id);
+    if (due.length > 0) await db.rows('DELETE FROM notifications WHERE id = ANY($1)', [due]);
+    yield due.length;
+    after = [last.personId, last.id];
+  }
+}

@@ -1,0 +1,78 @@
+import { Injectable } from '@nestjs/common';
+import { AuditService } from '../audit/audit.service.js';
+import type { Actor } from '../auth/actor.js';
+import { Refusal } from '../engine/refusal.js';
+import { Database } from '../infra/database/database.js';
+import type { Sql, Transaction } from '../infra/database/sql.js';
+import { NotificationsService } from '../notifications/notifications.service.js';
+import { readPeriod, writePeriod } from './periods.js';
+import type { Period, Retention, Subject } from './retention.dto.js';
+
+/** Time for another admin to notice a mistake, or someone covering their tracks. */
+const DELAY_DAYS = 7;
+const DAY_MS = 86_400_000;
+const NAMES: Record<Subject, string> = { runs: 'Runs', versions: 'Automation versions', audit: 'Audit events' };
+
+@Injectable()
+export class RetentionService {
+  constructor(
+    private readonly db: Database,
+    private readonly audit: AuditService,
+    private readonly notifications: NotificationsService,
+  ) {}
+
+  async get({ organizationId }: Actor, sql: Sql = this.db): Promise<Retention> {
+    return {
+      runs: await readPeriod(sql, organizationId, 'runs'),
+      versions: await readPeriod(sql, organizationId, 'versions'),
+      audit: await readPeriod(sql, organizationId, 'audit'),
+      delayDays: DELAY_DAYS,
+    };
+  }
+
+  /** A longer period is in force at once. A shorter one waits, and every admin is told. */
+  set(actor: Actor, subject: Subject, days: number | null): Promise<Retention> {
+    return this.change(actor, subject, async (tx, current) => {
+      if (days === (current.pending ?? current).days) return;
+      const isShorter = days !== null && days < (current.days ?? Infinity);
+      const pending = isShorter ? { days, effectiveAt: Date.now() + DELAY_DAYS * DAY_MS } : null;
+      await writePeriod(tx, actor.organizationId, subject, { days: pending ? current.days : days, pending });
+      if (pending) await this.warnAdmins(tx, actor, subject, pending.days);
+      const details = { previousDays: current.days, days, effectiveAt: pending?.effectiveAt };
+      await this.audit.record(tx, actor, pending ? 'retention.scheduled' : 'retention.changed', subject, details);
+    });
+  }
+
+  withdraw(actor: Actor, subject: Subject): Promise<Retention> {
+    return this.change(actor, subject, async (tx, { days, pending }) => {
+      if (!pending) {
+        throw new Refusal('conflict', 'RETENTION_NOT_PENDING', `No shorter period is waiting for ${subject}.`, {
+          hint: 'To stop a period that is in force, set a longer one, or null.',
+        });
+      }
+      await writePeriod(tx, actor.organizationId, subject, { days, pending: null });
+      await this.audit.record(tx, actor, 'retention.withdrawn', subject, { days: pending.days });
+    });
+  }
+
+  private change(
+    actor: Actor,
+    subject: Subject,
+    work: (tx: Transaction, current: Period) => Promise<void>,
+  ): Promise<Retention> {
+    return this.db.transaction(async (tx) => {
+      await tx.lock(`retention ${actor.organizationId}`);
+      await work(tx, await readPeriod(tx, actor.organizationId, subject));
+      return this.get(actor, tx);
+    });
+  }
+
+  private async warnAdmins(tx: Transaction, { organizationId }: Actor, subject: Subject, days: number): Promise<void> {
+    const admins = await this.notifications.peopleWithRole(tx, organizationId, 'admin');
+    await this.notifications.notify(tx, organizationId, admins, {
+      kind: 'retention.scheduled',
+      title: `${NAMES[subject]} older than ${days} ${days === 1 ? 'day' : 'days'} will be deleted`,
+      message: `This begins in ${DELAY_DAYS} days. Until then, any admin can withdraw it.`,
+    });
+  }
+}
