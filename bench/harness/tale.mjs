@@ -45,10 +45,17 @@ export class Tale extends TaleServer {
     await this.call('deploy_automation', { name, version });
   }
 
-  async applySettings(...changes) {
+  /** Through apply_settings, or with a `session` as the console does it. */
+  async applySettings(change, session) {
+    const changes = [change];
     const plan = await this.call('plan_settings', { changes });
-    const expected = Object.fromEntries(plan.changes.map(({ key, currentHash }) => [key, currentHash]));
-    await this.call('apply_settings', { changes, expected });
+    const body = {
+      changes,
+      expected: Object.fromEntries(plan.changes.map(({ key, currentHash }) => [key, currentHash])),
+    };
+    await (session
+      ? this.rest('/api/v1/settings/apply', { body, headers: session })
+      : this.call('apply_settings', body));
   }
 
   /** For seeding bulk rows and counting. Not for the embedded database. */

@@ -2,8 +2,20 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { crc32 } from 'node:zlib';
+
+/** Texts that share words get vectors that are close. */
+function vectorOf(text, dimensions) {
+  const vector = Array.from({ length: dimensions }, () => 0);
+  for (const word of text.split(/\W+/)) vector[crc32(word) % dimensions]++;
+  return vector;
+}
 
 const ROUTES = {
+  '/v1/embeddings': ({ input, dimensions }) => ({
+    data: input.map((text, index) => ({ index, embedding: vectorOf(text, dimensions) })),
+    usage: { prompt_tokens: input.length },
+  }),
   '/add': ({ n }) => ({ n: n + 1 }),
   '/slow': () => sleep(100, { n: 1 }),
   '/v1/models': () => ({ data: [{ id: 'instant' }] }),
