@@ -5,7 +5,7 @@ import { ModelError } from './model-error.js';
 import { type CallerRules, CallerRulesService } from './policies/caller-rules.js';
 import { CatalogsService } from './providers/catalogs.service.js';
 import type { Provider } from './providers/provider.js';
-import type { CatalogModel } from './providers/provider.schemas.js';
+import { type CatalogModel, modelId } from './providers/provider.schemas.js';
 
 export interface ServedModel {
   provider: Provider;
@@ -32,9 +32,9 @@ export class ModelDirectory {
       if (found.length === 0) throw unavailable(renewed, wanted, rules);
     }
     const allowed = found.filter(({ provider, model }) => rules.mayCall(provider.name, model.id));
-    const { providerName, modelId } = rules.defaultModel ?? {};
+    const { providerName, modelId: defaultId } = rules.defaultModel ?? {};
     const served =
-      allowed.find(({ provider, model }) => provider.name === providerName && model.id === modelId) ?? allowed[0];
+      allowed.find(({ provider, model }) => provider.name === providerName && model.id === defaultId) ?? allowed[0];
     if (!served) throw forbidden(wanted.model);
     // It is refused here, rather than left to a provider that was set up later and would get data not meant for it.
     served.provider.requireUsable();
@@ -54,6 +54,7 @@ export class ModelDirectory {
     if (
       provider?.config.apiFormat !== 'openai' ||
       provider.config.embedding === 'unsupported' ||
+      !modelId.safeParse(model).success ||
       !provider.allows(model, credentialId)
     ) {
       throw new ModelError(
@@ -100,7 +101,7 @@ function withDefault({ model = 'default', providerSlug }: ModelChoice, { default
 function candidates(providers: Provider[], { model, providerSlug }: Wanted): ServedModel[] {
   const among = providers.filter((provider) => provider.isSetUp && (providerSlug ?? provider.name) === provider.name);
   const offer = (provider: Provider, id: string, isNamed: boolean): ServedModel[] => {
-    const takesAny = isNamed && provider.config.catalog.source === 'none';
+    const takesAny = isNamed && provider.config.catalog.source === 'none' && modelId.safeParse(id).success;
     const listed = provider.models.get(id) ?? provider.models.get(`${id}:latest`) ?? (takesAny ? { id } : undefined);
     return listed && provider.allows(listed.id) ? [{ provider, model: listed }] : [];
   };

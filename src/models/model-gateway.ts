@@ -50,8 +50,12 @@ export class ModelGateway {
     const isLimited = request.maxOutputTokens !== undefined || provider.config.apiFormat === 'anthropic';
     const price = await priceOf(model, connection.baseUrl);
     const expense = { provider: provider.name, model: model.id, price, inputTokens, outputTokens, signal };
-    const onText = structured || screen.holdsOutput ? undefined : request.onText;
-    const { result, usage } = await this.paidCall(caller, connection, expense, async (wire, allowed) => {
+    const streams = request.onText !== undefined && !structured && !screen.holdsOutput;
+    const { result, usage } = await this.paidCall(caller, connection, expense, async (wire, allowed, written) => {
+      const onText = (piece: string): void => {
+        written.push(piece);
+        request.onText?.(piece);
+      };
       const maxOutputTokens = allowed ?? (isLimited ? outputTokens : undefined);
       const answer = await wire.chat({
         model: model.id,
@@ -61,20 +65,17 @@ export class ModelGateway {
         format: structured?.format,
         maxOutputTokens,
         signal,
-        onText,
+        onText: streams ? onText : undefined,
       });
-      return {
-        ...answer,
-        written: [answer.text, answer.toolCalls],
-        isHeldByBudget: allowed !== undefined && allowed < outputTokens,
-      };
+      written.push(streams ? '' : answer.text, ...answer.toolCalls.map(({ input }) => input));
+      return { ...answer, isHeldByBudget: allowed !== undefined && allowed < outputTokens };
     });
 
     const read = await chargingFailure(usage, () => {
       if (result.ending === 'cut') throw cutOff(usage, result.isHeldByBudget);
       return readAnswer(result, screen, structured);
     });
-    if (!onText && read.message.text) request.onText?.(read.message.text);
+    if (!streams && read.message.text) request.onText?.(read.message.text);
     return { ...read, model: model.id, providerSlug: provider.name, usage, flags: [...screen.flags] };
   }
 
@@ -107,24 +108,25 @@ export class ModelGateway {
     return { vectors: result.vectors, usage };
   }
 
-  /** Reserves, calls and settles. `written` is what to count if the provider reports no tokens. */
-  private async paidCall<Result extends { tokens?: Tokens; written?: unknown }>(
+  /** Reserves, calls and settles. What `call` adds to `written` is counted if the provider reports no tokens. */
+  private async paidCall<Result extends { tokens?: Tokens }>(
     caller: ModelCaller,
     connection: Connection,
     expense: Expense,
-    call: (wire: Wire, allowedOutputTokens: number | undefined) => Promise<Result>,
+    call: (wire: Wire, allowedOutputTokens: number | undefined, written: string[]) => Promise<Result>,
   ): Promise<{ result: Result; usage: Usage }> {
     const { inputTokens, price, signal } = expense;
-    const estimate = (written: unknown = ''): Usage => ({
-      ...usageOf({ input: inputTokens, output: estimateTokens(written) }, price),
+    const written: string[] = [];
+    const estimate = (): Usage => ({
+      ...usageOf({ input: inputTokens, output: estimateTokens(written.join('')) }, price),
       estimated: true,
     });
     if (signal?.aborted) throw providerError(signal.reason, connection, signal);
     const allowance = await this.budgets.allow(caller, expense);
     let usage: Usage | undefined;
     try {
-      const result = await this.wires.call(connection, signal, (wire) => call(wire, allowance.outputTokens));
-      usage = result.tokens ? usageOf(result.tokens, price) : estimate(result.written);
+      const result = await this.wires.call(connection, signal, (wire) => call(wire, allowance.outputTokens, written));
+      usage = result.tokens ? usageOf(result.tokens, price) : estimate();
       return { result, usage };
     } catch (error) {
       if (error instanceof ModelError && error.details.outcomeUnknown) error.usage = usage = estimate();

@@ -130,6 +130,12 @@ describe.each(['openai', 'anthropic'])('the %s format', (format) => {
     },
   );
 
+  test('counts what a stream gave before it broke off, and an answer without counts', async () => {
+    provider.script({ text: 'A long story', breakOff: 'end' }, { text: 'Twelve bytes', usage: null });
+    expect((await failureOf(chat({ onText: () => {} }))).usage).toMatchObject({ outputTokens: 2, estimated: true });
+    expect((await chat()).usage).toMatchObject({ outputTokens: 4, estimated: true });
+  });
+
   test('hangs up when it is aborted', async () => {
     const controller = new AbortController();
     provider.script(() => {
@@ -164,7 +170,7 @@ describe('embeddings', () => {
   });
 });
 
-describe('content policies', () => {
+describe('policies', () => {
   const inForce = new Map<string, object>();
   /** Waits until this process has seen the change. */
   async function save(key: string, config: object) {
@@ -205,6 +211,29 @@ describe('content policies', () => {
     expect(await streamed()).toMatchObject({ pieces: ['Project [BLOCKED] is late'] });
     expect(await streamed()).toMatchObject({ pieces: [], reason: 'LLM_CONTENT_BLOCKED', usage: { outputTokens: 5 } });
     expect((await streamed()).answer.message.toolCalls[0].input).toEqual({ to: '[BLOCKED]' });
+  });
+
+  test("a project's budget counts the reservation of a call that was never settled", async () => {
+    const projectId = (await installation.owner.post('/api/v1/projects', { name: 'Capped' })).body.id;
+    await save('budgets', {
+      enabled: true,
+      rules: [{ scope: 'project', scopeId: projectId, period: 'monthly', maxTokens: 1000 }],
+    });
+    const inProject = () =>
+      gateway.chat({ ...caller, projectId }, { model: 'fake-model', messages: [{ role: 'user', text: 'Hi' }] });
+    let release: (text: string) => void;
+    provider.script(() => new Promise((resolve) => (release = resolve)));
+    const held = inProject();
+    await eventually(() => release);
+    await installation.sql('UPDATE model_reservations SET expires_at = now()');
+    expect(await failureOf(inProject())).toMatchObject({
+      reason: 'LLM_BUDGET_EXCEEDED',
+      details: { params: { used: 1000 } },
+    });
+    expect((await ask('fake-openai')).message.text).toBe('Echo: Hello');
+    release('Late');
+    await held;
+    expect((await inProject()).message.text).toBe('Echo: Hi');
   });
 
   test('a stream waits for the verdict of the moderation provider', async () => {

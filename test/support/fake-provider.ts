@@ -68,9 +68,11 @@ export class FakeProvider {
   /** Gives the moderation categories of a text. */
   moderate: (text: string) => Record<string, number> = () => ({});
   private readonly queue: Script[] = [];
-  private readonly server = createServer(async (request, response) => {
-    const text = await readText(request).catch(() => '');
-    await this.answer(request.url.split('?')[0], request.headers, text ? JSON.parse(text) : {}, response);
+  private readonly server = createServer((request, response) => {
+    void readText(request).then(
+      (text) => this.answer(request.url.split('?')[0], request.headers, text ? JSON.parse(text) : {}, response),
+      () => response.destroy(),
+    );
   });
 
   static async start() {

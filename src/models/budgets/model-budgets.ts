@@ -104,10 +104,7 @@ export class ModelBudgets {
     if (busy) return busy.limit;
     await tx.rows(
       `INSERT INTO model_reservations VALUES ($1, $2, $3, $4, $5, $6, $7, $8, now() + $9 * interval '1 millisecond')`,
-      [
-        ...[id, organizationId, day, personId, apiKeyId, projectId],
-        ...[most.maxTokens, most.maxCostCents, RESERVATION_MS],
-      ],
+      [id, organizationId, day, personId, apiKeyId, projectId, most.maxTokens, most.maxCostCents, RESERVATION_MS],
     );
     return outputTokens;
   }

@@ -122,8 +122,17 @@ export class UsageLedger implements OnApplicationShutdown {
     if (entries.length === 0) return;
     this.pending = [];
     const rows = entries.map(({ caller, day, provider, model, usage }) => [
-      ...[caller.organizationId, day, caller.personId, caller.apiKeyId, caller.projectId, caller.automationId],
-      ...[provider, model, usage?.inputTokens, usage?.outputTokens, usage?.costCents],
+      caller.organizationId,
+      day,
+      caller.personId,
+      caller.apiKeyId,
+      caller.projectId,
+      caller.automationId,
+      provider,
+      model,
+      usage?.inputTokens,
+      usage?.outputTokens,
+      usage?.costCents,
     ]);
     try {
       await this.db.rows(RECORD, [entries.flatMap(({ reservationId }) => reservationId ?? []), ...asColumns(rows)]);

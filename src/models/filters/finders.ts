@@ -3,8 +3,11 @@ import { LRUCache } from 'lru-cache';
 export type Span = [start: number, end: number];
 export type Finder = (text: string) => Span[];
 
-const UNSPACED_SCRIPT = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-const WORD_CHARACTER = '[\\p{L}\\p{N}]';
+// A word, some space, or one other character. In a script without spaces each character stands alone.
+const TOKEN = new RegExp(
+  String.raw`[[\p{L}\p{N}\p{M}]--[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]]+|\s+|.`,
+  'gv',
+);
 const LAST_GROUP = /[\p{Zs}-][^\p{Zs}-]*$/u;
 
 const compiled = new LRUCache<string, Finder>({ max: 2000 });
@@ -28,21 +31,43 @@ export function nativeFinder(pattern: RegExp, isValid?: (match: string) => boole
 export function wordFinder(words: string[]): Finder {
   const key = `words ${JSON.stringify(words)}`;
   if (!compiled.has(key)) {
-    const spellings = [
-      ...new Set(words.flatMap((word) => [word.trim().normalize('NFC'), word.trim().normalize('NFD')])),
-    ];
-    const anyOf = (isUnspaced: boolean): string =>
-      spellings
-        .filter((word) => UNSPACED_SCRIPT.test(word) === isUnspaced)
-        .sort((a, b) => b.length - a.length)
-        .map((word) => word.replaceAll(/[\\^$.*+?()[\]{}|/]/g, '\\$&').replaceAll(/\s+/g, '\\s+'))
-        .join('|') || '(?!)';
-    compiled.set(
-      key,
-      nativeFinder(new RegExp(`(?<!${WORD_CHARACTER})(?:${anyOf(false)})(?!${WORD_CHARACTER})|${anyOf(true)}`, 'giu')),
-    );
+    const root: Phrases = {};
+    for (const spelling of words.flatMap((word) => [word.normalize('NFC'), word.normalize('NFD')])) {
+      let node = root;
+      for (const token of (spelling.trim().match(TOKEN) ?? []).map(fold)) {
+        node.next ??= new Map();
+        if (!node.next.has(token)) node.next.set(token, {});
+        node = node.next.get(token) as Phrases;
+      }
+      node.isWhole = true;
+    }
+    compiled.set(key, (text) => findPhrases(root, text));
   }
   return compiled.get(key) as Finder;
+}
+
+/** A trie of tokens, so that a search takes no longer for a longer list. */
+interface Phrases {
+  isWhole?: true;
+  next?: Map<string, Phrases>;
+}
+
+const fold = (token: string): string => token.trim().toLowerCase();
+
+function findPhrases(root: Phrases, text: string): Span[] {
+  const spans: Span[] = [];
+  let begun: { node: Phrases; start: number }[] = [];
+  for (const { 0: token, index } of text.matchAll(TOKEN)) {
+    const folded = fold(token);
+    if (begun.length === 0 && !root.next?.has(folded)) continue;
+    begun = [...begun, { node: root, start: index }].flatMap(({ node, start }) => {
+      const next = node.next?.get(folded);
+      return next ? { node: next, start } : [];
+    });
+    const longest = begun.find(({ node }) => node.isWhole);
+    if (longest) spans.push([longest.start, index + token.length]);
+  }
+  return spans;
 }
 
 /** A user's expression, on an engine that never backtracks. Throws for one that is broken or would need to. */

@@ -45,7 +45,7 @@ const centsPerMillion = z
   .string()
   .regex(/^\d/)
   .transform((dollars) => Number(dollars) * CENTS_PER_DOLLAR * 1e6)
-  .pipe(z.number());
+  .pipe(z.number().max(1e9));
 const listedModel = z.object({
   id: modelId,
   name: listedLabel,
