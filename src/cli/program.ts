@@ -24,6 +24,18 @@ export function createProgram(): Command {
     .action(async ({ role }: { role: ProcessRole }) => (await import('./serve.js')).serve(role));
 
   program
+    .command('backup')
+    .description('write the whole database to a new file, whether or not a server is running')
+    .argument('<file>', 'the file to write; it does not hold the encryption key')
+    .action(async (file: string) => (await import('./backup.js')).backupCommand(file));
+
+  program
+    .command('restore')
+    .description('fill an empty database, embedded or PostgreSQL, from a backup')
+    .argument('<file>', 'a backup; its encryption key must be in TALE_ENCRYPTION_KEY or the data folder')
+    .action(async (file: string) => (await import('./backup.js')).restoreCommand(file));
+
+  program
     .command('rotate-key')
     .description('replace the encryption key with TALE_NEW_ENCRYPTION_KEY, or with a generated one in the data folder')
     .action(async () => (await import('./rotate-key.js')).rotateKey());
@@ -33,7 +45,7 @@ export function createProgram(): Command {
   program
     .command('reset-password')
     .description('give a person a new password, printed once, and end their sessions')
-    .argument('<email>')
+    .argument('<email>', 'the address that the person signs in with')
     .option('--password-stdin', 'read the password from standard input instead of generating one')
     .option('--clear-second-factor', 'also remove their authenticator and recovery codes')
     .action(async (email: string, options: ResetPasswordOptions) =>
@@ -43,7 +55,7 @@ export function createProgram(): Command {
   program
     .command('create-key')
     .description('create an API key for a person, and print it once')
-    .argument('<email>')
+    .argument('<email>', 'the address that the person signs in with')
     .option('--name <name>', 'what the key is for', 'Operator key')
     .option('--expires-in-days <days>', 'without it, the key does not expire', Number)
     .action(async (email: string, options: NewKeyDto) => (await import('./create-key.js')).createKey(email, options));

@@ -1,10 +1,15 @@
-import { type DataSource, MigrationExecutor } from 'typeorm';
+import { type DataSource, type EntityManager, MigrationExecutor } from 'typeorm';
 import { StartError } from '../start-error.js';
 
-/** Applies what is pending in one transaction. Its lock ends with the transaction, so a killed process frees it. */
+/** The lock ends with the transaction, so a killed process frees it. */
+export async function lockMigrations(manager: EntityManager): Promise<void> {
+  await manager.query(`SELECT pg_advisory_xact_lock(hashtext('tale-mcp migrations'))`);
+}
+
+/** Applies what is pending in one transaction. */
 export async function migrate(dataSource: DataSource): Promise<void> {
   await dataSource.transaction(async (manager) => {
-    await manager.query(`SELECT pg_advisory_xact_lock(hashtext('tale-mcp migrations'))`);
+    await lockMigrations(manager);
     const executor = new MigrationExecutor(dataSource, manager.queryRunner);
     const known = new Set(dataSource.migrations.map((migration) => migration.constructor.name));
     const unknown = (await executor.getExecutedMigrations()).find(({ name }) => !known.has(name));

@@ -5,9 +5,8 @@ import { Database, type DatabaseServer } from './database.js';
 import { openEmbedded } from './embedded/open-embedded.js';
 import { migrate } from './migrate.js';
 
-
-/** Connects to DATABASE_URL or to the embedded database, and brings the schema up to date. */
-export async function openDatabase(config: Config): Promise<Database> {
+/** Connects to DATABASE_URL or to the embedded database, and leaves its schema as it is. */
+export async function connectDatabase(config: Config): Promise<Database> {
   const url = config.env.DATABASE_URL;
   const server: DatabaseServer = url
     ? { client: { connectionString: url, keepAlive: true }, close: () => Promise.resolve() }
@@ -23,8 +22,14 @@ export async function openDatabase(config: Config): Promise<Database> {
   const database = new Database(dataSource, server.client, () => server.close());
   // A connection that breaks while it is checked out emits an error besides failing its query.
   database.pool.on('acquire', (client) => client.listenerCount('error') > 1 || client.on('error', () => undefined));
+  return database;
+}
+
+/** Connects, and brings the schema up to date. */
+export async function openDatabase(config: Config): Promise<Database> {
+  const database = await connectDatabase(config);
   try {
-    await migrate(dataSource);
+    await migrate(database.dataSource);
   } catch (error) {
     await database.close();
     throw error;

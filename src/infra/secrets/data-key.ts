@@ -7,6 +7,10 @@ import { KeyFile } from './key-file.js';
 
 const BINDING = 'data key';
 
+export function fitsDataKey(operatorKey: Buffer, sealed: Buffer): boolean {
+  return unseal(operatorKey, BINDING, sealed) !== undefined;
+}
+
 /** The key that seals every secret. It is stored sealed with the operator's key, so a rotation changes one row. */
 export class DataKey {
   readonly file: KeyFile;
@@ -34,7 +38,7 @@ export class DataKey {
   /** Without a `replacement`, a new key is generated into the data folder. Running servers are not disturbed. */
   async rotate(replacement?: Buffer): Promise<void> {
     await this.locked(async (tx, sealed) => {
-      const isDone = sealed && replacement && unseal(replacement, BINDING, sealed);
+      const isDone = sealed && replacement && fitsDataKey(replacement, sealed);
       if (isDone) return;
       const dataKey = sealed ? this.open(sealed) : newKey();
       await this.store(tx, dataKey, replacement ?? this.proposeKey());

@@ -2,6 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { Config } from '../../config/config.js';
 import { Upkeep } from '../../queue/upkeep.js';
 import { Database } from '../database.js';
+import { tryLockIn } from './folder-lock.js';
+import { CHECKPOINT_LOCK } from './online-copy.js';
 
 const INTERVAL_MS = 10_000;
 const CHECKPOINT_AFTER_BYTES = 32 * 1024 * 1024;
@@ -11,7 +13,7 @@ const CHECKPOINT_AFTER_BYTES = 32 * 1024 * 1024;
 export class EmbeddedHousekeeping {
   constructor(
     private readonly db: Database,
-    config: Config,
+    private readonly config: Config,
     upkeep: Upkeep,
   ) {
     if (!config.env.DATABASE_URL) upkeep.every(INTERVAL_MS, 'embedded housekeeping', () => this.tidy());
@@ -27,6 +29,7 @@ export class EmbeddedHousekeeping {
       'SELECT pg_current_wal_lsn() - redo_lsn > $1 AS due FROM pg_control_checkpoint()',
       [CHECKPOINT_AFTER_BYTES],
     );
-    if (log?.due) await this.db.rows('CHECKPOINT');
+    const unlock = log?.due && (await tryLockIn(this.config.dataDir, CHECKPOINT_LOCK));
+    if (unlock) await this.db.rows('CHECKPOINT').finally(unlock);
   }
 }

@@ -1,34 +1,24 @@
-import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ClientConfig } from 'pg';
 import type { Config } from '../../config/config.js';
 import { StartError } from '../../start-error.js';
 import type { DatabaseServer } from '../database.js';
 import { EmbeddedServer } from './embedded-server.js';
+import { tryLockIn } from './folder-lock.js';
 import { operatorClient, serveOperators } from './operator-socket.js';
 
 // Spelled out so that PGSSLMODE and its kin, set for some other database, do not apply.
 const LOGIN: ClientConfig = { user: 'postgres', database: 'postgres', ssl: false };
 
-function openLockFile(dataDir: string): number {
-  try {
-    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-    return openSync(join(dataDir, 'lock'), 'a', 0o600);
-  } catch (error) {
-    throw new StartError(`The data folder ${dataDir} (TALE_DATA_DIR) cannot be written: ${(error as Error).message}.`);
-  }
-}
-
 export async function openEmbedded({ dataDir, role }: Config): Promise<DatabaseServer> {
   if (role === 'api' || role === 'worker') {
     throw new StartError(`--role ${role} needs DATABASE_URL, because the embedded database serves one process.`);
   }
-  // Two processes would corrupt the folder. The operating system frees this lock however we end.
-  const { tryLock } = await import('fs-native-extensions');
-  const lock = openLockFile(dataDir);
-  if (!tryLock(lock)) {
-    closeSync(lock);
-    if (role === 'operator') return { client: { ...LOGIN, ...operatorClient(dataDir) }, close: () => Promise.resolve() };
+  // Two processes would corrupt the folder.
+  const unlock = await tryLockIn(dataDir, 'lock');
+  if (!unlock) {
+    if (role === 'operator')
+      return { client: { ...LOGIN, ...operatorClient(dataDir) }, close: () => Promise.resolve() };
     throw new StartError(`Another tale-mcp is using the data folder ${dataDir}; stop it or set TALE_DATA_DIR.`);
   }
   const server = await EmbeddedServer.start(join(dataDir, 'postgres'));
@@ -38,7 +28,7 @@ export async function openEmbedded({ dataDir, role }: Config): Promise<DatabaseS
     close: async () => {
       stopServingOperators();
       await server.close();
-      closeSync(lock);
+      unlock();
     },
   };
 }

@@ -1,0 +1,95 @@
+import { MigrationExecutor } from 'typeorm';
+import type { Database } from '../infra/database/database.js';
+import { lockMigrations } from '../infra/database/migrate.js';
+import { asColumns, type Transaction } from '../infra/database/sql.js';
+import { PACKAGE_VERSION } from '../infra/package.js';
+import { StartError } from '../infra/start-error.js';
+import { type Batch, FORMAT, type Header } from './backup-file.js';
+import { readCatalogue, type Table, usePortableSettings } from './catalogue.js';
+
+/**
+ * Builds the schema that the backup was made at, fills it, and migrates it from there. It is one transaction, so a
+ * failure leaves the database empty. Gives the number of rows.
+ */
+export function load(db: Database, header: Header, batches: () => AsyncIterable<Batch>): Promise<number> {
+  return db.transaction(async (tx) => {
+    await usePortableSettings(tx);
+    await lockMigrations(tx.manager);
+    await requireEmpty(tx);
+    const executor = new MigrationExecutor(db.dataSource, tx.manager.queryRunner);
+    await migrateTo(executor, header);
+
+    const migrated = (await readCatalogue(tx)).tables;
+    const madeAtRunTime = header.tables.filter((table) => !migrated.some(({ name }) => name === table.name));
+    for (const table of madeAtRunTime) await createTable(tx, table);
+    // Without foreign keys, rows may come in any order; adding the keys back checks them all at once.
+    const foreignKeys = migrated.flatMap((table) => constraintsOf(table).filter(({ isForeignKey }) => isForeignKey));
+    for (const { table, name } of foreignKeys) await tx.rows(`ALTER TABLE ${table} DROP CONSTRAINT ${name}`);
+    for (const { name } of migrated)
+      await tx.manager.query(`DELETE FROM ${name}; ALTER TABLE ${name} DISABLE TRIGGER USER`);
+
+    const rowCount = await insertAll(tx, header.tables, batches());
+
+    for (const { name } of migrated) await tx.rows(`ALTER TABLE ${name} ENABLE TRIGGER USER`);
+    for (const { table, name, definition } of [...madeAtRunTime.flatMap(constraintsOf), ...foreignKeys]) {
+      await tx.rows(`ALTER TABLE ${table} ADD CONSTRAINT ${name} ${definition}`);
+    }
+    for (const index of madeAtRunTime.flatMap(({ indexes }) => indexes)) await tx.rows(index);
+    for (const { name, value } of header.sequences) await tx.rows('SELECT setval($1, $2)', [name, value]);
+    for (const { name } of header.tables) await tx.rows(`ANALYZE ${name}`);
+    await executor.executePendingMigrations();
+    return rowCount;
+  });
+}
+
+async function requireEmpty(tx: Transaction): Promise<void> {
+  if ((await readCatalogue(tx)).tables.length === 0) return;
+  throw new StartError(
+    'The database is not empty; nothing was restored. Point TALE_DATA_DIR at a new folder, or DATABASE_URL at a new database.',
+  );
+}
+
+async function migrateTo(executor: MigrationExecutor, { format, release, migrations }: Header): Promise<void> {
+  const known = await executor.getPendingMigrations();
+  const applied = known.filter(({ name }) => migrations.includes(name));
+  if (format > FORMAT || applied.length < migrations.length) {
+    throw new StartError(
+      `The backup was made by a newer tale-mcp (${release}; this is ${PACKAGE_VERSION}); upgrade tale-mcp to restore it.`,
+    );
+  }
+  for (const migration of applied) await executor.executeMigration(migration);
+}
+
+/** Such as the vectors of an embedding model. Constraints and indexes follow once it is full. */
+async function createTable(tx: Transaction, { name, columns, extensions }: Table): Promise<void> {
+  for (const extension of extensions) {
+    await tx.rows(`CREATE EXTENSION IF NOT EXISTS ${extension}`).catch((error: Error) => {
+      throw new StartError(
+        `The backup needs the PostgreSQL extension ${extension} (${error.message}); nothing was restored. Install and enable it first.`,
+      );
+    });
+  }
+  const definitions = columns.map((column) => `${column.name} ${column.type}${column.notNull ? ' NOT NULL' : ''}`);
+  await tx.rows(`CREATE TABLE ${name} (${definitions.join()})`);
+}
+
+function constraintsOf({ name: table, constraints }: Table): (Table['constraints'][number] & { table: string })[] {
+  return constraints.map((constraint) => ({ table, ...constraint }));
+}
+
+async function insertAll(tx: Transaction, tables: Table[], batches: AsyncIterable<Batch>): Promise<number> {
+  const inserts = new Map(tables.map((table) => [table.name, insertInto(table)]));
+  let rowCount = 0;
+  for await (const { table, rows } of batches) {
+    await tx.rows(inserts.get(table) as string, asColumns(rows));
+    rowCount += rows.length;
+  }
+  return rowCount;
+}
+
+function insertInto({ name, columns }: Table): string {
+  const names = columns.map((column) => column.name).join();
+  return `INSERT INTO ${name} (${names}) OVERRIDING SYSTEM VALUE
+          SELECT ${columns.map((column) => `${column.name}::${column.type}`).join()}
+          FROM unnest(${columns.map((_, index) => `$${index + 1}::text[]`).join()}) AS given (${names})`;
+}
