@@ -4,7 +4,10 @@ import { anyObject, text } from '../infra/fields.js';
 
 export const automationName = text(200).describe("The automation's name.");
 
-export const versionNumber = z.int().min(1).max(2 ** 31 - 1);
+export const versionNumber = z
+  .int()
+  .min(1)
+  .max(2 ** 31 - 1);
 
 /** A version number, or one of the words that stand for one. */
 export function versionOr<const Words extends readonly [string, ...string[]]>(
@@ -25,3 +28,6 @@ export const documentArgument = z
 
 /** For `@Param('name', NAME_IN_PATH)`: in a REST path, a name's slash is written `__`. */
 export const NAME_IN_PATH: PipeTransform<string, string> = { transform: (segment) => segment.replaceAll('__', '/') };
+
+export const versionQuery = z.strictObject({ version: fromQuery(versionOr('deployed', 'latest')).optional() });
+export type VersionQuery = z.infer<typeof versionQuery>;

@@ -59,5 +59,6 @@ import { TeamsService } from './teams/teams.service.js';
     SignInService,
     TeamsService,
   ],
+  exports: [SessionsService],
 })
 export class PeopleModule {}

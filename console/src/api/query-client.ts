@@ -1,10 +1,10 @@
-import { MutationCache, QueryCache, QueryClient } from '@tanstack/react-query';
+import { MutationCache, QueryCache, QueryClient, type QueryKey } from '@tanstack/react-query';
 import { Refusal } from './refusal';
 
 export const SESSION_KEY = ['session'];
 const SESSION_CODES = ['UNAUTHORIZED', 'SECOND_FACTOR_REQUIRED', 'PASSWORD_CHANGE_REQUIRED', 'ENROLMENT_REQUIRED'];
 
-function noticeEndedSession(error: unknown): void {
+export function noticeEndedSession(error: unknown): void {
   if (SESSION_CODES.includes(Refusal.from(error).code)) void queryClient.invalidateQueries({ queryKey: SESSION_KEY });
 }
 
@@ -24,9 +24,12 @@ export const queryClient: QueryClient = new QueryClient({
   },
 });
 
-/** Reloads the queries whose route starts with one of the prefixes. A key is `[method, route, parameters]`. */
+/** A key is `[method, route, parameters]`. */
+export function isUnder([, route]: QueryKey, prefixes: string[]): boolean {
+  return prefixes.some((prefix) => (typeof route === 'string' ? route : '').startsWith(prefix));
+}
+
+/** Reloads the queries whose route starts with one of the prefixes. */
 export function refresh(...prefixes: string[]): Promise<void> {
-  return queryClient.invalidateQueries({
-    predicate: ({ queryKey: [, route = ''] }) => prefixes.some((prefix) => String(route).startsWith(prefix)),
-  });
+  return queryClient.invalidateQueries({ predicate: ({ queryKey }) => isUnder(queryKey, prefixes) });
 }

@@ -1,18 +1,22 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { Navigate } from 'react-router';
 import { api } from '../api/client';
 import { useViewer } from '../shell/session';
 import { QueryState } from '../ui/query-state';
 
-/** Until there is an automation, the next thing for an author to do is to connect a client. */
-export default function Home(): ReactNode {
-  const { may } = useViewer();
-  const list = api.useQuery('get', '/api/v1/automations');
+function FirstVisit(): ReactNode {
+  const list = api.useQuery('get', '/api/v1/api-keys');
   return (
     <QueryState query={list}>
-      {({ automations }) => (
-        <Navigate replace to={automations.length === 0 && may('developer') ? '/settings/api' : '/inbox'} />
-      )}
+      {({ keys }) => <Navigate replace to={keys.some(({ lastUsedAt }) => lastUsedAt) ? '/inbox' : '/settings/api'} />}
     </QueryState>
   );
+}
+
+/** A first visit leads to connecting a client, unless one of the person's keys is in use already. */
+export default function Home(): ReactNode {
+  const mark = `tale.visited.${useViewer().session.user.id}`;
+  const [hasVisited] = useState(() => localStorage.getItem(mark) !== null);
+  useEffect(() => localStorage.setItem(mark, 'true'), [mark]);
+  return hasVisited ? <Navigate replace to="/inbox" /> : <FirstVisit />;
 }

@@ -1,4 +1,4 @@
-import { AppShell, Burger, Group, NavLink, Text } from '@mantine/core';
+import { AppShell, Badge, Burger, Group, NavLink, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'react-router';
@@ -6,9 +6,11 @@ import classes from './frame.module.css';
 import { AccountMenu, OrganizationMenu } from './menus';
 import { destinationAt, NAVIGATION } from './navigation';
 import { useViewer } from './session';
+import { useLiveUpdates } from './use-live-updates';
 
 function Links({ onFollow }: { onFollow: () => void }): ReactNode {
   const { may } = useViewer();
+  const pending = useLiveUpdates();
   const current = destinationAt(useLocation().pathname);
   return NAVIGATION.map(({ heading = '', destinations }) => (
     <div key={heading}>
@@ -24,6 +26,14 @@ function Links({ onFollow }: { onFollow: () => void }): ReactNode {
             className={classes.link}
             aria-current={path === current?.path ? 'page' : undefined}
             leftSection={<Icon size={17} />}
+            rightSection={
+              path === '/inbox' &&
+              pending > 0 && (
+                <Badge size="sm" variant="filled" radius="xl">
+                  {pending}
+                </Badge>
+              )
+            }
             onClick={onFollow}
           />
         ))}
@@ -39,11 +49,15 @@ export function Frame({ logoUrl, children }: { logoUrl: string; children: ReactN
       navbar={{ width: 236, breakpoint: 'sm', collapsed: { mobile: !opened } }}
       padding={{ base: 'md', sm: 'xl' }}
     >
-      <a className={classes.skip} href="#content">Skip to the content</a>
+      <a className={classes.skip} href="#content">
+        Skip to the content
+      </a>
       <AppShell.Header hiddenFrom="sm">
         <Group h="100%" px="md" wrap="nowrap">
           <Burger opened={opened} onClick={toggle} size="sm" aria-label="Menu" aria-expanded={opened} />
-          <Text fw={600} truncate>{useViewer().organization.name}</Text>
+          <Text fw={600} truncate>
+            {useViewer().organization.name}
+          </Text>
         </Group>
       </AppShell.Header>
       <AppShell.Navbar className={classes.navbar} mod={{ opened }} aria-label="Screens">

@@ -1,6 +1,21 @@
 import {
-  BookOpen, Bot, ChartColumn, Cpu, FolderKanban, Inbox, KeyRound, ListChecks, type LucideIcon, Palette, Plug, ScrollText,
-  Server, ShieldCheck, Users, UsersRound, Workflow,
+  BookOpen,
+  Bot,
+  ChartColumn,
+  Cpu,
+  FolderKanban,
+  Inbox,
+  KeyRound,
+  ListChecks,
+  type LucideIcon,
+  Palette,
+  Plug,
+  ScrollText,
+  Server,
+  ShieldCheck,
+  Users,
+  UsersRound,
+  Workflow,
 } from 'lucide-react';
 import type { Role } from './session';
 
@@ -18,7 +33,7 @@ export const NAVIGATION: { heading?: string; destinations: Destination[] }[] = [
       { label: 'Inbox', path: '/inbox', icon: Inbox },
       { label: 'Automations', path: '/automations', icon: Workflow },
       { label: 'Runs', path: '/runs', icon: ListChecks },
-      { label: 'Metrics', path: '/metrics/runs', icon: ChartColumn },
+      { label: 'Metrics', path: '/run-metrics', icon: ChartColumn },
       { label: 'Agents', path: '/agents', icon: Bot },
       { label: 'Projects', path: '/projects', icon: FolderKanban },
       { label: 'Knowledge', path: '/knowledge', icon: BookOpen },

@@ -14,13 +14,19 @@ function Refused({ page, title, children }: { page: string; title: string; child
   return (
     <>
       <PageHeader title={page} />
-      <EmptyState icon={Lock} title={title}>{children}</EmptyState>
+      <EmptyState icon={Lock} title={title}>
+        {children}
+      </EmptyState>
     </>
   );
 }
 
 function NotFound(): ReactNode {
-  const back = <Button component={Link} to="/inbox">Go to the inbox</Button>;
+  const back = (
+    <Button component={Link} to="/inbox">
+      Go to the inbox
+    </Button>
+  );
   return (
     <>
       <PageHeader title="Not found" />
@@ -36,7 +42,9 @@ export function Screens({ refusedSlug }: { refusedSlug?: string }): ReactNode {
   const { may, organization } = useViewer();
   const { pathname, search } = useLocation();
   const destination = destinationAt(pathname);
-  useEffect(() => void scrollTo(0, 0), [pathname]);
+  useEffect(() => {
+    scrollTo(0, 0);
+  }, [pathname]);
 
   if (refusedSlug !== undefined && new URLSearchParams(search).get('org')?.toLowerCase() === refusedSlug) {
     return (
@@ -48,7 +56,8 @@ export function Screens({ refusedSlug }: { refusedSlug?: string }): ReactNode {
   if (destination?.role && !may(destination.role)) {
     return (
       <Refused page={destination.label} title="You do not have access to this screen">
-        It needs the {destination.role} role or a higher one; yours is {organization.role}. An admin of the organization can change your role.
+        It needs the {destination.role} role or a higher one; yours is {organization.role}. An admin of the organization
+        can change your role.
       </Refused>
     );
   }

@@ -20,7 +20,9 @@ export function useIdleSignOut(minutes: number | null): void {
     let lastContact = lastInput;
     const isIdle = (): boolean => Date.now() - Math.max(lastInput, Number(localStorage.getItem(LAST_INPUT))) > limitMs;
     // Input after a sleep longer than the limit does not revive the session.
-    const noteInput = (): void => void (isIdle() || (lastInput = Date.now()));
+    const noteInput = (): void => {
+      if (!isIdle()) lastInput = Date.now();
+    };
 
     const timer = setInterval(() => {
       if (isIdle()) {

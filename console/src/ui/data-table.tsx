@@ -34,10 +34,18 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
   const navigate = useNavigate();
   const [body, setBody] = useState<HTMLElement | null>(null);
   const top = body ? Math.round(body.getBoundingClientRect().top + scrollY) : 0;
-  const virtualizer = useWindowVirtualizer({ count: rows.length, estimateSize: () => ROW_HEIGHT, overscan: OVERSCAN, scrollMargin: top, useFlushSync: false });
+  const virtualizer = useWindowVirtualizer({
+    count: rows.length,
+    estimateSize: () => ROW_HEIGHT,
+    overscan: OVERSCAN,
+    scrollMargin: top,
+    useFlushSync: false,
+  });
   const drawn = virtualizer.getVirtualItems();
   const isAtEnd = drawn.at(-1)?.index === rows.length - 1;
-  useEffect(() => void (isAtEnd && onEnd?.()), [isAtEnd, onEnd]);
+  useEffect(() => {
+    if (isAtEnd) onEnd?.();
+  }, [isAtEnd, onEnd]);
   if (rows.length === 0) return empty;
 
   const above = (drawn[0]?.start ?? top) - top;
@@ -49,11 +57,20 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
   };
   return (
     <Paper withBorder className={classes.tableFrame}>
-      <Table aria-label={label} aria-rowcount={rows.length + 1} layout="fixed" horizontalSpacing="md" verticalSpacing={10} highlightOnHover={Boolean(href)}>
+      <Table
+        aria-label={label}
+        aria-rowcount={rows.length + 1}
+        layout="fixed"
+        horizontalSpacing="md"
+        verticalSpacing={10}
+        highlightOnHover={Boolean(href)}
+      >
         <Table.Thead>
           <Table.Tr aria-rowindex={1}>
             {columns.map(({ header, width, align, optional }) => (
-              <Table.Th key={header} w={width} ta={align} visibleFrom={optional ? 'md' : undefined}>{header}</Table.Th>
+              <Table.Th key={header} w={width} ta={align} visibleFrom={optional ? 'md' : undefined}>
+                {header}
+              </Table.Th>
             ))}
           </Table.Tr>
         </Table.Thead>
@@ -62,11 +79,20 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
           {drawn.map(({ index }) => {
             const row = rows[index] as Row;
             return (
-              <Table.Tr key={rowKey(row)} ref={virtualizer.measureElement} data-index={index} aria-rowindex={index + 2} mod={{ linked: Boolean(href) }} onClick={(event) => follow(event, row)}>
+              <Table.Tr
+                key={rowKey(row)}
+                ref={virtualizer.measureElement}
+                data-index={index}
+                aria-rowindex={index + 2}
+                mod={{ linked: Boolean(href) }}
+                onClick={(event) => follow(event, row)}
+              >
                 {columns.map(({ header, cell, align, optional }, position) => (
                   <Table.Td key={header} ta={align} visibleFrom={optional ? 'md' : undefined}>
                     {href && position === 0 ? (
-                      <Anchor component={Link} to={href(row)} inherit c="inherit" fw={550} underline="never">{cell(row)}</Anchor>
+                      <Anchor component={Link} to={href(row)} inherit c="inherit" fw={550} underline="never">
+                        {cell(row)}
+                      </Anchor>
                     ) : (
                       cell(row)
                     )}
@@ -86,7 +112,9 @@ export function LoadMore({ pages }: { pages: Pages<unknown> }): ReactNode {
   if (!pages.hasMore) return null;
   return (
     <Center mt="sm">
-      <Button variant="subtle" size="xs" onClick={pages.loadMore}>Load more</Button>
+      <Button variant="subtle" size="xs" onClick={pages.loadMore}>
+        Load more
+      </Button>
     </Center>
   );
 }

@@ -1,4 +1,4 @@
-import { Box, Group, Paper, Text, Title } from '@mantine/core';
+import { Box, Group, Paper, Stack, Text, Title } from '@mantine/core';
 import type { ReactNode } from 'react';
 
 interface Props {
@@ -15,11 +15,25 @@ export function Section({ title, description, actions, children }: Props): React
       <Group justify="space-between" align="flex-start" mb={children ? 'md' : 0}>
         <Box flex="1 1 200px" miw={0}>
           <Title order={2}>{title}</Title>
-          {description && <Text component="div" size="sm" c="dimmed" mt={2}>{description}</Text>}
+          {description && (
+            <Text component="div" size="sm" c="dimmed" mt={2}>
+              {description}
+            </Text>
+          )}
         </Box>
         {actions && <Group gap="xs">{actions}</Group>}
       </Group>
       {children}
     </Paper>
+  );
+}
+
+/** A titled part of a section or a panel. */
+export function Part({ title, children }: { title: string; children: ReactNode }): ReactNode {
+  return (
+    <Stack gap={6}>
+      <Title order={3}>{title}</Title>
+      {children}
+    </Stack>
   );
 }

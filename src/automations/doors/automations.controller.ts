@@ -8,18 +8,19 @@ import { toReport, type ValidationReport } from '../../engine/validation/validat
 import { openObject } from '../../infra/fields.js';
 import { Answers } from '../../infra/http/answers.js';
 import { Checker } from '../authoring/checker.js';
+import { type TrialAnswer, TrialsService } from '../authoring/trials.service.js';
 import { AutomationsService, DIFF_FORMATS } from '../automations.service.js';
 import { DeploymentsService, type DeployRequest, deployRequestSchema } from '../deployments/deployments.service.js';
-import { fromQuery, NAME_IN_PATH, versionNumber, versionOr } from '../fields.js';
+import { fromQuery, NAME_IN_PATH, versionNumber, versionOr, type VersionQuery, versionQuery } from '../fields.js';
 import { installationRequestSchema, InstallationsService } from '../installations/installations.service.js';
 import * as answers from '../schemas.js';
 import { HistoryService } from '../versions/history.service.js';
 
-const version = fromQuery(versionOr('deployed', 'latest')).optional();
-const versionQuery = z.strictObject({ version });
-const pageQuery = z.strictObject({ limit: fromQuery(z.int().min(1).max(200)).optional(), before: fromQuery(versionNumber).optional() });
-const compareQuery = z.strictObject({
-  version,
+const pageQuery = z.strictObject({
+  limit: fromQuery(z.int().min(1).max(200)).optional(),
+  before: fromQuery(versionNumber).optional(),
+});
+const compareQuery = versionQuery.extend({
   against: fromQuery(versionOr('previous', 'deployed', 'latest')).default('previous'),
   format: z.enum(DIFF_FORMATS).optional(),
 });
@@ -33,6 +34,7 @@ export class AutomationsController {
     private readonly deployments: DeploymentsService,
     private readonly installations: InstallationsService,
     private readonly checker: Checker,
+    private readonly trials: TrialsService,
     private readonly budgets: BudgetsService,
   ) {}
 
@@ -46,43 +48,78 @@ export class AutomationsController {
   @Get(':name')
   @Access('member')
   @Answers('One version; the latest by default', answers.automationViewSchema)
-  get(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Query({ schema: versionQuery }) query: z.infer<typeof versionQuery>): Promise<answers.AutomationView> {
+  get(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: versionQuery }) query: VersionQuery,
+  ): Promise<answers.AutomationView> {
     return this.automations.get(actor, name, query);
   }
 
   @Get(':name/validation')
   @Access('member')
   @Answers("A version's issues and analysis, as the organization is now", answers.validationSchema)
-  async validate(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Query({ schema: versionQuery }) query: z.infer<typeof versionQuery>): Promise<ValidationReport> {
+  async validate(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: versionQuery }) query: VersionQuery,
+  ): Promise<ValidationReport> {
     const { automation } = await this.automations.get(actor, name, query);
     return toReport((await this.checker.validate(actor, automation, ['analysis'])).validation);
+  }
+
+  @Post(':name/test')
+  @Access('member')
+  @Answers("Run a version's tests, as test_automation does", openObject)
+  async test(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: versionQuery }) { version = 'latest' }: VersionQuery,
+  ): Promise<TrialAnswer> {
+    await this.budgets.spend(BUDGETS.execute, actor.personId);
+    return this.trials.testSaved(actor, name, version, {});
   }
 
   @Get(':name/versions')
   @Access('member')
   @Answers('Versions, newest first', answers.versionListSchema)
-  versions(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Query({ schema: pageQuery }) page: z.infer<typeof pageQuery>): Promise<answers.VersionList> {
+  versions(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: pageQuery }) page: z.infer<typeof pageQuery>,
+  ): Promise<answers.VersionList> {
     return this.history.versions(actor, name, page);
   }
 
   @Get(':name/compare')
   @Access('member')
   @Answers('What a version changes from another', z.object({ diff: openObject }))
-  async compare(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Query({ schema: compareQuery }) { format, ...query }: z.infer<typeof compareQuery>): Promise<{ diff?: object }> {
+  async compare(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: compareQuery }) { format, ...query }: z.infer<typeof compareQuery>,
+  ): Promise<{ diff?: object }> {
     return { diff: (await this.automations.get(actor, name, { ...query, diffFormat: format })).diff };
   }
 
   @Get(':name/deployments')
   @Access('member')
   @Answers('The newest 100 deployments', z.object({ deployments: z.array(answers.deploymentSchema) }))
-  async listDeployments(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string): Promise<{ deployments: answers.Deployment[] }> {
+  async listDeployments(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+  ): Promise<{ deployments: answers.Deployment[] }> {
     return { deployments: await this.history.deployments(actor, name) };
   }
 
   @Post(':name/deployments')
   @Access('developer')
   @Answers('Deploy a version, or roll back to one', answers.deployedSchema)
-  async deploy(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Body({ schema: deployRequestSchema }) request: DeployRequest): Promise<answers.Deployed> {
+  async deploy(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Body({ schema: deployRequestSchema }) request: DeployRequest,
+  ): Promise<answers.Deployed> {
     await this.budgets.spend(BUDGETS.execute, actor.personId);
     return this.deployments.deploy(actor, name, request);
   }
@@ -90,14 +127,22 @@ export class AutomationsController {
   @Post(':name/projects')
   @Access('developer')
   @Answers('Install it in projects, or take it out', answers.installationChangeSchema)
-  install(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Body({ schema: installationRequestSchema }) request: z.infer<typeof installationRequestSchema>): Promise<answers.InstallationChange> {
+  install(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Body({ schema: installationRequestSchema }) request: z.infer<typeof installationRequestSchema>,
+  ): Promise<answers.InstallationChange> {
     return this.installations.change(actor, name, request);
   }
 
   @Delete(':name')
   @Access('developer')
   @Answers('Delete it with its versions; its runs are kept', answers.deletedSchema)
-  delete(@CurrentActor() actor: Actor, @Param('name', NAME_IN_PATH) name: string, @Query({ schema: deleteQuery }) query: z.infer<typeof deleteQuery>): Promise<answers.Deleted> {
+  delete(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: deleteQuery }) query: z.infer<typeof deleteQuery>,
+  ): Promise<answers.Deleted> {
     return this.automations.delete(actor, name, query.expectedLatestVersion);
   }
 }

@@ -31,8 +31,9 @@ export class Signals implements OnModuleInit, OnApplicationShutdown {
   }
 
   /** Signals sent while the connection was down are gone, so a listener looks at the tables again. */
-  onReconnect(listener: () => void): void {
+  onReconnect(listener: () => void): () => void {
     this.listeners.on(RECONNECTED, listener);
+    return () => this.listeners.off(RECONNECTED, listener);
   }
 
   onModuleInit(): Promise<void> {

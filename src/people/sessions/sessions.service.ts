@@ -55,8 +55,16 @@ export class SessionsService {
   }
 
   /** The live session of a token. Finding it counts as activity. */
-  async resume(token: string): Promise<Session | undefined> {
-    const hash = sha256(token);
+  resume(token: string): Promise<Session | undefined> {
+    return this.find(sha256(token), { isActivity: true });
+  }
+
+  /** For an open stream, which must not keep an idle session alive. */
+  peek(hash: string): Promise<Session | undefined> {
+    return this.find(hash, { isActivity: false });
+  }
+
+  private async find(hash: string, { isActivity }: { isActivity: boolean }): Promise<Session | undefined> {
     const row = await this.load(hash);
     if (!row) return undefined;
     const { person, organizations, idleMs, recoveryCodesLeft } = row;
@@ -65,7 +73,7 @@ export class SessionsService {
       await this.end(this.db, hash);
       return undefined;
     }
-    if (idleMs > ACTIVITY_GRAIN_MS)
+    if (isActivity && idleMs > ACTIVITY_GRAIN_MS)
       await this.db.rows('UPDATE sessions SET last_seen_at = now() WHERE hash = $1', [hash]);
     const enrolBy = await this.enrolmentDeadline(row, rules.secondFactorGraceDays);
     const passwordExpiresAt = row.passwordChangedAt.getTime() + rules.rotationDays * DAY_MS;

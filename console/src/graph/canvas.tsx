@@ -1,0 +1,132 @@
+import '@xyflow/react/style.css';
+import { useComputedColorScheme } from '@mantine/core';
+import { useElementSize } from '@mantine/hooks';
+import {
+  Background,
+  Controls,
+  type Edge,
+  type EdgeProps,
+  Panel,
+  Position,
+  ReactFlow,
+  type Viewport,
+} from '@xyflow/react';
+import { type ReactNode, useMemo } from 'react';
+import classes from './graph.module.css';
+import { type Box, layOut, type Layout, type Line, type Point } from './layout';
+import type { GraphProps } from './model';
+import { StepNode, type StepNodeType } from './step-node';
+
+type LineEdge = Edge<{ line: Line; isIdle: boolean; isNear: boolean }>;
+
+const MARGIN = 28;
+/** A graph that fits only below this zoom opens at its selected node instead. */
+const READABLE_ZOOM = 0.62;
+const CLOSE_ZOOM = 0.85;
+
+function LineView({ data }: EdgeProps<LineEdge>): ReactNode {
+  if (!data) return null;
+  const { points, kind } = data.line;
+  const curves = points.map(({ x, y }, index) => {
+    const from = points[index - 1];
+    return from ? `C${from.x} ${(from.y + y) / 2} ${x} ${(from.y + y) / 2} ${x} ${y}` : `M${x} ${y}`;
+  });
+  const tip = points.at(-1) as Point;
+  return (
+    <g
+      className={classes.line}
+      data-kind={kind}
+      data-idle={data.isIdle || undefined}
+      data-near={data.isNear || undefined}
+    >
+      <path d={curves.join('')} />
+      <circle cx={tip.x} cy={tip.y - 2} r={3} />
+    </g>
+  );
+}
+
+const NODE_TYPES = { step: StepNode };
+const EDGE_TYPES = { line: LineView };
+
+function firstView(
+  { boxes, width, height }: Layout,
+  frame: { width: number; height: number },
+  selected?: string,
+): Viewport {
+  const fit = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - 2 * MARGIN) / height);
+  if (fit >= READABLE_ZOOM)
+    return { x: (frame.width - width * fit) / 2, y: (frame.height - height * fit) / 2, zoom: fit };
+  const { x, y } = boxes.find(({ node }) => node.id === selected) ?? (boxes[0] as Box);
+  const lowest = frame.height - MARGIN - height * CLOSE_ZOOM;
+  const top = Math.min(MARGIN, Math.max(lowest, frame.height / 2 - y * CLOSE_ZOOM));
+  return { x: frame.width / 2 - x * CLOSE_ZOOM, y: top, zoom: CLOSE_ZOOM };
+}
+
+export default function Canvas({ graph, marks, selected, onSelect }: GraphProps): ReactNode {
+  const { ref, ...frame } = useElementSize();
+  const colorMode = useComputedColorScheme();
+  const layout = useMemo(() => layOut(graph), [graph]);
+  const nodes = useMemo(
+    () =>
+      layout.boxes.map(({ node, x, y, width, height }): StepNodeType => ({
+        id: node.id,
+        type: 'step',
+        position: { x: x - width / 2, y: y - height / 2 },
+        data: { node, mark: marks.get(node.id) ?? {}, isSelected: node.id === selected },
+        // Given its size and handles, React Flow need not draw a node to measure it.
+        width,
+        height,
+        measured: { width, height },
+        handles: [
+          { type: 'target', position: Position.Top, x: width / 2, y: 0 },
+          { type: 'source', position: Position.Bottom, x: width / 2, y: height },
+        ],
+      })),
+    [layout, marks, selected],
+  );
+  const edges = useMemo(() => {
+    const isIdle = (id: string): boolean => ['skipped', 'not_run', 'pending'].includes(marks.get(id)?.status ?? '');
+    return layout.lines.map((line): LineEdge => {
+      const { source, target } = line;
+      const data = {
+        line,
+        isIdle: isIdle(source) || isIdle(target),
+        isNear: source === selected || target === selected,
+      };
+      return { id: `${source} ${target}`, type: 'line', source, target, data };
+    });
+  }, [layout, marks, selected]);
+
+  return (
+    <div ref={ref} className={classes.canvas}>
+      {frame.width > 0 && (
+        <ReactFlow
+          aria-label="Graph"
+          nodes={nodes}
+          edges={edges}
+          nodeTypes={NODE_TYPES}
+          edgeTypes={EDGE_TYPES}
+          forceColorMode={colorMode}
+          defaultViewport={firstView(layout, frame, selected)}
+          minZoom={0.1}
+          onlyRenderVisibleElements
+          panOnScroll
+          nodesDraggable={false}
+          nodesConnectable={false}
+          nodesFocusable={false}
+          edgesFocusable={false}
+          elementsSelectable={false}
+          panActivationKeyCode={null}
+          onNodeClick={(_, { id }) => onSelect(id)}
+        >
+          <Background gap={20} />
+          <Controls showInteractive={false} />
+          <Panel position="top-left" className={classes.legend}>
+            <span data-kind="data">Data</span>
+            <span data-kind="order">Order</span>
+          </Panel>
+        </ReactFlow>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,101 @@
+import { Graph as Dagre, layout } from '@dagrejs/dagre';
+import { END, type Graph, type GraphNode, rulesOf, START } from './model';
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** `x` and `y` are its centre. */
+export interface Box extends Point {
+  node: GraphNode;
+  width: number;
+  height: number;
+}
+
+export interface Line {
+  source: string;
+  target: string;
+  kind: 'data' | 'order';
+  /** From the foot of the source to the head of the target. */
+  points: Point[];
+}
+
+export interface Layout {
+  boxes: Box[];
+  lines: Line[];
+  width: number;
+  height: number;
+}
+
+type Link = Omit<Line, 'points'> & { span: number };
+
+const NODE = { width: 236, height: 52, ruleHeight: 24 };
+const TERMINAL = { width: 112, height: 32 };
+const GAP = 36;
+/** Routing costs the layers that a link crosses. Past this many in all, the longest links go round the side. */
+const ROUTED_LAYERS = 400;
+
+function linksOf(nodes: GraphNode[]): Link[] {
+  const layers = new Map([[START, 0]]);
+  return nodes.slice(1).flatMap(({ id, data, order }) => {
+    const links = [
+      ...data.map((source) => ({ source, kind: 'data' as const })),
+      ...order.map((source) => ({ source, kind: 'order' as const })),
+    ];
+    if (links.length === 0) links.push({ source: START, kind: 'order' });
+    const layer = 1 + Math.max(...links.map(({ source }) => layers.get(source) ?? 0));
+    layers.set(id, layer);
+    return links.map((link) => ({ ...link, target: id, span: layer - (layers.get(link.source) ?? 0) }));
+  });
+}
+
+/** The shortest links, with at least one into each node so that every node keeps its layer. */
+function routable(links: Link[]): Link[] {
+  const placed = new Set<string>();
+  let layers = 0;
+  return links
+    .toSorted((a, b) => a.span - b.span)
+    .filter(({ target, span }) => (placed.has(target) ? (layers += span) <= ROUTED_LAYERS : placed.add(target)));
+}
+
+function sizeOf(node: GraphNode): { width: number; height: number } {
+  if (node.id === START || node.id === END) return { ...TERMINAL };
+  return { width: NODE.width, height: NODE.height + rulesOf(node).length * NODE.ruleHeight };
+}
+
+function roundTheSide(from: Box, to: Box, span: number): Point[] {
+  const x = Math.max(from.x, to.x) + NODE.width / 2 + GAP / 2 + (span % 8) * 4;
+  return [
+    { x, y: from.y + from.height / 2 + GAP },
+    { x, y: to.y - to.height / 2 - GAP },
+  ];
+}
+
+/** Lays the graph out from top to bottom. */
+export function layOut(graph: Graph): Layout {
+  const last = graph.nodes.slice(-1).map(({ id }) => id);
+  const nodes: GraphNode[] = [
+    { id: START, type: 'start', data: [], order: [] },
+    ...graph.nodes,
+    { id: END, type: 'end', data: graph.output, order: graph.output.length > 0 ? [] : last },
+  ];
+  const links = linksOf(nodes);
+  // A prefix keeps an id such as `constructor` apart from the keys of the library's own objects.
+  const keyOf = (id: string): string => `#${id}`;
+  const dagre = new Dagre().setGraph({ ranksep: GAP, nodesep: 28, edgesep: 16, ranker: 'tight-tree' });
+  for (const node of nodes) dagre.setNode(keyOf(node.id), sizeOf(node));
+  for (const { source, target } of routable(links)) dagre.setEdge(keyOf(source), keyOf(target), {});
+  layout(dagre);
+
+  const boxes = new Map(nodes.map((node) => [node.id, { ...(dagre.node(keyOf(node.id)) as Box), node }]));
+  const lines = links.map(({ source, target, kind, span }) => {
+    const [from, to] = [boxes.get(source), boxes.get(target)] as [Box, Box];
+    const routed = dagre.edge(keyOf(source), keyOf(target)) as { points: Point[] } | undefined;
+    const between = routed?.points.slice(2, -2) ?? (span > 1 ? roundTheSide(from, to, span) : []);
+    const points = [{ x: from.x, y: from.y + from.height / 2 }, ...between, { x: to.x, y: to.y - to.height / 2 }];
+    return { source, target, kind, points };
+  });
+  const { width, height } = dagre.graph() as { width: number; height: number };
+  return { boxes: [...boxes.values()], lines, width, height };
+}

@@ -1,0 +1,155 @@
+import { Alert, Badge, Group, Stack, TextInput } from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import { api, dataOf, http } from '../../api/client';
+import { useViewer } from '../../shell/session';
+import { DataTable } from '../../ui/data-table';
+import { DialogButton } from '../../ui/dialog-button';
+import { Form, useApiForm } from '../../ui/form';
+import { count, sentence } from '../../ui/format';
+import { PageHeader } from '../../ui/page-header';
+import { Section } from '../../ui/section';
+import { Time } from '../../ui/time';
+import { toast } from '../../ui/use-action';
+import { Enrolment, Proof, RecoveryCodes } from '../sign-in/enrolment';
+import { PasswordChange } from '../sign-in/password-change';
+
+function Profile(): ReactNode {
+  const { user } = useViewer().session;
+  const form = useApiForm({
+    initialValues: { name: user.name },
+    submit: (body) => http.PATCH('/api/auth/profile', { body }),
+    onDone: () => toast('Your name is saved.'),
+  });
+  return (
+    <Section title="Profile" description={`You sign in as ${user.email}.`}>
+      <Form form={form} submitLabel="Save">
+        <TextInput label="Name" autoComplete="name" required {...form.getInputProps('name')} />
+      </Form>
+    </Section>
+  );
+}
+
+function NewRecoveryCodes({ close }: { close: () => void }): ReactNode {
+  const [codes, setCodes] = useState<string[]>();
+  if (codes) return <RecoveryCodes codes={codes} onDone={close} />;
+  return (
+    <Proof
+      needsCode
+      submitLabel="Replace the codes"
+      submit={(body) => dataOf(http.POST('/api/auth/second-factor/recovery-codes', { body }))}
+      onDone={({ recoveryCodes }) => setCodes(recoveryCodes)}
+    />
+  );
+}
+
+function SecondFactor(): ReactNode {
+  const { enrolled, required, enrolBy, recoveryCodesLeft } = useViewer().session.secondFactor;
+  return (
+    <Section
+      title="Second factor"
+      description={
+        enrolled
+          ? `An authenticator app, with ${count(recoveryCodesLeft ?? 0, 'recovery code')} left.`
+          : 'Ask for a code from an authenticator app at each sign-in.'
+      }
+      actions={<Badge color={enrolled ? 'green' : 'gray'}>{enrolled ? 'On' : 'Off'}</Badge>}
+    >
+      {enrolBy !== null && (
+        <Alert color="yellow" mb="md">
+          Your organization requires one by <Time at={enrolBy} exact />.
+        </Alert>
+      )}
+      <Group gap="xs">
+        <DialogButton
+          label={enrolled ? 'Replace the app' : 'Set up'}
+          title="Set up an authenticator app"
+          variant={enrolled ? 'default' : 'filled'}
+        >
+          {(close) => <Enrolment replacing={enrolled} onDone={close} />}
+        </DialogButton>
+        {enrolled && (
+          <DialogButton label="New recovery codes" title="Replace your recovery codes" variant="default">
+            {(close) => <NewRecoveryCodes close={close} />}
+          </DialogButton>
+        )}
+        {enrolled && !required && (
+          <DialogButton label="Turn off" title="Turn the second factor off" variant="default">
+            {(close) => (
+              <Proof
+                needsCode
+                submitLabel="Turn off"
+                submit={(body) => http.POST('/api/auth/second-factor/disable', { body })}
+                onDone={close}
+              />
+            )}
+          </DialogButton>
+        )}
+      </Group>
+    </Section>
+  );
+}
+
+function NewOrganization({ close }: { close: () => void }): ReactNode {
+  const form = useApiForm({
+    initialValues: { name: '', slug: '' },
+    submit: (body) => dataOf(http.POST('/api/v1/organizations', { body })),
+    onDone: ({ slug }) => location.assign(`/?org=${encodeURIComponent(slug)}`),
+  });
+  return (
+    <Form form={form} submitLabel="Create" onCancel={close}>
+      <TextInput label="Name" data-autofocus required {...form.getInputProps('name')} />
+      <TextInput
+        label="Slug"
+        description="Clients name the organization by it."
+        required
+        {...form.getInputProps('slug')}
+      />
+    </Form>
+  );
+}
+
+export default function Account(): ReactNode {
+  const { password, organizations } = useViewer().session;
+  const mayCreate = api.useQuery('get', '/api/v1/me').data?.capabilities.deploymentEditor;
+  const create = mayCreate && (
+    <DialogButton label="New organization" title="Create an organization" variant="default">
+      {(close) => <NewOrganization close={close} />}
+    </DialogButton>
+  );
+  return (
+    <>
+      <PageHeader title="Your account" description="It is the same in each of your organizations." />
+      <Stack maw={680}>
+        <Profile />
+        <Section
+          title="Password"
+          description={
+            password.expiresAt ? (
+              <>
+                It expires <Time at={password.expiresAt} />.
+              </>
+            ) : (
+              'A new password ends your other sessions. Your keys stay valid.'
+            )
+          }
+        >
+          <PasswordChange rules={password.rules} />
+        </Section>
+        <SecondFactor />
+        <Section title="Organizations" actions={create}>
+          <DataTable
+            label="Your organizations"
+            rows={organizations}
+            rowKey={({ id }) => id}
+            empty={null}
+            columns={[
+              { header: 'Name', cell: ({ name }) => name },
+              { header: 'Slug', cell: ({ slug }) => slug },
+              { header: 'Your role', cell: ({ role }) => sentence(role) },
+            ]}
+          />
+        </Section>
+      </Stack>
+    </>
+  );
+}

@@ -1,0 +1,112 @@
+import { Badge, Button } from '@mantine/core';
+import { Play } from 'lucide-react';
+import { lazy, type ReactNode, Suspense } from 'react';
+import { useParams } from 'react-router';
+import { api } from '../../api/client';
+import { loadCanvas } from '../../graph/graph-view';
+import { CodeBlock } from '../../ui/code-block';
+import { DialogButton } from '../../ui/dialog-button';
+import { PageHeader } from '../../ui/page-header';
+import { Loading, QueryState } from '../../ui/query-state';
+import { UrlTabs } from '../../ui/url-tabs';
+import { useUrlState } from '../../ui/use-url-state';
+import { RunTable } from '../runs/run-table';
+import { Checks } from './checks';
+import { DeployButton } from './deploy-button';
+import { Overview } from './overview';
+import { Trigger } from './trigger';
+import { atVersion, type Version } from './version';
+import { Versions } from './versions';
+
+const RunForm = lazy(() => import('./run-form'));
+const Changes = lazy(() => import('./changes'));
+const Projects = lazy(() => import('./projects'));
+
+// Fetched beside the document, not after it.
+void loadCanvas();
+
+function Yaml({ shown }: { shown: Version }): ReactNode {
+  const query = api.useQuery('get', '/api/v1/automations/{name}/yaml', atVersion(shown));
+  return <QueryState query={query}>{({ yaml }) => <CodeBlock label="YAML" text={yaml} maxHeight="none" />}</QueryState>;
+}
+
+function Header({ shown }: { shown: Version }): ReactNode {
+  const { name, version, deployedVersion, latestVersion, automation } = shown;
+  const [, show] = useUrlState('version');
+  const isDeployed = version === deployedVersion;
+  return (
+    <PageHeader
+      title={name}
+      crumbs={[{ label: 'Automations', to: '/automations' }]}
+      description={automation.description}
+      badges={
+        <>
+          <Badge color={isDeployed ? 'green' : 'gray'}>
+            v{version} {isDeployed ? 'deployed' : 'not deployed'}
+          </Badge>
+          {!isDeployed && deployedVersion !== null && (
+            <Button variant="subtle" size="compact-xs" onClick={() => show(String(deployedVersion))}>
+              Show the deployed v{deployedVersion}
+            </Button>
+          )}
+          {version !== latestVersion && latestVersion !== deployedVersion && (
+            <Button variant="subtle" size="compact-xs" onClick={() => show(null)}>
+              Show the latest v{latestVersion}
+            </Button>
+          )}
+        </>
+      }
+      actions={
+        <>
+          <DeployButton shown={shown} version={version} />
+          <DialogButton label="Run" title={`Run ${name} v${version}`} width="lg" leftSection={<Play size={15} />}>
+            {(close) => (
+              <Suspense fallback={<Loading />}>
+                <RunForm shown={shown} close={close} />
+              </Suspense>
+            )}
+          </DialogButton>
+        </>
+      }
+    />
+  );
+}
+
+function Loaded({ shown }: { shown: Version }): ReactNode {
+  const validation = api.useQuery('get', '/api/v1/automations/{name}/validation', atVersion(shown), {
+    staleTime: 30_000,
+  });
+  const issues = validation.data && [...validation.data.errors, ...validation.data.warnings];
+  return (
+    <>
+      <Header shown={shown} />
+      <UrlTabs
+        key={`${shown.name}@${shown.version}`}
+        tabs={[
+          { id: 'graph', label: 'Graph', content: <Overview shown={shown} issues={issues ?? []} /> },
+          { id: 'yaml', label: 'YAML', content: <Yaml shown={shown} /> },
+          {
+            id: 'checks',
+            label: 'Warnings and tests',
+            count: issues?.length,
+            content: <Checks shown={shown} issues={{ ...validation, data: issues }} />,
+          },
+          { id: 'versions', label: 'Versions', content: <Versions shown={shown} /> },
+          { id: 'changes', label: 'Changes', content: <Changes shown={shown} /> },
+          { id: 'trigger', label: 'Trigger', content: <Trigger shown={shown} /> },
+          { id: 'projects', label: 'Projects', content: <Projects shown={shown} /> },
+          { id: 'runs', label: 'Runs', content: <RunTable filter={{ name: shown.name }} /> },
+        ]}
+      />
+    </>
+  );
+}
+
+export default function AutomationScreen(): ReactNode {
+  const { name = '' } = useParams();
+  const [asked] = useUrlState('version');
+  const query = api.useQuery('get', '/api/v1/automations/{name}', {
+    params: { path: { name }, query: { version: Number(asked) || undefined } },
+  });
+  return <QueryState query={query}>{(shown) => <Loaded shown={shown as unknown as Version} />}</QueryState>;
+}

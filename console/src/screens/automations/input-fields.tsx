@@ -1,0 +1,89 @@
+import { NativeSelect, Textarea, TextInput } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { JsonField, readJsonField } from '../../ui/json-field';
+
+interface Schema {
+  type?: string | string[];
+  title?: string;
+  description?: string;
+  enum?: unknown[];
+  default?: unknown;
+  maxLength?: number;
+  properties?: Record<string, Schema>;
+  required?: string[];
+}
+
+/** One property of the run input. Its value in the form is text, which is JSON for all but the kind `text`. */
+export interface InputField {
+  /** Its key in the form, where a property's own name could be read as a path. */
+  key: string;
+  name: string;
+  kind: 'text' | 'choice' | 'number' | 'json';
+  required: boolean;
+  schema: Schema;
+}
+
+const LONG_TEXT = 300;
+
+function kindOf({ type, enum: choices }: Schema): InputField['kind'] {
+  if (choices || type === 'boolean') return 'choice';
+  if (type === 'number' || type === 'integer') return 'number';
+  return type === 'string' ? 'text' : 'json';
+}
+
+export function fieldsOf({ properties = {}, required = [] }: Schema = {}): InputField[] {
+  return Object.entries(properties).map(([name, schema], index) => ({
+    key: `field${index}`,
+    name,
+    kind: kindOf(schema),
+    required: required.includes(name),
+    schema,
+  }));
+}
+
+export function firstText({ kind, schema }: InputField): string {
+  if (schema.default === undefined) return '';
+  return kind === 'text' && typeof schema.default === 'string'
+    ? schema.default
+    : JSON.stringify(schema.default, null, kind === 'json' ? 2 : 0);
+}
+
+/** An empty field is left out. What is no number goes as text, for the server to refuse in the schema's terms. */
+export function inputOf(fields: InputField[], texts: Record<string, string>): object {
+  const entries = fields.flatMap(({ key, name, kind }) => {
+    const text = texts[key] ?? '';
+    if (text.trim() === '') return [];
+    const isText = kind === 'text' || (kind === 'number' && !/^\s*-?(0|[1-9]\d*)(\.\d+)?(e[+-]?\d+)?\s*$/i.test(text));
+    return [[name, isText ? text : readJsonField(key, text)]];
+  });
+  return Object.fromEntries(entries) as object;
+}
+
+export function Field({
+  field: { name, kind, required, schema },
+  control,
+}: {
+  field: InputField;
+  control: object;
+}): ReactNode {
+  const props = { label: schema.title ?? name, description: schema.description, withAsterisk: required, ...control };
+  switch (kind) {
+    case 'choice': {
+      const choices = (schema.enum ?? [true, false]).map((choice) => ({
+        value: JSON.stringify(choice),
+        label: typeof choice === 'string' ? choice : JSON.stringify(choice),
+      }));
+      return <NativeSelect data={[{ value: '', label: 'Not set' }, ...choices]} {...props} />;
+    }
+    case 'number':
+      return <TextInput inputMode="decimal" {...props} />;
+    case 'json':
+      return <JsonField placeholder={schema.type === 'array' ? 'A JSON list' : 'JSON'} {...props} />;
+    case 'text':
+      return (schema.maxLength ?? 0) > LONG_TEXT ? (
+        <Textarea autosize minRows={2} maxRows={10} {...props} />
+      ) : (
+        <TextInput {...props} />
+      );
+  }
+}

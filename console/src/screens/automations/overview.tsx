@@ -1,0 +1,106 @@
+import { Anchor, Box, Stack, Text, Title } from '@mantine/core';
+import { type ReactNode, useMemo } from 'react';
+import { Link } from 'react-router';
+import { api } from '../../api/client';
+import { usePersonName } from '../../api/use-people';
+import { GraphView, Panes } from '../../graph/graph-view';
+import { END, START, stepName } from '../../graph/model';
+import { CodeBlock } from '../../ui/code-block';
+import { Facts } from '../../ui/facts';
+import { sentence } from '../../ui/format';
+import { JsonView } from '../../ui/json-view';
+import { QueryState } from '../../ui/query-state';
+import { Part } from '../../ui/section';
+import { Time } from '../../ui/time';
+import { useUrlState } from '../../ui/use-url-state';
+import { type Issue, IssueAlert, TestVerdict } from './checks';
+import { automationPath } from './names';
+import { atVersion, through, type Version } from './version';
+
+function About({ shown }: { shown: Version }): ReactNode {
+  const nameOf = usePersonName();
+  const { version, message, createdAt, createdBy, createdVia, clientName, automation, testsPassed } = shown;
+  return (
+    <Stack>
+      <Title order={2}>Version {version}</Title>
+      <Facts
+        facts={{
+          Message: message,
+          Saved: <Time at={createdAt} />,
+          By: createdBy && nameOf(createdBy),
+          Through: through(createdVia, clientName),
+          Steps: automation.nodes.length,
+          Tests: <TestVerdict passed={testsPassed} />,
+        }}
+      />
+      <Text size="sm" c="dimmed">
+        Choose a step to see how it is defined.
+      </Text>
+    </Stack>
+  );
+}
+
+function Definition({ shown: { automation }, id, issues }: { shown: Version; id: string; issues: Issue[] }): ReactNode {
+  const node = automation.nodes.find((one) => one.id === id);
+  const ends = id === START ? { schema: automation.inputs ?? {} } : { value: automation.output ?? null };
+  const fields = Object.entries(node ?? ends).filter(([field]) => field !== 'id' && field !== 'type');
+  return (
+    <Stack>
+      <Box>
+        <Title order={2}>{stepName(id)}</Title>
+        <Text size="sm" c="dimmed">
+          {node?.type ?? 'Of the whole automation'}
+        </Text>
+      </Box>
+      {issues
+        .filter(({ nodeId }) => nodeId === id)
+        .map((issue, index) => (
+          <IssueAlert key={index} issue={issue} />
+        ))}
+      {node?.automation && (
+        <Anchor component={Link} to={automationPath(node.automation.replace(/@.*/, ''))} size="sm">
+          Open the child automation
+        </Anchor>
+      )}
+      {fields.map(([field, value]) => (
+        <Part key={field} title={sentence(field)}>
+          {typeof value === 'string' ? (
+            <CodeBlock label={field} text={value.trimEnd()} />
+          ) : (
+            <JsonView label={field} value={value} />
+          )}
+        </Part>
+      ))}
+    </Stack>
+  );
+}
+
+export function Overview({ shown, issues }: { shown: Version; issues: Issue[] }): ReactNode {
+  const query = api.useQuery('get', '/api/v1/automations/{name}/graph', atVersion(shown));
+  const [asked, select] = useUrlState('step');
+  const isKnown = asked === START || asked === END || shown.automation.nodes.some(({ id }) => id === asked);
+  const selected = isKnown ? asked : undefined;
+  const marks = useMemo(() => new Map(issues.map(({ nodeId = '' }) => [nodeId, { hasIssue: true }])), [issues]);
+  return (
+    <QueryState query={query}>
+      {(graph) => (
+        <Panes
+          aside={
+            selected ? (
+              <Definition key={selected} shown={shown} id={selected} issues={issues} />
+            ) : (
+              <About shown={shown} />
+            )
+          }
+        >
+          <GraphView
+            graph={graph}
+            marks={marks}
+            selected={selected}
+            onSelect={(id) => select(id === selected ? null : id)}
+          />
+        </Panes>
+      )}
+    </QueryState>
+  );
+}

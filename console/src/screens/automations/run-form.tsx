@@ -1,0 +1,88 @@
+import { Group, NativeSelect, Switch } from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import { useNavigate } from 'react-router';
+import { dataOf, http } from '../../api/client';
+import { useProjects } from '../../api/use-projects';
+import { useViewer } from '../../shell/session';
+import { Form, useApiForm } from '../../ui/form';
+import { JsonField, readJsonField } from '../../ui/json-field';
+import { Field, fieldsOf, firstText, inputOf } from './input-fields';
+import { pathOf, type Version } from './version';
+
+type Values = Record<string, string> & { mode: 'live' | 'mock'; projectId: string; json: string };
+
+function start(shown: Version, { mode, projectId }: Values, input: unknown): Promise<{ runId: string }> {
+  const body = { input, mode, version: shown.version };
+  const { path } = pathOf(shown);
+  return dataOf(
+    projectId
+      ? http.POST('/api/v1/projects/{projectId}/automations/{name}/runs', {
+          params: { path: { ...path, projectId } },
+          body,
+        })
+      : http.POST('/api/v1/automations/{name}/runs', { params: { path }, body }),
+  );
+}
+
+/** A form made from the automation's input schema. */
+export default function RunForm({ shown, close }: { shown: Version; close: () => void }): ReactNode {
+  const navigate = useNavigate();
+  const { nameOf } = useProjects();
+  const mayRunLive = useViewer().may('developer') && shown.version === shown.deployedVersion;
+  const fields = fieldsOf(shown.automation.inputs);
+  const [asJson, setAsJson] = useState(fields.length === 0);
+  const form = useApiForm<Values, { runId: string }>({
+    initialValues: {
+      ...Object.fromEntries(fields.map((field) => [field.key, firstText(field)])),
+      mode: 'mock',
+      projectId: shown.projectIds[0] ?? '',
+      json: '{}',
+    },
+    submit: async (values) =>
+      start(shown, values, asJson ? readJsonField('json', values.json) : inputOf(fields, values)),
+    onDone: ({ runId }) => void navigate(`/runs/${runId}`),
+    fieldOf: asJson ? {} : Object.fromEntries(fields.map(({ name, key }) => [name, key])),
+  });
+  const switchEditor = (): void => {
+    try {
+      if (!asJson) form.setFieldValue('json', JSON.stringify(inputOf(fields, form.values), null, 2));
+    } catch {
+      // A field that is not JSON yet stays as it is in the form.
+    }
+    setAsJson(!asJson);
+  };
+  return (
+    <Form
+      form={form}
+      submitLabel={form.values.mode === 'live' ? 'Start a live run' : 'Start a mock run'}
+      onCancel={close}
+    >
+      {asJson ? (
+        <JsonField label="Input" {...form.getInputProps('json')} />
+      ) : (
+        fields.map((field) => <Field key={field.key} field={field} control={form.getInputProps(field.key)} />)
+      )}
+      {fields.length > 0 && (
+        <Switch label="Type the input as JSON" size="xs" checked={asJson} onChange={switchEditor} />
+      )}
+      <Group grow align="flex-end">
+        <NativeSelect
+          label="Mode"
+          description={mayRunLive ? undefined : 'A live run needs the deployed version and the developer role.'}
+          data={[
+            { value: 'mock', label: 'Mock: nothing is sent' },
+            { value: 'live', label: 'Live: real calls and writes', disabled: !mayRunLive },
+          ]}
+          {...form.getInputProps('mode')}
+        />
+        {shown.projectIds.length > 0 && (
+          <NativeSelect
+            label="Project"
+            data={shown.projectIds.map((id) => ({ value: id, label: nameOf(id) }))}
+            {...form.getInputProps('projectId')}
+          />
+        )}
+      </Group>
+    </Form>
+  );
+}

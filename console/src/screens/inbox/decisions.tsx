@@ -1,0 +1,118 @@
+import { Button, Group, Textarea } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { http } from '../../api/client';
+import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
+import { Form, useApiForm } from '../../ui/form';
+import { JsonField, readJsonField } from '../../ui/json-field';
+import { toast, useAction } from '../../ui/use-action';
+
+interface Target {
+  id: string;
+  runId: string;
+}
+
+type Decision = 'approve' | 'reject' | 'happened' | 'resend' | 'fail';
+
+function decide(id: string, decision: Decision, rest: { reason?: string; output?: unknown } = {}): Promise<unknown> {
+  return http.POST('/api/v1/approvals/{id}/decision', { params: { path: { id } }, body: { decision, ...rest } });
+}
+
+function Rejection({ id, close }: { id: string; close: () => void }): ReactNode {
+  const form = useApiForm({
+    initialValues: { reason: '' },
+    submit: ({ reason }) => decide(id, 'reject', { reason: reason.trim() || undefined }),
+    onDone: () => toast('Rejected. Nothing was sent.'),
+  });
+  return (
+    <Form form={form} submitLabel="Reject the call" onCancel={close} danger>
+      <Textarea
+        label="Reason"
+        description="The step fails, and its failure shows this."
+        rows={3}
+        data-autofocus
+        {...form.getInputProps('reason')}
+      />
+    </Form>
+  );
+}
+
+export function ApprovalButtons({ id }: Target): ReactNode {
+  const approve = useAction(() => decide(id, 'approve'), 'Approved. The run goes on.');
+  return (
+    <Group gap="xs">
+      <Button loading={approve.pending} onClick={() => approve.run()}>
+        Approve
+      </Button>
+      <DialogButton label="Reject" title="Reject this call" variant="default">
+        {(close) => <Rejection id={id} close={close} />}
+      </DialogButton>
+    </Group>
+  );
+}
+
+function Happened({ id, close }: { id: string; close: () => void }): ReactNode {
+  const form = useApiForm({
+    initialValues: { output: '' },
+    submit: async ({ output }) =>
+      decide(id, 'happened', { output: output.trim() ? readJsonField('output', output) : null }),
+    onDone: () => toast('Noted. The run goes on.'),
+  });
+  return (
+    <Form form={form} submitLabel="Go on without sending" onCancel={close}>
+      <JsonField
+        label="The step's output"
+        description="JSON that later steps read in place of the lost answer. Empty means null."
+        data-autofocus
+        {...form.getInputProps('output')}
+      />
+    </Form>
+  );
+}
+
+export function DoubtButtons({ id }: Target): ReactNode {
+  return (
+    <Group gap="xs">
+      <DialogButton label="It happened" title="The call took effect" variant="default">
+        {(close) => <Happened id={id} close={close} />}
+      </DialogButton>
+      <ConfirmButton
+        label="Send it again"
+        title="Send the call again?"
+        onConfirm={() => decide(id, 'resend')}
+        done="It is sent again."
+      >
+        It carries the same idempotency key. If the first call arrived and the other side ignores that key, it takes
+        effect twice.
+      </ConfirmButton>
+      <ConfirmButton
+        label="Fail the step"
+        title="Fail this step?"
+        danger
+        onConfirm={() => decide(id, 'fail')}
+        done="The step has failed."
+      >
+        Nothing more is sent. The run fails unless the step tolerates errors.
+      </ConfirmButton>
+    </Group>
+  );
+}
+
+export function AnswerForm({ id, runId }: Target): ReactNode {
+  const form = useApiForm({
+    initialValues: { answer: '' },
+    submit: (body) => http.POST('/api/v1/runs/{runId}/asks/{askId}', { params: { path: { runId, askId: id } }, body }),
+    onDone: () => toast('Answered. The run goes on.'),
+    fieldOf: { EMPTY_ANSWER: 'answer' },
+  });
+  return (
+    <Form form={form} submitLabel="Send the answer">
+      <Textarea
+        aria-label="Your answer"
+        placeholder="Your answer"
+        rows={2}
+        required
+        {...form.getInputProps('answer')}
+      />
+    </Form>
+  );
+}

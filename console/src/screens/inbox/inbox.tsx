@@ -1,0 +1,72 @@
+import { Box, Stack } from '@mantine/core';
+import { CircleCheck } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { api, http } from '../../api/client';
+import { usePages } from '../../api/use-pages';
+import { LoadMore } from '../../ui/data-table';
+import { EmptyState } from '../../ui/empty-state';
+import { PageHeader } from '../../ui/page-header';
+import { QueryState } from '../../ui/query-state';
+import { UrlTabs } from '../../ui/url-tabs';
+import { Notifications } from './notifications';
+import { type PersonRequest, RequestCard } from './request-card';
+
+const PAGE = 10;
+
+function Waiting(): ReactNode {
+  const calls = usePages({
+    key: ['/api/v1/approvals'],
+    load: (cursor) => http.GET('/api/v1/approvals', { params: { query: { cursor, limit: PAGE } } }),
+    rows: (page) => page.approvals,
+  });
+  const questions = usePages({
+    key: ['/api/v1/asks'],
+    load: (cursor) => http.GET('/api/v1/asks', { params: { query: { cursor, limit: PAGE } } }),
+    rows: (page) => page.asks,
+  });
+  const list = (requests: PersonRequest[]): ReactNode =>
+    requests.length === 0 ? (
+      <EmptyState icon={CircleCheck} title="Nothing is waiting for you">
+        When a run needs an approval or an answer, it appears here at once. The approval policy says which writes ask
+        first.
+      </EmptyState>
+    ) : (
+      <Stack>
+        {/* Oldest first: a new request never moves the button that someone is about to press. */}
+        {requests
+          .toSorted((a, b) => a.createdAt - b.createdAt)
+          .map((request) => (
+            <RequestCard key={request.id} request={request} />
+          ))}
+        <LoadMore pages={calls.hasMore ? calls : questions} />
+      </Stack>
+    );
+  return (
+    <QueryState query={calls}>
+      {(approvals) => <QueryState query={questions}>{(asks) => list([...approvals, ...asks])}</QueryState>}
+    </QueryState>
+  );
+}
+
+export default function Inbox(): ReactNode {
+  const unread = api.useQuery('get', '/api/v1/notifications/unread').data?.unread;
+  return (
+    <Box maw={820}>
+      <PageHeader
+        title="Inbox"
+        description="Approvals, questions and writes in doubt. Each holds up a run until a person decides."
+      />
+      <UrlTabs
+        tabs={[
+          { id: 'waiting', label: 'Waiting for you', content: <Waiting /> },
+          {
+            id: 'notifications',
+            label: 'Notifications',
+            count: unread,
+            content: <Notifications unread={unread ?? 0} />,
+          },
+        ]}
+      />
+    </Box>
+  );
+}

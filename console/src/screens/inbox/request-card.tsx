@@ -1,0 +1,99 @@
+import { Anchor, Badge, Box, Code, Group, Paper, Stack, Text, ThemeIcon, Title } from '@mantine/core';
+import { MessageCircleQuestion, ShieldCheck, TriangleAlert } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'react-router';
+import type { Got } from '../../api/client';
+import { usePersonName } from '../../api/use-people';
+import { Facts } from '../../ui/facts';
+import { sentence } from '../../ui/format';
+import { JsonView } from '../../ui/json-view';
+import { Time } from '../../ui/time';
+import { isAgentRun } from '../runs/run-facts';
+import { AnswerForm, ApprovalButtons, DoubtButtons } from './decisions';
+
+export type PersonRequest = Got<'/api/v1/approvals/{id}'>;
+
+const KINDS = {
+  approval: {
+    icon: ShieldCheck,
+    color: 'accent',
+    Controls: ApprovalButtons,
+    title: (type?: string) => `Approve a call to ${type}`,
+  },
+  in_doubt: {
+    icon: TriangleAlert,
+    color: 'orange',
+    Controls: DoubtButtons,
+    title: (type?: string) => `Did ${type} take effect?`,
+  },
+  ask: { icon: MessageCircleQuestion, color: 'teal', Controls: AnswerForm, title: () => 'Answer a question' },
+};
+
+function Outcome({ request: { status, decidedBy } }: { request: PersonRequest }): ReactNode {
+  const nameOf = usePersonName();
+  if (status === 'pending')
+    return (
+      <Text size="sm" c="dimmed">
+        Someone who can edit this project decides it.
+      </Text>
+    );
+  const isYes = ['approved', 'answered', 'happened', 'resent'].includes(status);
+  return (
+    <Group gap="xs">
+      <Badge color={isYes ? 'green' : 'gray'}>{sentence(status)}</Badge>
+      {decidedBy && (
+        <Text size="sm" c="dimmed">
+          by {nameOf(decidedBy)}
+        </Text>
+      )}
+    </Group>
+  );
+}
+
+/** An approval, a write in doubt or a question, with what settles it. */
+export function RequestCard({ request }: { request: PersonRequest }): ReactNode {
+  const { icon: Icon, color, Controls, title } = KINDS[request.kind];
+  const { id, automation, version, nodeId, item, runId, question, cause, credential, idempotencyKey, expiresAt } =
+    request;
+  const isPending = request.status === 'pending';
+  return (
+    <Paper component="article" withBorder p="md" aria-labelledby={id}>
+      <Stack gap="sm">
+        <Group wrap="nowrap" align="flex-start" gap="sm">
+          <ThemeIcon variant="light" color={color} size={36}>
+            <Icon size={19} />
+          </ThemeIcon>
+          <Box miw={0}>
+            <Title order={2} id={id} fz="md">
+              {title(request.type)}
+            </Title>
+            <Text size="sm" c="dimmed">
+              <Anchor component={Link} to={`/runs/${runId}`} inherit underline="always">
+                {isAgentRun(automation) ? 'An agent' : `${automation} v${version}`}
+              </Anchor>{' '}
+              · step {nodeId}
+              {item !== undefined && `, item ${item}`} · <Time at={request.createdAt} />
+            </Text>
+          </Box>
+        </Group>
+        {question !== undefined && <Text style={{ whiteSpace: 'pre-wrap' }}>{question}</Text>}
+        {request.kind === 'in_doubt' && (
+          <Text size="sm">
+            The call was sent and no answer came back, so it is not sent again unless you say so. Check the other side
+            first.
+          </Text>
+        )}
+        {request.kind !== 'ask' && <JsonView label="the exact call" value={request.input} maxHeight="none" />}
+        <Facts
+          facts={{
+            Cause: cause,
+            Credential: credential,
+            'Idempotency key': request.kind === 'in_doubt' && idempotencyKey && <Code>{idempotencyKey}</Code>,
+            Expires: isPending && expiresAt !== null && <Time at={expiresAt} />,
+          }}
+        />
+        {request.canDecide ? <Controls id={id} runId={runId} /> : <Outcome request={request} />}
+      </Stack>
+    </Paper>
+  );
+}

@@ -1,0 +1,135 @@
+import { Alert, Group, NativeSelect, Radio, Stack } from '@mantine/core';
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { useNavigate } from 'react-router';
+import { api, dataOf, http } from '../../api/client';
+import type { ReplayPlan, RunRecord } from '../../api/engine-types';
+import { useViewer } from '../../shell/session';
+import { Form, useApiForm } from '../../ui/form';
+import { count } from '../../ui/format';
+import { JsonField, readJsonField } from '../../ui/json-field';
+import { QueryState } from '../../ui/query-state';
+import type { Run } from './run-facts';
+
+interface Props {
+  run: Run;
+  record: RunRecord;
+  close: () => void;
+}
+
+interface Choice {
+  kind: 'again' | 'edited' | 'from';
+  from?: string;
+  version: 'same' | 'deployed' | 'latest';
+  mode: Run['mode'];
+}
+
+type Plan = ReplayPlan & { deployed: boolean; refusal?: { message: string; hint?: string } };
+
+function replay(runId: string, body: Choice & { input?: unknown; dryRun?: true }): Promise<object> {
+  return dataOf(http.POST('/api/v1/runs/{runId}/replay', { params: { path: { runId } }, body }));
+}
+
+/** What the replay would do, so that nobody repeats a write by surprise. */
+function PlanView({ runId, choice }: { runId: string; choice: Choice }): ReactNode {
+  const asked: Choice = { ...choice, kind: choice.kind === 'from' ? 'from' : 'again' };
+  const query = useQuery({
+    queryKey: ['plan', runId, asked],
+    queryFn: async () => ((await replay(runId, { ...asked, dryRun: true })) as { plan: Plan }).plan,
+  });
+  const describe = ({ refusal, reuse, rerun, writesAgain, deployed }: Plan): ReactNode => {
+    if (refusal)
+      return (
+        <Alert color="red" title={refusal.message}>
+          {refusal.hint}
+        </Alert>
+      );
+    const steps = `${count(rerun.length, 'step')} to run, ${reuse.length} reused.`;
+    if (choice.mode === 'mock') return <Alert color="gray">{steps} A mock run sends nothing.</Alert>;
+    if (!deployed)
+      return <Alert color="yellow">Only the deployed version runs live. Choose that one, or a mock run.</Alert>;
+    return writesAgain > 0 ? (
+      <Alert color="yellow">
+        {steps} It sends {count(writesAgain, 'write')} again.
+      </Alert>
+    ) : (
+      <Alert color="gray">{steps} It repeats no write.</Alert>
+    );
+  };
+  return <QueryState query={query}>{describe}</QueryState>;
+}
+
+function Fields({ run, record, close, input }: Props & { input: unknown }): ReactNode {
+  const navigate = useNavigate();
+  const mayRunLive = useViewer().may('developer');
+  const steps = record.nodes.slice(1, -1).map(({ nodeId }) => nodeId);
+  const { stoppedAt } = record.path;
+  const first: Choice = {
+    kind: stoppedAt ? 'from' : 'again',
+    from: stoppedAt ?? steps[0],
+    version: 'same',
+    mode: mayRunLive ? run.mode : 'mock',
+  };
+  const choiceOf = ({ kind, from, version, mode }: Choice): Choice => ({
+    kind,
+    version,
+    mode,
+    from: kind === 'from' ? from : undefined,
+  });
+  const form = useApiForm({
+    initialValues: { ...first, input: JSON.stringify(input ?? {}, null, 2) },
+    submit: async (values) =>
+      replay(run.id, {
+        ...choiceOf(values),
+        input: values.kind === 'edited' ? readJsonField('input', values.input) : undefined,
+      }),
+    onDone: (started) => {
+      close();
+      void navigate(`/runs/${(started as { runId: string }).runId}`);
+    },
+  });
+  const { kind } = form.values;
+  return (
+    <Form form={form} submitLabel="Start the replay" onCancel={close}>
+      <Radio.Group aria-label="What to run" {...form.getInputProps('kind')}>
+        <Stack gap="xs">
+          <Radio value="again" label="All of it, with the same input" />
+          <Radio value="edited" label="All of it, with another input" />
+          <Radio value="from" label="From one step, keeping what ran before it" />
+        </Stack>
+      </Radio.Group>
+      {kind === 'edited' && <JsonField label="Input" {...form.getInputProps('input')} />}
+      {kind === 'from' && <NativeSelect label="First step to run" data={steps} {...form.getInputProps('from')} />}
+      <Group grow>
+        <NativeSelect
+          label="Version"
+          data={[
+            { value: 'same', label: `The same (v${run.version})` },
+            { value: 'deployed', label: 'The deployed one' },
+            { value: 'latest', label: 'The latest' },
+          ]}
+          {...form.getInputProps('version')}
+        />
+        <NativeSelect
+          label="Mode"
+          data={[
+            { value: 'live', label: 'Live', disabled: !mayRunLive },
+            { value: 'mock', label: 'Mock' },
+          ]}
+          {...form.getInputProps('mode')}
+        />
+      </Group>
+      <PlanView runId={run.id} choice={choiceOf(form.values)} />
+    </Form>
+  );
+}
+
+export default function ReplayForm(props: Props): ReactNode {
+  const query = api.useQuery(
+    'get',
+    '/api/v1/runs/{runId}',
+    { params: { path: { runId: props.run.id }, query: { fields: ['input'] } } },
+    { staleTime: 'static' },
+  );
+  return <QueryState query={query}>{({ input }) => <Fields {...props} input={input} />}</QueryState>;
+}

@@ -1,0 +1,164 @@
+import { Alert, Anchor, Badge, Button, Group, Text } from '@mantine/core';
+import { CirclePause, CircleX } from 'lucide-react';
+import { type ReactNode, useMemo } from 'react';
+import { Link, useParams } from 'react-router';
+import type { RunRecord } from '../../api/engine-types';
+import { GraphView, loadCanvas, Panes } from '../../graph/graph-view';
+import { END, type Graph, type Mark, START } from '../../graph/model';
+import { count, duration } from '../../ui/format';
+import { PageHeader } from '../../ui/page-header';
+import { QueryState } from '../../ui/query-state';
+import { Time } from '../../ui/time';
+import { UrlTabs } from '../../ui/url-tabs';
+import { useSetParameters, useUrlState } from '../../ui/use-url-state';
+import { automationPath } from '../automations/names';
+import { RunActions } from './run-actions';
+import { isAgentRun, type Run, shortId, useStarterName, waitOf } from './run-facts';
+import { useRecord, useRun, useRunGraph } from './run-queries';
+import { RUN_STATUSES, StatusBadge } from './status';
+import { type Step, StepPanel } from './step-panel';
+import { Timeline } from './timeline';
+
+// Fetched beside the run's data, not after it.
+void loadCanvas();
+
+function Header({ run, record }: { run: Run; record?: RunRecord }): ReactNode {
+  const { id, name, version, status, mode, startedAt, finishedAt, parentRunId, replayOf } = run;
+  const starter = useStarterName()(run);
+  const link = (to: string, label: string): ReactNode => (
+    <>
+      {' '}
+      ·{' '}
+      <Anchor component={Link} to={to} inherit underline="always">
+        {label}
+      </Anchor>
+    </>
+  );
+  return (
+    <PageHeader
+      title={isAgentRun(name) ? "An agent's turn" : name}
+      crumbs={[{ label: 'Runs', to: '/runs' }]}
+      badges={
+        <>
+          <StatusBadge look={RUN_STATUSES[status]} />
+          {mode === 'mock' && <Badge color="gray">Mock</Badge>}
+        </>
+      }
+      description={
+        <>
+          <span title={id}>Run {shortId(id)}</span>
+          {!isAgentRun(name) && link(`${automationPath(name)}?version=${version}`, `version ${version}`)} · started{' '}
+          <Time at={startedAt} /> by {starter}
+          {finishedAt !== undefined && ` · took ${duration(finishedAt - startedAt)}`}
+          {parentRunId && link(`/runs/${parentRunId}`, 'parent run')}
+          {replayOf && link(`/runs/${replayOf}/compare/${id}`, 'compare with the original')}
+        </>
+      }
+      actions={<RunActions run={run} record={record} />}
+    />
+  );
+}
+
+function Banner({ run }: { run: Run }): ReactNode {
+  const { status, error, needsPerson, resumesAt } = run;
+  // A step's own failure is in its panel, which opens by itself.
+  if (error && !error.nodeId && status !== 'cancelled') {
+    return (
+      <Alert color="red" mb="md" icon={<CircleX size={18} />} title={error.message}>
+        {error.hint}
+      </Alert>
+    );
+  }
+  if (status !== 'waiting') return null;
+  return (
+    <Alert
+      color="yellow"
+      mb="md"
+      py="xs"
+      icon={<CirclePause size={18} />}
+      styles={{ wrapper: { alignItems: 'center' } }}
+    >
+      <Group justify="space-between">
+        <Text size="sm" fw={600}>
+          {waitOf(run) ?? 'Waits'}
+          {resumesAt && !needsPerson && (
+            <>
+              , <Time at={resumesAt} />
+            </>
+          )}
+        </Text>
+        {needsPerson && (
+          <Button component={Link} to={`/inbox/${needsPerson.id}`} size="xs" variant="default">
+            Open the request
+          </Button>
+        )}
+      </Group>
+    </Alert>
+  );
+}
+
+function markOf({ status, counts, endedAt, activeMs, waitedMs }: Step): Mark {
+  if (counts && counts.passes === undefined) return { status, note: count(counts.items, 'item') };
+  return { status, note: endedAt && status !== 'skipped' ? duration(activeMs + waitedMs) : undefined };
+}
+
+/** Where the run failed, else where it is, else its result. */
+function mostTelling({ nodes, path, status }: RunRecord): string {
+  const current = nodes.find((step) => ['waiting', 'running', 'stopped'].includes(step.status));
+  const failed = nodes.findLast((step) => step.status === 'failed');
+  return status === 'success' ? END : (path.stoppedAt ?? (current ?? failed)?.nodeId ?? START);
+}
+
+function Steps({ record, graph }: { record: RunRecord; graph: Graph }): ReactNode {
+  const [asked] = useUrlState('step');
+  const setParameters = useSetParameters();
+  const marks = useMemo(() => new Map(record.nodes.map((step) => [step.nodeId, markOf(step)])), [record]);
+  const selected = asked !== undefined && marks.has(asked) ? asked : mostTelling(record);
+  const step = record.nodes.find(({ nodeId }) => nodeId === selected);
+  const select = (id: string): void => setParameters({ step: id, item: null, pass: null });
+  const aside = step && <StepPanel key={selected} runId={record.runId} step={step} />;
+  return (
+    <UrlTabs
+      tabs={[
+        {
+          id: 'graph',
+          label: 'Graph',
+          content: (
+            <Panes aside={aside}>
+              <GraphView graph={graph} marks={marks} selected={selected} onSelect={select} />
+            </Panes>
+          ),
+        },
+        {
+          id: 'timeline',
+          label: 'Timeline',
+          content: (
+            <Panes aside={aside}>
+              <Timeline record={record} />
+            </Panes>
+          ),
+        },
+      ]}
+    />
+  );
+}
+
+export default function RunScreen(): ReactNode {
+  const { runId = '' } = useParams();
+  const [run, record, graph] = [useRun(runId), useRecord(runId), useRunGraph(runId)];
+  return (
+    <QueryState query={run}>
+      {(known) => (
+        <>
+          <Header run={known} record={record.data} />
+          <Banner run={known} />
+          <QueryState query={record}>
+            {(steps) => (
+              <QueryState query={graph}>{(shape) => <Steps key={runId} record={steps} graph={shape} />}</QueryState>
+            )}
+          </QueryState>
+        </>
+      )}
+    </QueryState>
+  );
+}

@@ -1,0 +1,60 @@
+import { Group, Select } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { api } from '../../api/client';
+import { useProjects } from '../../api/use-projects';
+import { PageHeader } from '../../ui/page-header';
+import { useUrlState } from '../../ui/use-url-state';
+import type { Run } from './run-facts';
+import { RunTable } from './run-table';
+import { RUN_STATUSES } from './status';
+
+const STATUSES = Object.entries(RUN_STATUSES).map(([value, { label }]) => ({ value, label }));
+const MODES = [
+  { value: 'live', label: 'Live' },
+  { value: 'mock', label: 'Mock' },
+];
+
+function Filter({ name, options }: { name: string; options: { value: string; label: string }[] }): ReactNode {
+  const [value, setValue] = useUrlState(name);
+  const isUnlisted = value !== undefined && !options.some((option) => option.value === value);
+  return (
+    <Select
+      aria-label={`Filter by ${name}`}
+      placeholder={`Any ${name}`}
+      data={isUnlisted ? [{ value, label: value }, ...options] : options}
+      value={value ?? null}
+      onChange={setValue}
+      searchable={options.length > 8}
+      limit={50}
+      clearable
+      w={name === 'automation' ? 260 : 170}
+    />
+  );
+}
+
+export default function Runs(): ReactNode {
+  const [[name], [projectId], [status], [mode]] = [
+    useUrlState('automation'),
+    useUrlState('project'),
+    useUrlState('status'),
+    useUrlState('mode'),
+  ];
+  const automations = api.useQuery('get', '/api/v1/automations').data?.automations ?? [];
+  const { projects } = useProjects();
+  return (
+    <>
+      <PageHeader title="Runs" description="Everything that ran, newest first." />
+      <Group gap="xs" mb="md">
+        <Filter name="automation" options={automations.map((one) => ({ value: one.name, label: one.name }))} />
+        <Filter name="status" options={STATUSES} />
+        <Filter name="mode" options={MODES} />
+        {(projects.length > 0 || projectId) && (
+          <Filter name="project" options={projects.map((one) => ({ value: one.id, label: one.name }))} />
+        )}
+      </Group>
+      <RunTable
+        filter={{ name, projectId, status: status ? [status as Run['status']] : undefined, mode: mode as Run['mode'] }}
+      />
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+import { useDocumentVisibility } from '@mantine/hooks';
+import type { InfiniteData, Query } from '@tanstack/react-query';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { useEffect, useState } from 'react';
+import { send } from '../api/client';
+import { isUnder, noticeEndedSession, queryClient } from '../api/query-client';
+
+/** The routes to read again after each event. */
+const ROUTES: Record<string, string[]> = {
+  runs: ['/api/v1/runs', '/api/v1/automations/{name}/runs', '/api/v1/conversations'],
+  requests: ['/api/v1/approvals', '/api/v1/asks', '/api/v1/runs', '/api/v1/conversations'],
+  inbox: ['/api/v1/notifications'],
+};
+/** A list reloads all of its pages, so one that was scrolled further than this holds still. */
+const LIVE_PAGES = 3;
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 30_000;
+
+async function reload(routes: string[]): Promise<void> {
+  const predicate = ({ queryKey, state }: Query): boolean =>
+    isUnder(queryKey, routes) && ((state.data as InfiniteData<unknown> | undefined)?.pages?.length ?? 0) <= LIVE_PAGES;
+  const invalidate = (): Promise<void> => queryClient.invalidateQueries({ predicate }, { cancelRefetch: false });
+  // A read under way may predate the change, but to cancel it at each event would starve a slow one.
+  if (queryClient.isFetching({ predicate }) > 0) await invalidate();
+  await invalidate();
+}
+
+async function follow(signal: AbortSignal, onPending: (pending: number) => void): Promise<void> {
+  let retryMs = FIRST_RETRY_MS;
+  for (let isFirst = true; !signal.aborted; isFirst = false) {
+    try {
+      const { body } = await send(new Request('/api/v1/live', { signal }));
+      const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
+      retryMs = FIRST_RETRY_MS;
+      if (!isFirst) void reload(Object.values(ROUTES).flat());
+      for (let next = await events?.read(); next?.value; next = await events?.read()) {
+        const { event = '', data } = next.value;
+        if (event === 'requests') onPending((JSON.parse(data) as { pending: number }).pending);
+        void reload(ROUTES[event] ?? []);
+      }
+    } catch (error) {
+      noticeEndedSession(error);
+      retryMs = Math.min(retryMs * 2, LAST_RETRY_MS);
+    }
+    await new Promise((resolve) => setTimeout(resolve, retryMs));
+  }
+}
+
+/** Keeps what is on screen current, and gives the number of requests that wait for a person. */
+export function useLiveUpdates(): number {
+  const [pending, setPending] = useState(0);
+  // A browser opens six connections to a server at most, so a hidden tab gives its own up.
+  const isVisible = useDocumentVisibility() === 'visible';
+  useEffect(() => {
+    const closed = new AbortController();
+    if (isVisible) void follow(closed.signal, setPending);
+    return () => closed.abort();
+  }, [isVisible]);
+  return pending;
+}

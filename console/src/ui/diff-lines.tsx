@@ -1,0 +1,24 @@
+import type { ReactNode } from 'react';
+import { CodeBlock } from './code-block';
+import classes from './ui.module.css';
+
+/** Lines of a patch, coloured by their first character: `+`, `-` or `@`. */
+export function DiffLines({
+  label,
+  lines,
+  maxHeight,
+}: {
+  label: string;
+  lines: string[];
+  maxHeight?: string;
+}): ReactNode {
+  return (
+    <CodeBlock label={label} text={() => lines.join('\n')} maxHeight={maxHeight}>
+      {lines.map((line, index) => (
+        <div key={index} className={classes.diffLine} data-mark={line[0]}>
+          {line}
+        </div>
+      ))}
+    </CodeBlock>
+  );
+}

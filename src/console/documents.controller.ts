@@ -1,0 +1,53 @@
+import { Controller, Get, Param, Query } from '@nestjs/common';
+import { z } from 'zod';
+import type { Actor } from '../auth/actor.js';
+import { Access, CurrentActor } from '../auth/guards/access.js';
+import { AutomationsService } from '../automations/automations.service.js';
+import { DocumentsService } from '../automations/documents.service.js';
+import { NAME_IN_PATH, type VersionQuery, versionQuery } from '../automations/fields.js';
+import type { Automation } from '../engine/document/automation.js';
+import { Answers } from '../infra/http/answers.js';
+import { RunReader } from '../runs/history/run-reader.js';
+import { type Graph, graphOf, graphSchema } from './graph.js';
+
+/** Documents in the forms that people read. */
+@Controller('api/v1')
+export class DocumentViewsController {
+  constructor(
+    private readonly automations: AutomationsService,
+    private readonly documents: DocumentsService,
+    private readonly runs: RunReader,
+  ) {}
+
+  @Get('automations/:name/graph')
+  @Access('member')
+  @Answers("A version's nodes and edges", graphSchema)
+  async graph(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: versionQuery }) query: VersionQuery,
+  ): Promise<Graph> {
+    return graphOf((await this.automations.get(actor, name, query)).automation as Automation);
+  }
+
+  @Get('automations/:name/yaml')
+  @Access('member')
+  @Answers("A version's document as YAML", z.object({ yaml: z.string() }))
+  async yaml(
+    @CurrentActor() actor: Actor,
+    @Param('name', NAME_IN_PATH) name: string,
+    @Query({ schema: versionQuery }) query: VersionQuery,
+  ): Promise<{ yaml: string }> {
+    const { automation, version } = await this.automations.get(actor, name, query);
+    const { toYaml } = await import('../engine/diff/unified-diff.js');
+    return { yaml: toYaml({ version, automation: automation as Automation }) };
+  }
+
+  @Get('runs/:runId/graph')
+  @Access('member')
+  @Answers('The nodes and edges of what a run runs, even if its automation was deleted', graphSchema)
+  async runGraph(@CurrentActor() actor: Actor, @Param('runId') runId: string): Promise<Graph> {
+    const { documentId } = await this.runs.row(actor, { runId });
+    return graphOf(await this.documents.get(documentId));
+  }
+}

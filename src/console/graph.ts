@@ -1,0 +1,46 @@
+import { z } from 'zod';
+import type { Automation } from '../engine/document/automation.js';
+import { planAutomation } from '../engine/plan/plan.js';
+
+const EXCERPT_LENGTH = 200;
+const excerpt = z.string().optional().describe(`Its first ${EXCERPT_LENGTH} characters.`);
+
+export const graphSchema = z.object({
+  nodes: z
+    .array(
+      z.object({
+        id: z.string(),
+        type: z.string(),
+        subject: z.string().optional().describe('The model, or the child automation.'),
+        when: excerpt,
+        forEach: excerpt,
+        repeatUntil: excerpt,
+        elseOf: z.string().optional(),
+        data: z.array(z.string()).describe('The nodes whose output it takes.'),
+        order: z.array(z.string()).describe('The other nodes that must be done first.'),
+      }),
+    )
+    .describe('In run order.'),
+  output: z.array(z.string()).describe('The nodes that the output reads.'),
+});
+
+export type Graph = z.infer<typeof graphSchema>;
+
+/** A document declares no edges: they follow from what each node reads. */
+export function graphOf(automation: Automation): Graph {
+  const plan = planAutomation(automation);
+  return {
+    nodes: plan.nodes.map(({ id, node, data, dependencies }) => ({
+      id,
+      type: node.type,
+      subject: node.model ?? node.automation,
+      when: node.when?.slice(0, EXCERPT_LENGTH),
+      forEach: node.forEach?.slice(0, EXCERPT_LENGTH),
+      repeatUntil: node.repeatUntil?.slice(0, EXCERPT_LENGTH),
+      elseOf: node.elseOf,
+      data,
+      order: dependencies.filter((other) => !data.includes(other)),
+    })),
+    output: plan.output.reads,
+  };
+}
