@@ -1,5 +1,4 @@
 import {
-  type CallToolResult,
   Client,
   SdkError,
   SdkErrorCode,
@@ -14,10 +13,9 @@ import type { ToolDefinition } from '../../engine/catalog/mcp-tool.js';
 import type { Json, JsonObject } from '../../engine/values/json.js';
 import type { Outbound } from '../../infra/outbound/outbound.js';
 import { PACKAGE_VERSION } from '../../infra/package.js';
-import { Redactor } from '../../infra/secrets/redactor.js';
 import type { Endpoint } from './endpoint.js';
 import { explainHandshake, explainRequest, rootCause } from './explain-failure.js';
-import { RequestRefused, serverFault, SessionLost, unreachable } from './faults.js';
+import { RequestRefused, SessionLost, unreachable } from './faults.js';
 import { createHttpTransport } from './http-transport.js';
 import { StdioTransport } from './stdio-transport.js';
 
@@ -52,8 +50,8 @@ export class Connection {
   private readonly client: Client;
   private readonly transport: Transport;
   private brokenBy?: unknown;
+  private abandonHandshake?: (reason: unknown) => void;
   private closing?: Promise<void>;
-  private redaction?: { secretsSeen: string; redactor: Redactor };
 
   /** Tries the current protocol generation, then the older one. */
   static async open(outbound: Outbound, endpoint: Endpoint, onListChange: () => void): Promise<Connection> {
@@ -100,6 +98,7 @@ export class Connection {
     const onBroken = (reason: unknown): void => {
       if (this.closing) return;
       this.brokenBy = reason;
+      this.abandonHandshake?.(reason);
       void this.close();
     };
     this.transport =
@@ -129,22 +128,28 @@ export class Connection {
       const page = await this.client.request(request, pageSchema, options);
       const items = page[`unchecked ${name}`] as Json[] | undefined;
       if (!items) throw new RequestRefused(`Its answer to ${request.method} holds no list.`);
-      return { items, length: JSON.stringify(items).length, nextCursor: page.nextCursor ?? undefined };
+      return {
+        items: this.endpoint.secrets.outOfList(items),
+        length: JSON.stringify(items).length,
+        nextCursor: page.nextCursor ?? undefined,
+      };
     });
   }
 
-  callTool(tool: ToolDefinition, args: JsonObject, limits: CallLimits, isWrite: boolean): Promise<CallToolResult> {
+  async callTool(tool: ToolDefinition, args: JsonObject, limits: CallLimits, isWrite: boolean): Promise<JsonObject> {
     // Given the output schema, the SDK would compile and run it with none of our limits.
     const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
-    return this.request(limits, isWrite, (options) =>
+    const result = await this.request(limits, isWrite, (options) =>
       this.client.callTool({ name: tool.name, arguments: args }, { ...options, toolDefinition }),
     );
+    return this.endpoint.secrets.outOfResult(result as JsonObject);
   }
 
-  readResource(uri: string, limits: CallLimits): Promise<{ contents: object[] }> {
-    return this.request(limits, false, (options) =>
+  async readResource(uri: string, limits: CallLimits): Promise<JsonObject> {
+    const { contents } = await this.request(limits, false, (options) =>
       this.client.request({ method: 'resources/read', params: { uri } }, options),
     );
+    return this.endpoint.secrets.outOfResult({ contents } as JsonObject);
   }
 
   close(): Promise<void> {
@@ -157,7 +162,7 @@ export class Connection {
     // The SDK's own limit is for each request, and opening an event stream has none.
     const stopped = new Promise<never>((_resolve, reject) => {
       timer = setTimeout(() => reject(new SdkError(SdkErrorCode.RequestTimeout, 'Timed out')), timeoutMs);
-      this.transport.onclose = () => reject(new SessionLost());
+      this.abandonHandshake = reject;
     });
     await Promise.race([this.client.connect(this.transport), stopped]).finally(() => clearTimeout(timer));
     const deliver = this.transport.onmessage!;
@@ -174,9 +179,8 @@ export class Connection {
   ): Promise<Result> {
     if (this.closing) throw new SessionLost();
     if (signal.aborted) throw unreachable('The time ran out before the request was sent.');
-    let result: Result;
     try {
-      result = await send({ signal, timeout: timeoutMs });
+      return await send({ signal, timeout: timeoutMs });
     } catch (error) {
       if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
         this.doubts++;
@@ -186,25 +190,14 @@ export class Connection {
         error instanceof SessionLost ? error : (this.brokenBy ?? rootCause(error)),
         isWrite,
       );
+      if (this.brokenBy && !(error instanceof SessionLost)) failure.details.outcomeUnknown = true;
       if (!(failure instanceof RequestRefused || failure.reason === 'CONNECTOR_RATE_LIMITED')) this.isSpent = true;
       throw this.redacted(failure);
     }
-    try {
-      return this.redactor().value(result as JsonObject) as Result;
-    } catch {
-      throw serverFault('The answer of the server nests too deeply.');
-    }
-  }
-
-  private redactor(): Redactor {
-    const secrets = [...this.endpoint.secrets];
-    const secretsSeen = secrets.join('\n');
-    if (this.redaction?.secretsSeen !== secretsSeen) this.redaction = { secretsSeen, redactor: new Redactor(secrets) };
-    return this.redaction.redactor;
   }
 
   private redacted(failure: ActionError): ActionError {
-    failure.message = this.redactor().text(failure.message);
+    failure.message = this.endpoint.secrets.redactor.text(failure.message);
     return failure;
   }
 

@@ -1,3 +1,5 @@
+import type { KnownSecrets } from './known-secrets.js';
+
 export type AuthHeaders = Record<string, string>;
 
 export interface EndpointAuth {
@@ -19,10 +21,7 @@ export interface Program {
 }
 
 /** All that it takes to connect to a server. */
-export type Endpoint = (HttpEndpoint | ({ transportType: 'stdio' } & Program)) & {
-  /** What to strike out of its answers. Tokens join it as they are issued. */
-  secrets: Set<string>;
-};
+export type Endpoint = (HttpEndpoint | ({ transportType: 'stdio' } & Program)) & { secrets: KnownSecrets };
 
 export interface TransportEvents {
   /** The connection cannot go on, for a reason that the SDK would not pass on. */

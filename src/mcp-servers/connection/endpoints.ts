@@ -6,10 +6,10 @@ import { Grants } from '../oauth/grants.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { ServerStore } from '../registry/server-store.js';
 import type { AuthHeaders, Endpoint, EndpointAuth, Program } from './endpoint.js';
+import { KnownSecrets } from './known-secrets.js';
 import { StdioRules } from './stdio-rules.js';
 
 const SECRET_VARIABLE = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|(^|_)(PAT|PASS|PWD|AUTH|DSN|COOKIE|HEADERS))$/i;
-const REMEMBERED_TOKENS = 3;
 
 /** Turns a server's record and its secrets into something to connect to. */
 @Injectable()
@@ -24,12 +24,17 @@ export class Endpoints {
     const { transportType, url = '', command = '', args = [], authType, apiKeyHeader } = server.settings;
     const { apiKey, env = {} } = await this.store.secretsOf(server);
     if (transportType === 'stdio') return this.ofProgram({ command, args, env });
-    const secrets = new Set<string>();
+    const secrets = new KnownSecrets();
     if (authType === 'oauth2') return { transportType, url, secrets, auth: this.oauth(server, secrets) };
     if (!apiKey) return { transportType, url, secrets };
     const bareKey = apiKey.replace(/^(Bearer|Basic|Token) +/i, '');
     const headers = apiKeyHeader ? { [apiKeyHeader.toLowerCase()]: apiKey } : bearer(bareKey);
-    return { transportType, url, secrets: secrets.add(bareKey), auth: { headers: () => Promise.resolve(headers) } };
+    return {
+      transportType,
+      url,
+      secrets: new KnownSecrets([bareKey]),
+      auth: { headers: () => Promise.resolve(headers) },
+    };
   }
 
   private ofProgram(program: Program): Endpoint {
@@ -43,14 +48,13 @@ export class Endpoints {
     const secrets = Object.entries(program.env).flatMap(([name, value]) =>
       SECRET_VARIABLE.test(name) ? value : findSecretsInText(value).map(({ range }) => value.slice(...range)),
     );
-    return { transportType: 'stdio', ...program, secrets: new Set(secrets) };
+    return { transportType: 'stdio', ...program, secrets: new KnownSecrets(secrets) };
   }
 
-  private oauth(server: McpServer, secrets: Set<string>): EndpointAuth {
+  private oauth(server: McpServer, secrets: KnownSecrets): EndpointAuth {
     const headers = async (refused?: AuthHeaders): Promise<AuthHeaders> => {
       const token = await this.grants.accessToken(server, refused?.authorization?.slice('Bearer '.length));
-      const [oldest = ''] = secrets.add(token);
-      if (secrets.size > REMEMBERED_TOKENS) secrets.delete(oldest);
+      secrets.addToken(token);
       return bearer(token);
     };
     return { headers, renew: headers };

@@ -46,6 +46,9 @@ export function explainRequest(error: unknown, isWrite: boolean): ActionError {
   if (error instanceof ProtocolError)
     return new RequestRefused(`The server refused the request: ${message}`, error.code);
   if (error instanceof SdkError && error.code === SdkErrorCode.InvalidResult) return new RequestRefused(message);
+  if (error instanceof SdkError && error.code === SdkErrorCode.CapabilityNotSupported) {
+    return new RequestRefused('The server asks a person or a model for more input, which a step cannot give.');
+  }
   if (isGarbled(error)) return unreachable('The answer of the server is not an MCP message.', true);
   return unreachable(`No answer came from the server: ${message}.`, true);
 }
@@ -53,6 +56,8 @@ export function explainRequest(error: unknown, isWrite: boolean): ActionError {
 function explainStatus({ status, retryAfter, challenge = '' }: HttpStatus, isWrite: boolean): ActionError {
   const scope = /insufficient_scope/.test(challenge) && /\bscope="([^"]{1,500})"/.exec(challenge)?.[1];
   const failure = statusFailure(status, `The server answered ${status}.`, retryAfter, isWrite);
+  // A tool reports its own failure in a result, so this is a crash or a gateway.
+  if (status >= 500 && status !== 503) failure.details.outcomeUnknown = true;
   if (scope) failure.details.hint = `Add the scope "${scope}" to oauth2Config.scopes and connect again.`;
   else if (failure.reason === 'CONNECTOR_AUTH') failure.details.hint = 'Check its authType and its key or consent.';
   return failure;

@@ -50,7 +50,9 @@ export class Inspector {
   borrowChecked(server: McpServer): Promise<Loan> {
     return this.borrow(server, (connection, signal) => {
       const check = this.checks.get(connection);
-      const isTrusted = check?.doubts === connection.doubts && Date.now() - check.at < TRUST_MS;
+      // Another worker may have found it in error, which only a new check can clear.
+      const trustMs = server.health === 'active' ? TRUST_MS : SETTLE_MS;
+      const isTrusted = check?.doubts === connection.doubts && Date.now() - check.at < trustMs;
       return isTrusted ? check.done : this.startCheck(server, connection, signal(), false);
     });
   }

@@ -68,22 +68,31 @@ export class Grants implements OnModuleDestroy {
     for (;;) {
       const tokens = (await this.read(server))?.tokens;
       if (isFresh(tokens, refused)) return tokens;
-      const lease = await this.db.row<{ taken: boolean }>(
-        `WITH taken AS (
-           UPDATE mcp_servers SET renewing_until = now() + make_interval(secs => $3)
-           WHERE id = $1 AND grant_id = $2 AND (renewing_until IS NULL OR renewing_until < now()) RETURNING id)
-         SELECT EXISTS (SELECT FROM taken) AS taken FROM mcp_servers WHERE id = $1 AND grant_id = $2`,
-        [server.id, server.grantId, LEASE_SECONDS],
-      );
-      if (!lease) throw unreachable("The server's authorization has just been changed.");
-      if (lease.taken) break;
+      const lease = await this.takeLease(server);
+      if (lease) return this.renew(server, refused).finally(() => this.endLease(server, lease));
       await sleep(LEASE_LOOK_INTERVAL_MS);
     }
-    try {
-      return await this.renew(server, refused);
-    } finally {
-      await this.db.rows('UPDATE mcp_servers SET renewing_until = NULL WHERE id = $1', [server.id]);
-    }
+  }
+
+  /** The lease's end, which also names it; null while another worker holds one. */
+  private async takeLease({ id, grantId }: McpServer): Promise<string | null> {
+    const row = await this.db.row<{ lease: string | null }>(
+      `WITH taken AS (
+         UPDATE mcp_servers SET renewing_until = now() + make_interval(secs => $3)
+         WHERE id = $1 AND grant_id = $2 AND (renewing_until IS NULL OR renewing_until < now())
+         RETURNING renewing_until::text)
+       SELECT (TABLE taken) AS lease FROM mcp_servers WHERE id = $1 AND grant_id = $2`,
+      [id, grantId, LEASE_SECONDS],
+    );
+    if (!row) throw unreachable("The server's authorization has just been changed.");
+    return row.lease;
+  }
+
+  private async endLease({ id }: McpServer, lease: string): Promise<void> {
+    await this.db.rows('UPDATE mcp_servers SET renewing_until = NULL WHERE id = $1 AND renewing_until = $2', [
+      id,
+      lease,
+    ]);
   }
 
   private async renew(server: McpServer, refused: string | undefined): Promise<Tokens> {

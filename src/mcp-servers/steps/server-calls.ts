@@ -39,7 +39,7 @@ export class ServerCalls {
     const { definition } = tool.pin!;
     const send: Send = async (connection, limits) => {
       const result = await connection.callTool(definition, input, limits, action.effect === 'write');
-      return toolOutput(result as JsonObject, definition.outputSchema && action.outputSchema);
+      return toolOutput(result, definition.outputSchema && action.outputSchema);
     };
     return this.prepare(serverName, context, send, (server) => {
       const current = this.findTool(server, tool.name);
@@ -53,10 +53,7 @@ export class ServerCalls {
   }
 
   prepareRead(serverName: string, uri: string, context: ActionContext): Promise<PreparedCall> {
-    return this.prepare(serverName, context, async (connection, limits) => {
-      const { contents } = await connection.readResource(uri, limits);
-      return { contents } as JsonObject;
-    });
+    return this.prepare(serverName, context, (connection, limits) => connection.readResource(uri, limits));
   }
 
   findTool(server: McpServer, name: string): PinnedTool | undefined {

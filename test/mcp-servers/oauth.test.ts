@@ -1,0 +1,151 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import type { Client } from '../support/client.ts';
+import { Installation, onServers } from '../support/installation.ts';
+import { Loopback, sendJson } from '../support/loopback.ts';
+import { freePort, Program } from '../support/processes.ts';
+import { signIn } from '../support/sign-in.ts';
+import { deployStep, everythingKept, runLive, runStep } from '../support/steps.ts';
+import { discovered, readTool, register, SERVERS, Upstream } from './upstream.ts';
+
+const TOKEN_LIFE_MS = 3000;
+const CLIENT = { clientId: 'machine', clientSecret: 'secret-of-the-machine' };
+
+let tale: Installation;
+let owner: Client;
+let person: Client;
+let web: Loopback;
+let unlisted: Loopback;
+let issuer: string;
+let provider: Program;
+
+beforeAll(async () => {
+  [web, unlisted] = await Promise.all([Loopback.start(), Loopback.start()]);
+  issuer = `http://127.0.0.1:${await freePort()}`;
+  tale = await Installation.create({ TALE_ALLOW_PRIVATE_HOSTS: `${web.host},${new URL(issuer).host}` });
+  const script = fileURLToPath(new URL('programs/issuer.mjs', import.meta.url));
+  tale.programs.push((provider = new Program(process.execPath, [script, issuer, String(TOKEN_LIFE_MS / 1000)])));
+  await Promise.all([tale.serve(), provider.printed('Listening')]);
+  if (onServers) await tale.serve('worker');
+  [owner, person] = [tale.owner, await signIn(tale)];
+});
+afterAll(() => tale.close().finally(() => [web, unlisted].forEach((server) => server.close())));
+
+const issued = (grantType: string) =>
+  provider.stdout.split('\n').filter((line) => line === `Issued ${grantType}`).length;
+
+function asMachine(path: string, token: string) {
+  const headers = { authorization: `Basic ${btoa(`${CLIENT.clientId}:${CLIENT.clientSecret}`)}` };
+  return fetch(issuer + path, { method: 'POST', headers, body: new URLSearchParams({ token }) });
+}
+
+/** It answers 403 to a token that has expired, so only renewing ahead of time gets a call through. */
+function guarded(name: string, authorizationServer = issuer) {
+  const upstream = new Upstream(web, `/${name}`, [readTool('a')]);
+  const metadata = {
+    resource: upstream.url,
+    authorization_servers: [authorizationServer],
+    scopes_supported: ['tools'],
+  };
+  web.on(`/.well-known/oauth-protected-resource/${name}`, (_, response) => sendJson(response, metadata));
+  upstream.refuse = async ({ headers }) => {
+    if (!headers.authorization) return 401;
+    const { active, aud } = (await (
+      await asMachine('/token/introspection', headers.authorization.slice(7))
+    ).json()) as any;
+    return active && aud === upstream.url ? undefined : 403;
+  };
+  return upstream;
+}
+
+/** Follows the issuer's redirects as a browser would, and gives the path that it comes back to. */
+async function consent(name: string) {
+  let url = (await person.post(`${SERVERS}/${name}/authorize`)).body.authorizationUrl;
+  const cookies = [];
+  while (url.startsWith(issuer)) {
+    const response = await fetch(url, { redirect: 'manual', headers: { cookie: cookies.join('; ') } });
+    cookies.unshift(...response.headers.getSetCookie().map((cookie) => cookie.split(';')[0]));
+    url = new URL(response.headers.get('location'), issuer).href;
+  }
+  return url.slice(tale.server.url.length);
+}
+
+test('both grants work, and after expiry twenty calls share one renewal', async () => {
+  await register(owner, 'machine', {
+    url: guarded('machine').url,
+    oauth2Config: { grantType: 'client_credentials', ...CLIENT },
+  });
+  const waiting = await register(owner, 'personal', { url: guarded('personal').url, authType: 'oauth2' });
+  expect(waiting).toMatchObject({ status: 'inactive', lacks: 'consent' });
+  const callback = await consent('personal');
+  const colleague = await signIn(tale, (await tale.addMember('admin')).email);
+  expect((await colleague.get(callback)).body.code).toBe('MCP_AUTHORIZATION_UNKNOWN');
+  expect((await person.get(callback)).headers.get('location')).toBe('/settings/mcp-servers/personal');
+  expect((await person.get(callback)).status).toBe(400);
+  expect(await discovered(owner, 'personal')).toMatchObject({ status: 'active' });
+
+  const names = [await deployStep(owner, 'mcp.machine.a'), await deployStep(owner, 'mcp.personal.a')];
+  for (const [name, grantType] of [
+    [names[1], 'refresh_token'],
+    [names[0], 'client_credentials'],
+    [names[1], 'refresh_token'],
+  ]) {
+    if (grantType === 'refresh_token') await sleep(TOKEN_LIFE_MS);
+    const [before, startedAt] = [issued(grantType), Date.now()];
+    const runs = await Promise.all(Array.from({ length: 20 }, () => runLive(owner, name)));
+    expect(runs.map(({ status, failure }) => failure ?? status)).toEqual(Array(20).fill('success'));
+    // On a slow machine the new token can itself come of age.
+    const renewalsDue = 1 + Math.floor((Date.now() - startedAt) / (TOKEN_LIFE_MS / 2));
+    expect(issued(grantType) - before).toBeGreaterThanOrEqual(1);
+    expect(issued(grantType) - before).toBeLessThanOrEqual(renewalsDue);
+  }
+  const token = web.at('/personal').at(-1).headers.authorization.slice(7);
+  const kept = JSON.stringify((await owner.get(SERVERS)).body) + (await everythingKept(tale));
+  expect([kept.includes(token), kept.includes(CLIENT.clientSecret)]).toEqual([false, false]);
+});
+
+test('a dead grant sets error with a hint, and authorizing again mends it', async () => {
+  await fetch(`${issuer}/withdraw-consents`);
+  await sleep(TOKEN_LIFE_MS);
+  const before = issued('client_credentials');
+  expect((await runStep(owner, 'mcp.personal.a')).failure.reason).toBe('CONNECTOR_AUTH');
+  expect(await discovered(owner, 'personal')).toMatchObject({
+    status: 'error',
+    lastError: expect.stringMatching(/invalid_grant.*Reconnect/),
+  });
+  expect(issued('client_credentials')).toBe(before);
+  await person.get(await consent('personal'));
+  expect((await runStep(owner, 'mcp.personal.a')).status).toBe('success');
+
+  await owner.patch(`${SERVERS}/machine`, { oauth2Config: { clientSecret: 'wrong' } });
+  expect(await discovered(owner, 'machine')).toMatchObject({
+    status: 'error',
+    lastError: expect.stringMatching(/invalid_client.*Reconnect/),
+  });
+});
+
+test('a token URL without metadata works, a 401 renews once, and another token origin drops the secret', async () => {
+  let valid = 0;
+  const tokenUrl = web.on('/token', ({ body }, response) => {
+    const hasSecret = new URLSearchParams(body).get('client_secret') === CLIENT.clientSecret;
+    if (hasSecret) sendJson(response, { access_token: `token-${++valid}`, token_type: 'Bearer' });
+    else sendJson(response, { error: 'invalid_client' }, 401);
+  });
+  const upstream = new Upstream(web, '/plain', [readTool('a')]);
+  upstream.refuse = ({ headers }) => (headers.authorization === `Bearer token-${valid}` ? undefined : 401);
+  await register(owner, 'plain', {
+    url: upstream.url,
+    oauth2Config: { grantType: 'client_credentials', tokenUrl, ...CLIENT },
+  });
+  valid++;
+  expect([(await runStep(owner, 'mcp.plain.a')).status, valid]).toEqual(['success', 3]);
+  const moved = await owner.patch(`${SERVERS}/plain`, { oauth2Config: { tokenUrl: `${issuer}/token` } });
+  expect(moved.body).toMatchObject({ status: 'inactive', lacks: 'clientSecret' });
+});
+
+test('a URL that is learnt from metadata passes the guard too', async () => {
+  const oauth2Config = { grantType: 'client_credentials', ...CLIENT };
+  const record = await register(owner, 'misled', { url: guarded('misled', unlisted.url()).url, oauth2Config });
+  expect([record.lastError, unlisted.requests]).toEqual([expect.stringContaining('private address'), []]);
+});

@@ -1,0 +1,49 @@
+// oidc-provider with a person who consents at once. It rotates refresh tokens, and revokes a grant when one is reused.
+import Provider from 'oidc-provider';
+
+const [issuer, tokenSeconds] = process.argv.slice(2);
+const consents = [];
+const provider = new Provider(issuer, {
+  clients: [
+    {
+      client_id: 'machine',
+      client_secret: 'secret-of-the-machine',
+      grant_types: ['client_credentials'],
+      redirect_uris: [],
+      response_types: [],
+    },
+  ],
+  scopes: ['openid', 'offline_access', 'tools'],
+  clockTolerance: 0,
+  rotateRefreshToken: true,
+  ttl: { AccessToken: Number(tokenSeconds), ClientCredentials: Number(tokenSeconds) },
+  features: {
+    clientCredentials: { enabled: true },
+    devInteractions: { enabled: false },
+    introspection: { enabled: true, allowedPolicy: () => true },
+    registration: { enabled: true },
+    resourceIndicators: {
+      enabled: true,
+      getResourceServerInfo: () => ({ scope: 'tools', accessTokenFormat: 'opaque' }),
+    },
+  },
+});
+
+provider.use(async (context, next) => {
+  if (context.path === '/withdraw-consents') {
+    await Promise.all(consents.map((grant) => grant.destroy()));
+    context.status = 204;
+  } else if (context.path.startsWith('/interaction/')) {
+    const { params } = await provider.interactionDetails(context.req, context.res);
+    const grant = new provider.Grant({ accountId: 'admin', clientId: params.client_id });
+    grant.addOIDCScope(params.scope);
+    grant.addResourceScope(params.resource, 'tools');
+    consents.push(grant);
+    const result = { login: { accountId: 'admin' }, consent: { grantId: await grant.save() } };
+    context.redirect(await provider.interactionResult(context.req, context.res, result));
+  } else {
+    await next();
+  }
+});
+provider.on('grant.success', ({ oidc }) => console.log(`Issued ${oidc.params.grant_type}`));
+provider.listen(Number(new URL(issuer).port), '127.0.0.1', () => console.log('Listening'));
