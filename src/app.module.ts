@@ -1,4 +1,5 @@
 import { type DynamicModule, Module } from '@nestjs/common';
+import { AgentsModule } from './agents/agents.module.js';
 import { AuthModule } from './auth/auth.module.js';
 import { BrandingModule } from './branding/branding.module.js';
 import { AutomationsModule } from './automations/automations.module.js';
@@ -45,6 +46,7 @@ const FEATURES = [
   McpServersModule,
   RetentionModule,
   MonitoringModule,
+  AgentsModule,
   HealthModule,
 ];
 

@@ -14,6 +14,8 @@ export interface RunScope {
   projectId: string | null;
   /** The person who started the run; null when a trigger did. A child has its parent's. */
   startedBy: string | null;
+  /** The key that they started it with. */
+  apiKeyId?: string | null;
   /** The kind of trigger that started the run or its first ancestor. */
   trigger: TriggerKind | null;
   /** The automations of the run's ancestors, outermost first. */

@@ -40,7 +40,7 @@ export class LlmStep implements StepRunner {
   }
 
   /** One model call of any live step: the journal is committed first, retries are durable, and usage adds up in its record. */
-  async chat(plainStep: LiveStep, request: Omit<ChatRequest, 'signal'>): Promise<ChatAnswer> {
+  async chat(plainStep: LiveStep, request: Omit<ChatRequest, 'signal'>, onTry?: () => void): Promise<ChatAnswer> {
     const step = plainStep.keeping<{ modelUsage: ModelUsage }>();
     const { meta } = step.details;
     if (step.state.modelUsage) meta.usage = step.state.modelUsage;
@@ -53,6 +53,7 @@ export class LlmStep implements StepRunner {
     const attempt = async (): Promise<ChatAnswer> => {
       step.endWait();
       await step.lease.commit();
+      onTry?.();
       try {
         return await step.send(false, (signal) => this.gateway.chat(callerOf(step.run), { ...request, signal }));
       } catch (error) {
@@ -73,6 +74,6 @@ export class LlmStep implements StepRunner {
 }
 
 /** A prompt that is one expression keeps that expression's type. */
-function asText(value: Json | undefined): string {
+export function asText(value: Json | undefined): string {
   return typeof value === 'string' ? value : JSON.stringify(value ?? null);
 }

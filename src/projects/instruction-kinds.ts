@@ -8,7 +8,7 @@ import { Project } from './project.entity.js';
 import { findTask, requireChangeableTask, taskNotFound } from './tasks/task-access.js';
 import { DESCRIPTION_LENGTH, Task } from './tasks/task.entity.js';
 
-const longText = z
+export const longText = z
   .string()
   .max(DESCRIPTION_LENGTH)
   .refine((value) => value.isWellFormed() && !value.includes('\0'), 'Must not hold NUL or half a surrogate pair');

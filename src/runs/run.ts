@@ -68,6 +68,7 @@ export function scopeOf(run: Run): RunScope {
     agentId: run.name.startsWith(AGENT_RUN_PREFIX) ? run.automationId : undefined,
     projectId: run.projectId,
     startedBy: run.startedBy,
+    apiKeyId: run.apiKeyId,
     trigger: run.triggerKind,
     ancestors: run.ancestors?.map(({ name }) => name) ?? [],
   };

@@ -29,9 +29,11 @@ export const nodeSchema = z.strictObject({
   harness: z.string().optional().describe('Tool loop that runs the agent.'),
   skills: names.optional().describe('Skills that the agent may load.'),
   connectors: names.optional().describe('Connectors and MCP servers whose tools the agent may call.'),
-  tools: names.optional().describe('Single tools that the agent may call.'),
+  tools: names
+    .optional()
+    .describe('Single tools that the agent may call: node types, or `automation.<name>`. They narrow `connectors`.'),
   secrets: names.optional().describe('Agent secrets used on its behalf.'),
-  files: jsonObject.optional().describe('Mapping of mount names to file references.'),
+  files: jsonObject.optional().describe('Mapping of names to stored files (`storageId`), whose text the agent gets.'),
   automation: z.string().optional().describe('The child: `name`, or `name@N` for one version.'),
   credential: z.string().optional().describe("Name of a stored credential. Default: the organization's."),
   when: z.string().optional().describe('Condition; a falsy result skips the node.'),

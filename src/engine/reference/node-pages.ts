@@ -36,8 +36,21 @@ first \`enum\` value, \`"mock"\`, 0, false, a list of one item, only the require
   agent: {
     summary: 'Lets a model use tools until it has an answer.',
     keywords: 'ai assistant research autonomous skills',
-    details: `The output is \`{text, files: [{name, storageId, size, contentType}], status}\`. It can use only what its node lists;
-\`list_connectors\`, \`list_skills\` and \`list_agent_secrets\` say what exists. To get fields out of its text, follow it with
+    details: `The output is \`{text, files: [{name, storageId, size, contentType}], status}\`. It can use only what its node lists:
+
+- \`connectors\`: a connector (\`task\`) or MCP server (\`mcp.crm\`) of \`list_connectors\`, with all its tools and resources.
+- \`tools\`: a node type (\`task.get\`), a deployed automation (\`automation.<name>\`), or \`agent.write_file\`, which fills
+  \`files\` in the output. Naming some tools of a listed connector narrows it to those.
+- \`skills\`: slugs of \`list_skills\`, which it loads when it needs them.
+- \`secrets\`: names of \`list_agent_secrets\`. It writes a placeholder in an http call's headers or query, and the value is
+  put in at send time, for the secret's origin only.
+- \`files\`: maps a name to a \`storageId\` of \`document.list\`. The files' text, and \`input\` as JSON, follow the prompt.
+
+Every write that it chooses waits for a person unless a rule of \`approval_policy\` lifts that, and is listed in the run's
+effects. A tool's failure or rejection goes back to the model. \`retry\` and \`timeoutMs\` apply to each model call and tool
+call. The step fails after 30 turns, or if the model calls a tool that it was not granted. Its record lists the calls.
+
+To get fields out of its text, follow it with
 an \`llm\` node that has an \`outputSchema\`. The default mock calls no tool and gives
 \`{text: "MOCK_AGENT_RESPONSE[<model>:<tag>]: <start of the prompt>", files: [], status: "ok"}\`.`,
     sample: AGENT_SAMPLE,

@@ -20,10 +20,11 @@ const LIST = 'comments';
 const QUOTED_LENGTH = 2000;
 
 const SELECT_COMMENTS = `
-  SELECT c.id, json_build_object('type', author_type, 'id', author_id, 'name', coalesce(p.name, author_id)) AS author,
+  SELECT c.id, json_build_object('type', author_type, 'id', author_id, 'name', coalesce(p.name, a.name, author_id)) AS author,
          body, body_text AS "bodyText", body_by_locale AS "bodyByLocale", mentions,
          ${asEpochMs('c.created_at')} AS "createdAt"
-  FROM task_comments c LEFT JOIN people p ON author_type = 'user' AND p.id = author_id`;
+  FROM task_comments c LEFT JOIN people p ON author_type = 'user' AND p.id = author_id
+  LEFT JOIN project_agents a ON author_type = 'agent' AND a.id = author_id`;
 
 @Injectable()
 export class CommentsService {

@@ -56,7 +56,7 @@ export interface Started {
 
 export type AgentRunStart = Pick<
   Run,
-  'organizationId' | 'projectId' | 'startedBy' | 'startedVia' | 'triggerKind' | 'privateTo'
+  'organizationId' | 'projectId' | 'startedBy' | 'startedVia' | 'triggerKind' | 'privateTo' | 'apiKeyId'
 > & {
   agentId: string;
   document: Automation;
@@ -108,8 +108,8 @@ export class RunStarter {
     const documentId = await this.documents.store(tx, organizationId, document);
     await tx.rows(
       `INSERT INTO runs (id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by,
-                         started_via, trigger_kind, private_to, input)
-       VALUES ($1, $2, $3, $4, 1, $5, $6, 'live', $7, $8, $9, $10, $11)`,
+                         started_via, trigger_kind, private_to, input, api_key_id)
+       VALUES ($1, $2, $3, $4, 1, $5, $6, 'live', $7, $8, $9, $10, $11, $12)`,
       [
         id,
         organizationId,
@@ -122,6 +122,7 @@ export class RunStarter {
         triggerKind,
         privateTo,
         JSON.stringify(input),
+        start.apiKeyId,
       ],
     );
     tx.afterCommit(() => this.queue.add({ id, organizationId }));

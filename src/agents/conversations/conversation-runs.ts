@@ -1,0 +1,71 @@
+import { Injectable } from '@nestjs/common';
+import type { Role } from '../../auth/actor.js';
+import { Database } from '../../infra/database/database.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import { readableBy } from '../../projects/project-access.js';
+import { RunHooks } from '../../runs/run-hooks.js';
+import type { Run, RunEnding } from '../../runs/run.js';
+import { agentFailure, type Assignment, Assignments } from '../loop/assignment.js';
+import { AgentRuns, RUN_NAMES } from '../project-agents/agent-runs.js';
+import { ConversationEvents } from './conversation-events.js';
+import { toHistory } from './history.js';
+import { StoredDraft } from './stored-draft.js';
+
+const HISTORY_EVENTS = 700;
+
+/** The worker's side of a conversation: each message is answered by one run. */
+@Injectable()
+export class ConversationRuns {
+  constructor(
+    private readonly db: Database,
+    private readonly events: ConversationEvents,
+    private readonly runs: AgentRuns,
+    assignments: Assignments,
+    hooks: RunHooks,
+  ) {
+    assignments.builtIn.set(RUN_NAMES.conversation, (run, { conversationId }) =>
+      this.assignmentOf(run, conversationId as string),
+    );
+    hooks.onEnd.push({
+      isFor: ({ name }) => name === RUN_NAMES.conversation,
+      ended: (tx, run, ending) => this.ended(tx, run, ending),
+    });
+  }
+
+  private assignmentOf(run: Run, conversationId: string): Assignment {
+    const agent = this.runs.assignmentOf(run);
+    return {
+      ...agent,
+      rights: () => this.requireStillReader(run).then(() => agent.rights()),
+      transcript: {
+        history: async () => toHistory(await this.events.before(this.db, conversationId, run.id, HISTORY_EVENTS)),
+        draft: () => new StoredDraft((piece) => this.events.add(this.db, conversationId, run.id, piece)),
+        add: async (tx, event) => void (await this.events.add(tx, conversationId, run.id, event)),
+      },
+    };
+  }
+
+  private async requireStillReader({ organizationId, projectId, privateTo }: Run): Promise<void> {
+    const personId = privateTo as string;
+    const member = await this.db.row<{ role: Role }>(
+      `SELECT role FROM memberships WHERE organization_id = $1 AND person_id = $2 AND role <> 'disabled'`,
+      [organizationId, personId],
+    );
+    const isReadable = member && readableBy({ organizationId, personId, role: member.role, door: 'system' }, 'p.id');
+    if (isReadable && (await this.db.row(`SELECT FROM projects p WHERE id = $1 AND ${isReadable}`, [projectId])))
+      return;
+    throw agentFailure('AGENT_ACCESS_LOST', 'The person who began this conversation can no longer read its project.');
+  }
+
+  private async ended(tx: Transaction, run: Run, { status, error }: RunEnding): Promise<void> {
+    const { input } = (await tx.row('SELECT input FROM runs WHERE id = $1', [run.id])) as {
+      input: { conversationId: string };
+    };
+    const { reason = 'UNKNOWN', message = error?.message ?? '', hint } = error?.failure ?? {};
+    await this.events.add(tx, input.conversationId, run.id, {
+      type: 'end',
+      status,
+      error: error && { reason, message, hint },
+    });
+  }
+}

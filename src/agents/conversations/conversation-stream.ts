@@ -1,0 +1,92 @@
+import { once } from 'node:events';
+import { Injectable } from '@nestjs/common';
+import type { Response } from 'express';
+import type { Actor } from '../../auth/actor.js';
+import { Signals } from '../../infra/database/signals.js';
+import { Lifecycle } from '../../infra/lifecycle.js';
+import { log } from '../../infra/telemetry/log.js';
+import { REQUESTS_SIGNAL } from '../../runs/requests/request.js';
+import { Watch } from '../../runs/run-watch.js';
+import { CONVERSATION_SIGNAL } from './conversation-events.js';
+import { ConversationsService } from './conversations.service.js';
+
+const EVENTS_AT_ONCE = 200;
+/** Keeps proxies from closing a quiet stream, and makes up for a lost signal. */
+const HEARTBEAT_MS = 15_000;
+/** The credential is checked when a stream opens, so none stays open for good. */
+const LIFETIME_MS = 600_000;
+
+/** Sends a conversation's events as server-sent events, until its agent has answered. */
+@Injectable()
+export class ConversationStream {
+  constructor(
+    private readonly conversations: ConversationsService,
+    private readonly signals: Signals,
+    private readonly lifecycle: Lifecycle,
+  ) {}
+
+  async send(actor: Actor, id: string, after: number, response: Response): Promise<void> {
+    const watch = this.watch(actor, id, response);
+    try {
+      await this.follow(actor, id, after, response, watch);
+    } catch (err) {
+      if (!response.headersSent) throw err;
+      log.debug({ err }, 'A conversation stream broke off');
+    } finally {
+      watch.close();
+    }
+    response.end();
+  }
+
+  private async follow(actor: Actor, id: string, after: number, response: Response, watch: Watch): Promise<void> {
+    const deadline = Date.now() + LIFETIME_MS;
+    const announced = new Set<string>();
+    let lastId = after;
+    while (Date.now() < deadline && !response.closed && !this.lifecycle.stopping.aborted) {
+      const { events, nextCursor, activeRunId, waiting } = await this.conversations.readAfter(
+        actor,
+        id,
+        lastId,
+        EVENTS_AT_ONCE,
+      );
+      if (!response.headersSent) {
+        // An EventSource reconnects after any other status.
+        if (events.length === 0 && !activeRunId) return void response.status(204);
+        response
+          .writeHead(200, {
+            'Content-Type': 'text/event-stream',
+            'Cache-Control': 'no-store',
+            'X-Accel-Buffering': 'no',
+          })
+          .flushHeaders();
+      }
+      for (const event of events) response.write(`id: ${(lastId = event.id)}\n${frame(event)}`);
+      if (response.writableNeedDrain) await once(response, 'drain', { signal: AbortSignal.timeout(HEARTBEAT_MS * 4) });
+      if (nextCursor) continue;
+      if (!activeRunId || events.some(({ type, runId }) => type === 'end' && runId === activeRunId)) return;
+      for (const request of waiting.filter((each) => !announced.has(each.id))) {
+        announced.add(request.id);
+        response.write(frame({ type: 'waiting', runId: activeRunId, request }));
+      }
+      if (!(await watch.next(Date.now() + HEARTBEAT_MS))) response.write(':\n\n');
+    }
+  }
+
+  private watch({ organizationId }: Actor, id: string, response: Response): Watch {
+    const { stopping } = this.lifecycle;
+    const notify = (): void => watch.notify();
+    const stops = [
+      this.signals.on(CONVERSATION_SIGNAL, (changed) => changed === id && notify()),
+      this.signals.on(REQUESTS_SIGNAL, (changed) => changed === organizationId && notify()),
+      (): void => stopping.removeEventListener('abort', notify),
+    ];
+    const watch: Watch = new Watch(() => stops.forEach((stop) => stop()));
+    stopping.addEventListener('abort', notify);
+    response.once('close', notify);
+    return watch;
+  }
+}
+
+function frame<Event extends { type: string }>(event: Event): string {
+  return `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+}

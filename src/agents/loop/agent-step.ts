@@ -1,0 +1,80 @@
+import { Injectable } from '@nestjs/common';
+import type { Json, JsonObject } from '../../engine/values/json.js';
+import { asText } from '../../models/llm-step.js';
+import type { ChatMessage } from '../../models/model-call.js';
+import type { LiveStep, StepRunner } from '../../runs/steps/live-step.js';
+import { StepRegistry } from '../../runs/steps/step-registry.js';
+import { AGENT_LIMITS, HARNESS } from '../harness.js';
+import { LoopTools, type Mounts, readMounts } from '../tools/loop-tools.js';
+import { Toolboxes } from '../tools/toolboxes.js';
+import { AgentSessions } from './agent-sessions.js';
+import { agentFailure, Assignments } from './assignment.js';
+import { LoopContext } from './loop-context.js';
+import { ModelTurns } from './model-turns.js';
+import { recordOf, refuseArguments, ToolCalls } from './tool-calls.js';
+
+/** The live side of an `agent` node: the model and its tools take turns until the model answers. */
+@Injectable()
+export class AgentStep implements StepRunner {
+  constructor(
+    private readonly assignments: Assignments,
+    private readonly sessions: AgentSessions,
+    private readonly toolboxes: Toolboxes,
+    private readonly loopTools: LoopTools,
+    private readonly turns: ModelTurns,
+    private readonly calls: ToolCalls,
+    steps: StepRegistry,
+  ) {
+    steps.add('agent', this);
+  }
+
+  async run(step: LiveStep): Promise<Json> {
+    const { harness = HARNESS.slug } = step.call.node;
+    if (harness !== HARNESS.slug) {
+      throw agentFailure('AGENT_HARNESS_UNKNOWN', `This server has no harness "${harness}".`, 'Leave `harness` out.');
+    }
+    const mounts = readMounts(step.call.input.files);
+    const assignment = this.assignments.of(step);
+    const loop = new LoopContext(step, assignment, async () =>
+      this.toolboxes.open(step.run, await assignment.rights(), mounts),
+    );
+    return this.sessions.within(step, async () => this.converse(loop, await this.opening(loop, mounts)));
+  }
+
+  private async opening(loop: LoopContext, mounts: Mounts): Promise<ChatMessage[]> {
+    const { prompt, input } = loop.step.call.input;
+    const parts = [asText(prompt)];
+    if (input !== undefined) parts.push(`<input>\n${JSON.stringify(input)}\n</input>`);
+    if (mounts.size > 0) parts.push(await loop.remember('files', () => this.loopTools.attach(loop.step, mounts)));
+    return [...((await loop.assignment.transcript?.history()) ?? []), { role: 'user', text: parts.join('\n\n') }];
+  }
+
+  private async converse(loop: LoopContext, messages: ChatMessage[]): Promise<JsonObject> {
+    const { conclusion } = loop.assignment;
+    const toolCalls: JsonObject[] = (loop.step.details.meta.toolCalls = []);
+    const files: Json[] = [];
+    for (let number = 1; ; number++) {
+      const { message, toolIds } = await this.turns.take(loop, `turn/${number}`, messages);
+      messages.push(message);
+      if (toolIds.length === 0) {
+        if (!conclusion) return { text: message.text, files, status: 'ok' };
+        throw agentFailure('AGENT_NO_CONCLUSION', `The model ended without calling ${conclusion.alias}.`);
+      }
+
+      for (const [index, call] of message.toolCalls.entries()) {
+        const toolId = toolIds[index] as string;
+        let result = toolId === conclusion?.alias ? refuseArguments(conclusion.schema, call.input) : undefined;
+        if (toolId === conclusion?.alias && !result) return { ...conclusion.toOutput(call.input), files };
+        // No call is made whose result the model would never see.
+        if (number === AGENT_LIMITS.turns) {
+          const hint = "The step's record lists its calls. Narrow the prompt, or split the work.";
+          throw agentFailure('AGENT_TURN_LIMIT', `The agent had no answer after ${AGENT_LIMITS.turns} turns.`, hint);
+        }
+        result ??= await this.calls.make(loop, `turn/${number}/call/${index}`, toolId, call);
+        toolCalls.push({ turn: number, ...recordOf(toolId, call, result) });
+        if (result.file) files.push(result.file);
+        messages.push({ role: 'tool', toolCallId: call.id, text: result.text, isError: result.reason !== undefined });
+      }
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { Injectable } from '@nestjs/common';
+import { ActionError } from '../../connectors/action-error.js';
+import type { AutomationNode } from '../../engine/document/automation.js';
+import type { JsonObject, JsonSchema } from '../../engine/values/json.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import type { ChatMessage, ToolCall } from '../../models/model-call.js';
+import type { Run } from '../../runs/run.js';
+import type { LiveStep } from '../../runs/steps/live-step.js';
+import { asGrant } from '../tools/grants.js';
+import type { Rights } from '../tools/toolboxes.js';
+
+export type LoopEvent =
+  | { type: 'assistant'; text: string; toolCalls: (ToolCall & { tool: string })[] }
+  | { type: 'tool_result'; toolCallId: string; tool: string; text: string; isError: boolean };
+
+/** The text of a turn, as it comes. */
+export interface Draft {
+  /** Another try of the model call writes the text from its start. */
+  restart(): void;
+  write(piece: string): void;
+  /** Once all that was written is stored. */
+  close(): Promise<void>;
+}
+
+/** Where someone follows the loop. */
+export interface Transcript {
+  /** What was said before this run. */
+  history(): Promise<ChatMessage[]>;
+  draft(): Draft;
+  /** Called once for each event. */
+  add(tx: Transaction, event: LoopEvent): Promise<void>;
+}
+
+/** A tool whose call ends the loop, in place of a plain answer. */
+export interface Conclusion {
+  alias: string;
+  description: string;
+  schema: JsonSchema;
+  toOutput(input: JsonObject): { text: string; status: string };
+}
+
+/** What differs between a node, a task, a review and a conversation. */
+export interface Assignment {
+  /** Asked before each model call and tool call, so that a right that is taken away is gone at once. */
+  rights(): Promise<Rights>;
+  /** Whether it goes on without a tool that is granted and not there. */
+  toleratesMissing?: boolean;
+  transcript?: Transcript;
+  conclusion?: Conclusion;
+}
+
+export function agentFailure(reason: `AGENT_${string}`, message: string, hint?: string): ActionError {
+  return new ActionError(reason, message, { code: 'node_error', hint });
+}
+
+@Injectable()
+export class Assignments {
+  /** For the built-in documents, by name. Their modules add them in their constructors. */
+  readonly builtIn = new Map<string, (run: Run, input: JsonObject) => Assignment>();
+
+  of({ call, lease: { run } }: LiveStep): Assignment {
+    return (
+      this.builtIn.get(run.name)?.(run, run.input as JsonObject) ?? {
+        rights: () => Promise.resolve(rightsOf(call.node)),
+      }
+    );
+  }
+}
+
+function rightsOf({ connectors = [], tools = [], skills = [], secrets = [] }: AutomationNode): Rights {
+  return { tools: [...connectors, ...tools].map(asGrant), skills, secrets };
+}

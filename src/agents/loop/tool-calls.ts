@@ -1,0 +1,142 @@
+import { Injectable } from '@nestjs/common';
+import { AuditService } from '../../audit/audit.service.js';
+import type { Effect } from '../../engine/execution/host.js';
+import { cutValue } from '../../engine/record/cut-value.js';
+import { checkValue, describeIssues } from '../../engine/schema/check-value.js';
+import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../../engine/values/json.js';
+import type { ToolCall } from '../../models/model-call.js';
+import { runStep } from '../../runs/steps/live-host.js';
+import { StepRegistry } from '../../runs/steps/step-registry.js';
+import { type AgentTool, cutText } from '../tools/agent-tool.js';
+import { WRITE_FILE } from '../tools/grants.js';
+import type { LoopContext } from './loop-context.js';
+
+const RECORDED_BYTES = 1000;
+
+/** This is a storage format. */
+export interface ToolResult {
+  /** What the model is told. */
+  text: string;
+  /** Why it failed, if it did. */
+  reason?: string;
+  /** Whether it is a write, or was put to a person. */
+  isAudited?: boolean;
+  meta?: JsonObject;
+  /** What it added to the agent's `files`. */
+  file?: Json;
+}
+
+/** A failure is data for the model, which may do better. */
+function failed(reason: string, message: string, hint?: string): ToolResult {
+  return { reason, text: cutText(JSON.stringify({ error: message, reason, hint })) };
+}
+
+export function refuseArguments(schema: JsonSchema, input: JsonObject): ToolResult | undefined {
+  const issues = checkValue(schema, input);
+  return issues.length > 0
+    ? failed('CONNECTOR_INPUT_REFUSED', `The arguments do not fit: ${describeIssues(issues)}.`)
+    : undefined;
+}
+
+/** A call as the step's record lists it. */
+export function recordOf(tool: string, { input }: ToolCall, { text, reason, meta }: ToolResult): JsonObject {
+  const outcome: JsonObject = reason ? { status: 'failed', reason } : { status: 'ok' };
+  return { tool, input: cutValue(input, RECORDED_BYTES), ...outcome, result: cutText(text, RECORDED_BYTES), ...meta };
+}
+
+/** The tools' half of the loop. Each call is a step like a node's, with its approval, its intent and its waits. */
+@Injectable()
+export class ToolCalls {
+  constructor(
+    private readonly steps: StepRegistry,
+    private readonly audit: AuditService,
+  ) {}
+
+  async make(loop: LoopContext, part: string, toolId: string, call: ToolCall): Promise<ToolResult> {
+    const result = await loop.remember(part, (effects) => this.carryOut(loop, part, toolId, call, effects));
+    const { transcript } = loop.assignment;
+    if (!transcript && !result.isAudited) return result;
+    const { id: runId, organizationId, startedBy: personId } = loop.step.run;
+    const { text, reason, isAudited } = result;
+    await loop.report(part, async (tx) => {
+      await transcript?.add(tx, {
+        type: 'tool_result',
+        toolCallId: call.id,
+        tool: toolId,
+        text,
+        isError: reason !== undefined,
+      });
+      if (!isAudited) return;
+      const details = { runId, nodeId: loop.step.call.node.id, tool: toolId, outcome: reason ?? 'ok' };
+      await this.audit.record(tx, { organizationId, personId, door: 'system' }, 'agent.tool_called', runId, details);
+    });
+    return result;
+  }
+
+  private async carryOut(
+    loop: LoopContext,
+    part: string,
+    toolId: string,
+    { input }: ToolCall,
+    effects: Effect[],
+  ): Promise<ToolResult> {
+    const tool = await this.admit(loop, part, toolId, input);
+    if ('text' in tool) return tool;
+    const step = loop.subStep(part, tool.node, input, tool.secrets);
+    const outcome = await runStep(tool.runner ?? this.steps, step);
+    for (const effect of outcome.effects ?? []) effects.push({ ...effect, node: `${tool.alias}/${effect.node}` });
+    if (tool.isWrite && outcome.status === 'ok') effects.push({ node: tool.alias, connector: toolId, input });
+
+    const { meta } = outcome;
+    const isAudited = tool.isWrite || step.state.waits?.some(({ kind }) => kind === 'approval');
+    if (outcome.status === 'failed') {
+      const { reason, message, hint } = outcome.failure;
+      return { ...failed(reason, message, hint), isAudited, meta };
+    }
+    const text = resultText(outcome.output);
+    return {
+      text: tool.isUncut ? text : cutText(text),
+      isAudited,
+      meta,
+      file: toolId === WRITE_FILE ? outcome.output : undefined,
+    };
+  }
+
+  /** The tool to run, or the result that stands in for it. */
+  private async admit(
+    loop: LoopContext,
+    part: string,
+    toolId: string,
+    input: JsonObject,
+  ): Promise<Admitted | ToolResult> {
+    // A write that may have left, or a child that has started, must be seen to its end whatever has changed since.
+    const begun = loop.subStep(part, { type: toolId }, input).keeping<BegunState>();
+    const { sent, done, childId, tool: kept } = begun.state;
+    const { tools, secrets } = await loop.toolbox();
+    if (kept && (sent || done || childId)) return { ...kept, secrets };
+
+    const tool = tools.find(({ id }) => id === toolId);
+    if (!tool) return failed('AGENT_TOOL_UNAVAILABLE', 'This tool is no longer available. The call was not made.');
+    const refusal = refuseArguments(tool.schema, input);
+    if (!refusal && !kept) begun.save({ tool: { alias: tool.alias, node: tool.node, isWrite: tool.isWrite } });
+    return refusal ?? { ...tool, secrets };
+  }
+}
+
+type Admitted = Omit<AgentTool, 'id' | 'description' | 'schema'> & { secrets: readonly string[] };
+
+/** `tool` is ours. The rest is what the runners of actions and children keep. */
+interface BegunState {
+  tool: Pick<AgentTool, 'alias' | 'node' | 'isWrite'>;
+  sent: true;
+  done: object;
+  childId: string;
+}
+
+function resultText(output: Json): string {
+  if (typeof output === 'string') return output;
+  // An MCP tool's plain answer holds its text twice.
+  const { text, content, ...rest } = isJsonObject(output) ? output : ({} as JsonObject);
+  const isPlain = Array.isArray(content) && content.every((part) => isJsonObject(part) && part.type === 'text');
+  return isPlain && typeof text === 'string' && Object.keys(rest).length === 0 ? text : JSON.stringify(output);
+}

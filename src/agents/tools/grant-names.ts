@@ -1,0 +1,50 @@
+import type { Actor } from '../../auth/actor.js';
+import { visibleTo } from '../../automations/automation-lookup.js';
+import { CAPABILITY_PREFIX } from '../../automations/capabilities.service.js';
+import { serverConnector, toolType } from '../../engine/catalog/mcp-tool.js';
+import type { Sql } from '../../infra/database/sql.js';
+import { McpServer } from '../../mcp-servers/registry/mcp-server.entity.js';
+import { GRANTABLE_ACTIONS, PROJECT_AGENT_ACTIONS, WRITE_FILE } from './grants.js';
+
+export interface DeployedAutomation {
+  name: string;
+  documentId: string;
+  description: string | null;
+}
+
+function selectDeployed(sql: Sql, condition: string, values: unknown[]): Promise<DeployedAutomation[]> {
+  return sql.rows(
+    `SELECT a.name, d.id AS "documentId", left(d.description, 2000) AS description FROM automations a
+     JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
+     JOIN automation_documents d ON d.id = v.document_id
+     WHERE a.organization_id = $1 AND ${condition} ORDER BY a.name`,
+    values,
+  );
+}
+
+/** The automations that an agent may run: those installed in its project, and those installed nowhere. */
+export function deployedIn(
+  sql: Sql,
+  organizationId: string,
+  projectId: string | null,
+  names?: string[],
+): Promise<DeployedAutomation[]> {
+  const condition = `($3::text[] IS NULL OR a.name = ANY($3)) AND coalesce(
+    (SELECT bool_or(project_id IS NOT DISTINCT FROM $2::text) FROM automation_projects WHERE automation_id = a.id), true)`;
+  return selectDeployed(sql, condition, [organizationId, projectId, names ?? null]);
+}
+
+/** Every grant that names something: for an agent of this project or, without one, for an agent node. */
+export async function grantableNames(sql: Sql, actor: Actor, projectId?: string): Promise<Set<string>> {
+  const { organizationId } = actor;
+  const servers = await sql.manager.find(McpServer, { where: { organizationId }, select: { name: true, tools: true } });
+  const automations = await (projectId
+    ? deployedIn(sql, organizationId, projectId)
+    : selectDeployed(sql, visibleTo(actor, 'a.id'), [organizationId]));
+  return new Set([
+    ...(projectId ? PROJECT_AGENT_ACTIONS : GRANTABLE_ACTIONS).flatMap(({ connector, type }) => [connector, type]),
+    ...(projectId ? [] : [WRITE_FILE]),
+    ...servers.flatMap(({ name, tools }) => [serverConnector(name), ...tools.map((tool) => toolType(name, tool.name))]),
+    ...automations.map(({ name }) => CAPABILITY_PREFIX + name),
+  ]);
+}

@@ -1,0 +1,158 @@
+import { Injectable } from '@nestjs/common';
+import { lookup } from 'mime-types';
+import { ActionError } from '../../connectors/action-error.js';
+import { mcpResourceRead } from '../../engine/catalog/built-in/mcp-resource.js';
+import type { Json, JsonObject, JsonSchema } from '../../engine/values/json.js';
+import { Database } from '../../infra/database/database.js';
+import { StoredFiles } from '../../knowledge/files/stored-files.js';
+import type { GrantableServer } from '../../mcp-servers/steps/server-actions.js';
+import { scopeOf } from '../../runs/run.js';
+import type { LiveStep } from '../../runs/steps/live-step.js';
+import { AGENT_LIMITS } from '../harness.js';
+import { type Skill, SkillsService } from '../skills/skills.service.js';
+import { type AgentTool, cutText } from './agent-tool.js';
+import { WRITE_FILE } from './grants.js';
+
+const RESOURCES_PER_PAGE = 50;
+const OFFSET = { type: 'integer', minimum: 0, description: 'The nextOffset of the previous answer.' };
+
+/** The storage ids of a node's files, by mount name. */
+export type Mounts = ReadonlyMap<string, string>;
+
+export function objectOf(required: JsonObject, optional: JsonObject = {}): JsonSchema {
+  return {
+    type: 'object',
+    properties: { ...required, ...optional },
+    required: Object.keys(required),
+    additionalProperties: false,
+  };
+}
+
+const oneOf = (values: Iterable<string>): JsonSchema => ({ type: 'string', enum: [...values] });
+
+function loopTool(
+  alias: string,
+  description: string,
+  schema: JsonSchema,
+  run: (step: LiveStep) => Promise<Json>,
+): AgentTool {
+  const id = `agent.${alias}`;
+  return { id, alias, description, schema, node: { type: id }, runner: { run } };
+}
+
+/** A reference is a storage id, or what document.list and an agent's `files` give. */
+export function readMounts(files: Json | undefined): Mounts {
+  const given = Object.entries((files ?? {}) as JsonObject);
+  const refuse = (message: string): ActionError =>
+    new ActionError('AGENT_FILES_INVALID', message, { code: 'node_error' });
+  if (given.length > AGENT_LIMITS.files) throw refuse(`An agent takes at most ${AGENT_LIMITS.files} files.`);
+  return new Map(
+    given.map(([mount, reference]) => {
+      const storageId = typeof reference === 'string' ? reference : (reference as JsonObject | null)?.storageId;
+      if (typeof storageId === 'string') return [mount, storageId];
+      throw refuse(`files.${mount} is neither a storageId nor an object that has one.`);
+    }),
+  );
+}
+
+/** The tools that come with skills, files and servers' resources. Each schema admits only what was granted. */
+@Injectable()
+export class LoopTools {
+  constructor(
+    private readonly db: Database,
+    private readonly skills: SkillsService,
+    private readonly files: StoredFiles,
+  ) {}
+
+  forSkills(skills: Skill[]): AgentTool[] {
+    if (skills.length === 0) return [];
+    const description = "Load a skill's instructions. Do so before work that one of your skills describes.";
+    const load = ({ call }: LiveStep): Promise<Json> =>
+      this.skills.bodyOf(skills.find(({ slug }) => slug === call.input.slug) as Skill);
+    return [
+      {
+        ...loopTool('load_skill', description, objectOf({ slug: oneOf(skills.map(({ slug }) => slug)) }), load),
+        isUncut: true,
+      },
+    ];
+  }
+
+  forResources(servers: ReadonlyMap<string, GrantableServer>): AgentTool[] {
+    if (servers.size === 0) return [];
+    const server = oneOf(servers.keys());
+    const list = ({ call: { input } }: LiveStep): Promise<Json> => {
+      const { discoveredResources, discoveredResourceTemplates } = servers.get(
+        input.server as string,
+      ) as GrantableServer;
+      const all = [...discoveredResourceTemplates, ...discoveredResources] as unknown as Json[];
+      const end = Number(input.offset ?? 0) + RESOURCES_PER_PAGE;
+      return Promise.resolve({
+        nextOffset: end < all.length ? end : null,
+        resources: all.slice(end - RESOURCES_PER_PAGE, end),
+      });
+    };
+    const { type, description } = mcpResourceRead;
+    return [
+      loopTool(
+        'list_resources',
+        "List an MCP server's resources and URI templates.",
+        objectOf({ server }, { offset: OFFSET }),
+        list,
+      ),
+      {
+        id: type,
+        alias: 'read_resource',
+        description,
+        schema: objectOf({ server, uri: { type: 'string', minLength: 1, maxLength: 4096 } }),
+        node: { type },
+      },
+    ];
+  }
+
+  forMounts(mounts: Mounts): AgentTool[] {
+    if (mounts.size === 0) return [];
+    const read = async ({ run, call: { input } }: LiveStep): Promise<Json> => {
+      const { text } = await this.files.readText(this.db, scopeOf(run), mounts.get(input.file as string) as string);
+      const end = Number(input.offset ?? 0) + AGENT_LIMITS.resultLength;
+      return { nextOffset: end < text.length ? end : null, text: text.slice(end - AGENT_LIMITS.resultLength, end) };
+    };
+    const schema = objectOf({ file: oneOf(mounts.keys()) }, { offset: { ...OFFSET, description: 'In characters.' } });
+    return [{ ...loopTool('read_file', 'Read on in the text of an attached file.', schema, read), isUncut: true }];
+  }
+
+  /** The files as they go with the prompt: each one's start, in equal shares. */
+  async attach({ run }: LiveStep, mounts: Mounts): Promise<string> {
+    const parts: string[] = [];
+    for (const [mount, storageId] of mounts) {
+      const { name, text } = await this.files.readText(this.db, scopeOf(run), storageId);
+      const start = cutText(text, Math.floor(AGENT_LIMITS.attachedLength / mounts.size));
+      parts.push(`<file mount=${JSON.stringify(mount)} name=${JSON.stringify(name)}>\n${start}\n</file>`);
+    }
+    return parts.join('\n\n');
+  }
+
+  forWriting(): AgentTool {
+    const name = { type: 'string', pattern: '^[^/\\\\\\u0000-\\u001f]{1,200}$', description: 'With its extension.' };
+    const schema = objectOf({ name, content: { type: 'string' } });
+    const tool = loopTool('write_file', 'Add a text file to your answer.', schema, (step) =>
+      this.write(step.keeping()),
+    );
+    return { ...tool, id: WRITE_FILE };
+  }
+
+  private async write(step: LiveStep<{ file: JsonObject }>): Promise<Json> {
+    const { name, content } = step.call.input as Record<'name' | 'content', string>;
+    const contentType = lookup(name) || 'text/plain';
+    if (!step.state.file) {
+      await step.transact(async (tx) => {
+        const stored = await this.files.save(tx, scopeOf(step.run), {
+          name,
+          mediaType: contentType,
+          bytes: Buffer.from(content),
+        });
+        return { file: { name, storageId: stored.id, size: stored.sizeBytes, contentType } };
+      });
+    }
+    return step.state.file ?? null;
+  }
+}

@@ -1,0 +1,134 @@
+import { Injectable } from '@nestjs/common';
+import { CAPABILITY_PREFIX } from '../../automations/capabilities.service.js';
+import { DocumentsService } from '../../automations/documents.service.js';
+import { AgentSecretsService } from '../../credentials/agent-secrets.service.js';
+import type { ActionDefinition } from '../../engine/catalog/action.js';
+import { serverConnector } from '../../engine/catalog/mcp-tool.js';
+import { Database } from '../../infra/database/database.js';
+import { type GrantableServer, ServerActions } from '../../mcp-servers/steps/server-actions.js';
+import type { Run } from '../../runs/run.js';
+import { SkillsService } from '../skills/skills.service.js';
+import { type AgentTool, aliasOf } from './agent-tool.js';
+import { deployedIn } from './grant-names.js';
+import { GRANTABLE_ACTIONS, isGranted, serversIn, WRITE_FILE } from './grants.js';
+import { LoopTools, type Mounts } from './loop-tools.js';
+
+/** All that an agent may use. It comes from a deployed node or an agent's settings, never from what the model read. */
+export interface Rights {
+  tools: readonly string[];
+  /** Undefined stands for every skill in reach. */
+  skills?: readonly string[];
+  secrets: readonly string[];
+}
+
+export interface Toolbox {
+  tools: AgentTool[];
+  secrets: readonly string[];
+  /** For the system prompt: its skills and secrets. */
+  notes: string[];
+  /** What the rights name and the run cannot reach. */
+  missing: string[];
+}
+
+@Injectable()
+export class Toolboxes {
+  constructor(
+    private readonly db: Database,
+    private readonly servers: ServerActions,
+    private readonly documents: DocumentsService,
+    private readonly skills: SkillsService,
+    private readonly secrets: AgentSecretsService,
+    private readonly loopTools: LoopTools,
+  ) {}
+
+  async open(run: Run, rights: Rights, mounts: Mounts): Promise<Toolbox> {
+    const grants = rights.tools;
+    const [servers, automations, skills, secrets] = await Promise.all([
+      this.serversOf(run, grants),
+      this.automationsOf(run, grants),
+      rights.skills?.length === 0 ? [] : this.skills.inReach(run.organizationId, run.projectId, rights.skills),
+      rights.secrets.length === 0 ? [] : this.secrets.list(run),
+    ]);
+    const offered = [
+      ...GRANTABLE_ACTIONS,
+      ...[...servers.values()].flatMap(({ tools }) => tools.map(({ definition }) => definition)),
+    ];
+    const actions = offered.filter((action) => isGranted(grants, action));
+    const withResources = [...servers].filter(
+      ([name, server]) =>
+        grants.includes(serverConnector(name)) &&
+        server.discoveredResources.length + server.discoveredResourceTemplates.length > 0,
+    );
+    const tools = [
+      ...actions.map(toTool),
+      ...automations,
+      ...this.loopTools.forResources(new Map(withResources)),
+      ...this.loopTools.forSkills(skills),
+      ...this.loopTools.forMounts(mounts),
+      ...(grants.includes(WRITE_FILE) ? [this.loopTools.forWriting()] : []),
+    ];
+    const usable = secrets.filter(({ name, origin }) => origin && rights.secrets.includes(name));
+    const found = new Set([
+      ...tools.map(({ id }) => id),
+      ...offered.map(({ connector }) => connector),
+      ...[...servers.keys()].map(serverConnector),
+    ]);
+    return {
+      tools,
+      secrets: usable.map(({ name }) => name),
+      notes: [
+        ...section(
+          'Your skills, which load_skill loads:',
+          skills.map(({ slug, description }) => `${slug}: ${description}`),
+        ),
+        ...section(
+          "Write these placeholders in an HTTP call's headers or query. The secret replaces them when the call is sent:",
+          usable.map(({ name, origin, description = '' }) => `{{secret:${name}}}, only for ${origin}. ${description}`),
+        ),
+      ],
+      missing: [
+        ...grants.filter((grant) => !found.has(grant)),
+        ...(rights.skills ?? [])
+          .filter((slug) => !skills.some((skill) => skill.slug === slug))
+          .map((slug) => `the skill ${slug}`),
+        ...rights.secrets
+          .filter((name) => !secrets.some((secret) => secret.name === name))
+          .map((name) => `the secret ${name}`),
+      ],
+    };
+  }
+
+  private async serversOf({ organizationId }: Run, grants: readonly string[]): Promise<Map<string, GrantableServer>> {
+    const servers = new Map<string, GrantableServer>();
+    for (const name of serversIn(grants)) {
+      const server = await this.servers.grantable(organizationId, name);
+      if (server) servers.set(name, server);
+    }
+    return servers;
+  }
+
+  private async automationsOf({ organizationId, projectId }: Run, grants: readonly string[]): Promise<AgentTool[]> {
+    const names = grants
+      .filter((grant) => grant.startsWith(CAPABILITY_PREFIX) && !GRANTABLE_ACTIONS.some(({ type }) => type === grant))
+      .map((grant) => grant.slice(CAPABILITY_PREFIX.length));
+    if (names.length === 0) return [];
+    return Promise.all(
+      (await deployedIn(this.db, organizationId, projectId, names)).map(async ({ name, documentId, description }) => ({
+        id: CAPABILITY_PREFIX + name,
+        alias: aliasOf('automation', name),
+        description: description ?? `Runs the automation ${name}.`,
+        schema: (await this.documents.get(documentId)).inputs ?? { type: 'object' },
+        node: { type: 'subautomation', automation: name },
+      })),
+    );
+  }
+}
+
+function toTool({ type, connector, description, inputSchema, effect }: ActionDefinition): AgentTool {
+  const alias = aliasOf(connector, type.slice(connector.length + 1));
+  return { id: type, alias, description, schema: inputSchema, node: { type }, isWrite: effect === 'write' };
+}
+
+function section(heading: string, lines: string[]): string[] {
+  return lines.length === 0 ? [] : [[heading, ...lines.map((line) => `- ${line.trim()}`)].join('\n')];
+}
