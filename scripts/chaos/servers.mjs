@@ -1,6 +1,7 @@
 // The PostgreSQL, Redis and tale-mcp processes of one chaos run. The faults touch nothing else.
 import { randomBytes } from 'node:crypto';
-import { chownSync } from 'node:fs';
+import { chmodSync, chownSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { query } from '../support/query.mjs';
 import { freePort, Program } from '../support/programs.mjs';
@@ -15,7 +16,10 @@ class Postgres {
   options = { cwd: this.folder, ...(process.getuid() === 0 && { uid: NOBODY, gid: NOBODY }) };
 
   async create() {
-    if (this.options.uid) chownSync(this.folder, NOBODY, NOBODY);
+    if (this.options.uid) {
+      chownSync(this.folder, NOBODY, NOBODY);
+      chmodSync(dirname(this.folder), 0o711);
+    }
     const args = ['-D', this.folder, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--no-sync'];
     await new Program('initdb', args, {}, this.options).succeeded();
     this.port = await freePort();

@@ -33,7 +33,7 @@ export class ServerProcess extends Program {
 }
 
 async function query(config: pg.ClientConfig, text: string, values?: unknown[]): Promise<any[]> {
-  const client = new pg.Client(config);
+  const client = new pg.Client(config).on('error', () => {});
   await client.connect();
   try {
     return (await client.query(text, values)).rows;

@@ -4,7 +4,8 @@ const RETRY_AFTER_MS = 1000;
 // Classes 08 (connection), 53 (resources, a full disk among them), 57P (shutdown) and 58 (I/O), and socket errors.
 const OUTAGE_CODE = /^(08|53|57P|58|25006$|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH)/;
 // The driver gives these no code.
-const OUTAGE_MESSAGE = /^Connection terminated|^timeout exceeded when trying to connect|is not queryable$|^Query runner already released/;
+const OUTAGE_MESSAGE =
+  /^Connection terminated|^timeout exceeded when trying to connect|is not queryable$|^Query runner already released/;
 
 function codeOf(error: unknown): string {
   const code = (error as { code?: unknown } | undefined)?.code;
@@ -19,6 +20,10 @@ export function isDeadlock(error: unknown): boolean {
   return codeOf(error) === '40P01';
 }
 
+export function isDiskFull(error: unknown): boolean {
+  return codeOf(error) === '53100';
+}
+
 export function isDatabaseOutage(error: unknown): boolean {
   return OUTAGE_CODE.test(codeOf(error)) || (error instanceof Error && OUTAGE_MESSAGE.test(error.message));
 }
@@ -31,7 +36,7 @@ export function databaseRefusal(error: unknown): Refusal | undefined {
     });
   }
   if (!isDatabaseOutage(error)) return undefined;
-  const cause = codeOf(error) === '53100' ? "The database's disk is full." : 'The database is not available.';
+  const cause = isDiskFull(error) ? "The database's disk is full." : 'The database is not available.';
   return new Refusal('unavailable', 'DATABASE_UNAVAILABLE', cause, {
     hint: 'Try again shortly; send the same idempotency key if the call started a run.',
     data: { retryAfterMs: RETRY_AFTER_MS },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Journal } from '../../engine/execution/host.js';
 import { Batcher } from '../../infra/batcher.js';
 import type { Database } from '../../infra/database/database.js';
-import { isDatabaseOutage, isDeadlock } from '../../infra/database/errors.js';
+import { isDatabaseOutage, isDeadlock, isDiskFull } from '../../infra/database/errors.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { journalLine } from '../journal-text.js';
 import type { RunStatus } from '../run.js';
@@ -153,7 +153,9 @@ export class Lease implements Journal {
       try {
         return await write();
       } catch (error) {
-        if ((isDatabaseOutage(error) || isDeadlock(error)) && Date.now() < deadline) await sleep(OUTAGE_RETRY_MS);
+        const mayPass = (isDatabaseOutage(error) || isDeadlock(error)) && Date.now() < deadline;
+        // No other worker would fare better on a full disk, however long it lasts.
+        if (mayPass || isDiskFull(error)) await sleep(OUTAGE_RETRY_MS);
         else {
           // Entries are missing now, so nothing later may be committed on top of them.
           this.run.epoch = -1;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { DocumentsService } from '../../automations/documents.service.js';
 import { EnvironmentsService } from '../../automations/environments.service.js';
@@ -6,6 +7,7 @@ import { compile, evaluateConcurrencyKey, execute, type Program } from '../../en
 import type { StopReason } from '../../engine/execution/host.js';
 import { LIMITS } from '../../engine/limits.js';
 import { MockHost, type MockHostOptions } from '../../engine/mock/mock-host.js';
+import { isDatabaseOutage } from '../../infra/database/errors.js';
 import { hashValue } from '../../infra/ids.js';
 import { log } from '../../infra/telemetry/log.js';
 import { RunCloser } from '../run-closer.js';
@@ -23,6 +25,7 @@ import { RunSweeper } from './run-sweeper.js';
 
 /** A run that was lost with its worker this often in a row may be what kills them. */
 const MAX_RECOVERIES = 10;
+const OUTAGE_PAUSE_MS = 1000;
 
 type Outcome = LocalEnding | ({ status: 'waiting' } & Wait) | { status: 'queued' };
 
@@ -50,7 +53,7 @@ export class RunWorker {
     this.watch.hold(run.id);
     try {
       lease = await this.leases.open(run);
-      ending = await this.settle(lease, await this.advance(lease).catch(requeueIfStopped));
+      ending = await this.settle(lease, await this.advance(lease).catch(requeueIfInterrupted));
     } catch (err) {
       log.error({ err, runId: run.id }, 'A run was interrupted; it resumes when its lease lapses');
       await lease?.commit().catch(() => undefined);
@@ -135,9 +138,11 @@ function mockHostFor(lease: Lease, options: Pick<MockHostOptions, 'environment' 
   return new MockHost({ ...options, journal: lease, stopRequested });
 }
 
-function requeueIfStopped(error: unknown): Outcome {
-  if (error instanceof RunStopped) return { status: 'queued' };
-  throw error;
+/** An outage is not the run's doing, so it must not count towards setting the run aside. */
+async function requeueIfInterrupted(error: unknown): Promise<Outcome> {
+  if (isDatabaseOutage(error)) await sleep(OUTAGE_PAUSE_MS);
+  else if (!(error instanceof RunStopped)) throw error;
+  return { status: 'queued' };
 }
 
 function columnsOf({ status, output, error }: RunEnding): Parameters<Lease['release']>[0] {

@@ -11,6 +11,11 @@ interface EmscriptenModule {
   };
 }
 
+interface EngineInternals {
+  mod: { _PostgresMainLoopOnce: () => void };
+  POSTGRES_MAIN_LONGJMP: number;
+}
+
 function syncPath(path: string): void {
   const descriptor = openSync(path, 'r');
   try {
@@ -48,17 +53,43 @@ async function createCluster(directory: string): Promise<void> {
   syncPath(dirname(directory));
 }
 
-export async function openEngine(directory: string): Promise<PGlite> {
+/** PGlite swallows a PANIC or a fault of its WebAssembly, and then answers nothing, or answers from a broken state. */
+function reportCrashes(engine: PGlite, onCrash: (error: unknown) => void): void {
+  const { mod, POSTGRES_MAIN_LONGJMP: handledError } = engine as unknown as EngineInternals;
+  const step = mod._PostgresMainLoopOnce;
+  mod._PostgresMainLoopOnce = (): void => {
+    try {
+      step();
+    } catch (error) {
+      if ((error as { status?: unknown }).status !== handledError) onCrash(error);
+      throw error;
+    }
+  };
+}
+
+export interface EngineListeners {
+  /** Gets each line of PostgreSQL's log. */
+  onLog?: (line: string) => void;
+  /** The engine is unusable from then on. */
+  onCrash?: (error: unknown) => void;
+}
+
+export async function openEngine(directory: string, { onLog, onCrash }: EngineListeners = {}): Promise<PGlite> {
   if (!existsSync(directory)) await createCluster(directory);
   const engine = await PGlite.create({
     fs: new DurableFileSystem(directory),
     extensions,
+    onStderr: (line) => {
+      onLog?.(line);
+      return false;
+    },
     startParams: [
       // `-F` turns fsync off.
       ...PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
       ...['wal_sync_method=fsync', 'shared_buffers=32MB'].flatMap((setting) => ['-c', setting]),
     ],
   });
+  if (onCrash) reportCrashes(engine, onCrash);
   // One path serves our connections and BullMQ's, which expect their own schema.
   await engine.exec(`SET search_path = public, bullmq; SET timezone = 'UTC'`);
   return engine;

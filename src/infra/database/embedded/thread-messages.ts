@@ -5,7 +5,7 @@ export interface Packet {
 }
 
 export type ToThread = Packet | 'close';
-export type FromThread = Packet | 'ready';
+export type FromThread = Packet | 'ready' | { crashed: string };
 
 /** Posting a Buffer would copy the whole pool that it is a slice of. */
 export function packet(id: number, bytes: Uint8Array): [Packet, ArrayBuffer[]] {
