@@ -66,7 +66,9 @@ export function itemIndexes(step: Step, count: number | undefined): (number | un
   if (!step.forEach) return [undefined];
   const only = step.focus?.item;
   if (only !== undefined) return only < (count ?? 0) ? [only] : [];
-  return Array.from({ length: count ?? 0 }, (_, index) => index);
+  return Array<number>(count ?? 0)
+    .fill(0)
+    .map((_, index) => index);
 }
 
 export function itemScope(scope: Scope, items: Json[] | undefined, index: number | undefined): Scope {

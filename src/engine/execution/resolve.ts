@@ -1,7 +1,7 @@
 import { LIMITS } from '../limits.js';
 import type { CodeRunner, Rows, Scope } from '../sandbox/code-runner.js';
 import { findUnfit, TOO_LARGE } from '../values/fit.js';
-import type { Json } from '../values/json.js';
+import { type Json, type JsonObject, setMember } from '../values/json.js';
 import type { Computed } from './journal-entries.js';
 import { followPath, select } from './selection.js';
 import { faultFailure, missingValueFailure, StepFailure, unfitFailure } from './step-failures.js';
@@ -41,7 +41,8 @@ export function knownResult(unit: Unit, { scope, computed }: Context): Computed[
 
 /** Computes units for a loop's next items: as many as fit a slice of time, and at least one. */
 export function computeRows(units: Unit[], scope: Scope, rows: Rows, runner: CodeRunner): Computed[] {
-  const computed = Array.from({ length: rows.count }, (): Computed => ({}));
+  const computed: Computed[] = [];
+  while (computed.length < rows.count) computed.push({});
   for (const unit of units) {
     const results = runner.run(unit, select(scope, unit.reads), selectRows(unit, { ...rows, count: computed.length }));
     computed.length = results.length;
@@ -85,12 +86,12 @@ function fill(shape: Shape, mapping: Mapping, context: Context): Json | undefine
   if ('text' in shape) return fillText(shape.text, mapping, context);
   if ('asText' in shape) return toText(valueOf(shape.asText, mapping, context) ?? '');
   if ('list' in shape) return shape.list.map((item) => fill(item, mapping, context) ?? null);
-  const members: [string, Json][] = [];
+  const members: JsonObject = {};
   for (const [key, member] of shape.object) {
     const value = fill(member, mapping, context);
-    if (value !== undefined) members.push([key, value]);
+    if (value !== undefined) setMember(members, key, value);
   }
-  return Object.fromEntries(members);
+  return members;
 }
 
 function fillText(parts: (string | number)[], mapping: Mapping, context: Context): string {

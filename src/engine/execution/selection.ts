@@ -1,4 +1,4 @@
-import type { Json } from '../values/json.js';
+import { type Json, setMember } from '../values/json.js';
 
 /** Parts of a value: `true` for all of it, else some of its members. */
 export type Selection = true | [key: string, part: Selection][];
@@ -21,11 +21,11 @@ export function selectionOf(paths: readonly string[][], depth = 0): Selection {
 export function select<Value>(value: Value, selection: Selection): Value {
   if (selection === true || typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) return selectItems(value as Json[], selection) as Value;
-  const members: [string, unknown][] = [];
+  const members: Record<string, unknown> = {};
   for (const [key, part] of selection) {
-    if (Object.hasOwn(value, key)) members.push([key, select(value[key as keyof Value], part)]);
+    if (Object.hasOwn(value, key)) setMember(members, key, select(value[key as keyof Value], part));
   }
-  return Object.fromEntries(members) as Value;
+  return members as Value;
 }
 
 function selectItems(list: Json[], selection: Exclude<Selection, true>): Json[] {
@@ -45,7 +45,7 @@ export function followPath(
   let value = root;
   for (const [key, optional] of path) {
     if (value === undefined || value === null) return optional ? {} : undefined;
-    const holder = Object(value) as Record<string, unknown>;
+    const holder = (typeof value === 'object' ? value : Object(value)) as Record<string, unknown>;
     if (!Object.hasOwn(holder, key) && key in holder) return undefined;
     value = holder[key];
   }

@@ -119,11 +119,13 @@ export class TransformStep {
     const count = inputs?.length ?? left;
     const codeScope = select({ input, nodes: scope.nodes }, code.reads);
     const results = count > 0 ? runner.run(code, codeScope, selectRows(code, { ...rows, count, inputs })) : [];
-    for (const [row, result] of results.entries()) {
+    for (let row = 0; row < results.length; row++) {
+      const result = results[row] as CallResult;
       let turn = turns[row];
       this.executions += 1;
-      outputs.push(result.value ?? null);
-      if (outputs.at(-1) === null) {
+      const output = result.value ?? null;
+      outputs.push(output);
+      if (output === null) {
         const seen = { ...itemScope(scope, items, first + row), input: { ...inputs?.[row], ...input } };
         turn = { ...turn, item: first + row, failure: this.failureOf(result, seen) };
       }
@@ -144,13 +146,8 @@ export class TransformStep {
     const inputs: JsonObject[] = [];
     const turns: Turn[] = [];
     let bytes = 0;
-    for (const [row, computed] of computeRows(
-      units,
-      progress.scope,
-      { ...rows, count, keepGoing: false },
-      runner,
-    ).entries()) {
-      const item = rows.first + row;
+    for (const computed of computeRows(units, progress.scope, { ...rows, count, keepGoing: false }, runner)) {
+      const item = rows.first + inputs.length;
       try {
         const input = resolve(own, { scope: itemScope(progress.scope, items, item), computed, runner }) as JsonObject;
         inputs.push(input);

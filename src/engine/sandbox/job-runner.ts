@@ -4,11 +4,8 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { LRUCache } from 'lru-cache';
 import { CompileFlags, EvalFlags, JSException, type QuickJS } from 'quickjs-wasi';
-import { LIMITS } from '../limits.js';
-import { findUnfit } from '../values/fit.js';
-import type { Json } from '../values/json.js';
-import type { CallResult, Code, CodeRunner, Fault, Rows, Scope } from './code-runner.js';
-import type { GuestProblem } from './guest/runner.js';
+import { Calls, faultOf, FILE_NAME } from './calls.js';
+import type { CallResult, Code, CodeRunner, Rows, Scope } from './code-runner.js';
 import { Machine, type MachineHooks, type Template } from './machine.js';
 import { PULSE, type StuckCall } from './pulse.js';
 import { Stopwatch } from './stopwatch.js';
@@ -27,12 +24,8 @@ const SPARE_BYTES = { small: 128 * 1024, large: 2 * 1024 * 1024 };
 type Size = keyof typeof SPARE_BYTES;
 
 const TRAPS = new Set(['RangeError', 'RuntimeError']);
-const FILE_NAME = 'code';
-const LINE_IN_STACK = /\bcode:(\d+)/;
 
 const COLLECT_ABOVE_BYTES = 32 * 1024 * 1024;
-const TIMEOUT: Fault = { kind: 'timeout' };
-const SLOW_COPY: Fault = { kind: 'unfit', problem: 'more than can be copied in time', path: [] };
 
 /** A call left its machine unusable. The job runs again on a new one. */
 class Crash {
@@ -51,13 +44,12 @@ export class JobRunner implements CodeRunner {
   private machine?: Machine;
   private settings?: JobSettings;
   private seedLabel: unknown[] = [];
-  private wasInterrupted = false;
   private holdsGarbage = false;
 
   private readonly hooks: MachineHooks = {
     now: () => this.settings?.fixedNow ?? Date.now(),
-    mark: () => this.stopwatch.mark(),
-    isOverLimit: () => (this.wasInterrupted ||= this.stopwatch.isOverLimit()),
+    mark: () => this.stopwatch.enter(!this.stopwatch.inUserCode),
+    isOverLimit: () => this.stopwatch.isOverLimit(),
     seed: (index) => {
       const isRepeatable = this.settings?.fixedNow !== undefined;
       const label = JSON.stringify([this.seedLabel, index]);
@@ -114,37 +106,18 @@ export class JobRunner implements CodeRunner {
     this.seedLabel = [code.id, pass];
     this.stopwatch.startCalls(code.id, first, code.limitMs);
     try {
-      const results = this.call(code, rows ? [scope, rows] : [scope]);
+      const machine = this.machine as Machine;
+      const results = new Calls(machine, this.stopwatch).run(() => this.compile(machine.vm, code.body), scope, rows);
       // Cycles that the failed call left behind would take the next one's memory.
-      if (results.at(-1)?.fault?.kind === 'memory') this.machine?.vm.runGC();
+      if (results.at(-1)?.fault?.kind === 'memory') machine.vm.runGC();
       return results;
     } catch (error) {
       const isTrap = error instanceof Error && TRAPS.has(error.name);
       if (!isTrap && !(error instanceof JSException)) throw error;
       throw new Crash({ code: code.id, index: pulse[PULSE.index] ?? first, fault: faultOf(error) });
     } finally {
-      this.wasInterrupted = false;
-      this.stopwatch.enter(false);
+      this.stopwatch.stopCalls();
     }
-  }
-
-  private call(code: Code, request: object[]): CallResult[] {
-    const { vm, run, collect, maxBytes } = this.machine as Machine;
-    return vm.withScope(() => {
-      try {
-        const compiled = vm.evalBytecode(this.compile(vm, code.body));
-        const texts = request.map((part) => vm.newString(JSON.stringify(part)));
-        return readResults(vm.callFunction(run, vm.undefined, compiled, maxBytes, ...texts).toString());
-      } catch (error) {
-        if (!(error instanceof JSException)) throw error;
-        const fault = this.wasInterrupted ? (this.stopwatch.inUserCode ? TIMEOUT : SLOW_COPY) : faultOf(error);
-        // The calls before it may all have succeeded, with no memory left to hand their results over.
-        if (fault.kind === 'memory') throw error;
-        this.wasInterrupted = false;
-        this.stopwatch.enter(false);
-        return [...readResults(vm.callFunction(collect, vm.undefined).toString()), { fault }];
-      }
-    });
   }
 
   private discard(size: Size, kind: number): void {
@@ -164,28 +137,4 @@ export class JobRunner implements CodeRunner {
     }
     return bytes;
   }
-}
-
-function readResults(answer: string): CallResult[] {
-  const [values, problems] = JSON.parse(answer) as [Json[], GuestProblem[]];
-  const mayBeUnfit = answer.length > 2 * LIMITS.nesting;
-  const results = values.map((value): CallResult => {
-    const unfit = mayBeUnfit ? findUnfit(value) : undefined;
-    return unfit ? { fault: { kind: 'unfit', ...unfit } } : { value };
-  });
-  for (const { row, thrown, unfit } of problems) {
-    results[row] = { fault: thrown ? faultOf(thrown) : unfit && { kind: 'unfit', ...unfit } };
-  }
-  return results;
-}
-
-function faultOf({ name, message, stack }: { name: string; message: string; stack?: string }): Fault {
-  if (message === 'out of memory' || (name === 'Error' && message === 'null')) return { kind: 'memory' };
-  const line = LINE_IN_STACK.exec(stack ?? '')?.[1];
-  return {
-    kind: 'thrown',
-    name: name.slice(0, 100),
-    message: message.slice(0, 2000),
-    line: line ? Number(line) : undefined,
-  };
 }

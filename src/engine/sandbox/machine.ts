@@ -5,14 +5,15 @@ import { LIMITS } from '../limits.js';
 import { createEncoder } from './guest/encoder.js';
 import { installIntl } from './guest/intl.js';
 import { lockDown } from './guest/lockdown.js';
-import { createRunner } from './guest/runner.js';
+import { createRunner, type GuestRunner } from './guest/runner.js';
+import { HeapReader } from './heap-reader.js';
 import { answerLocaleRequest, compareText } from './locale-host.js';
 
 /** What a machine asks of the job that it runs. */
 export interface MachineHooks {
   now(): number;
   seed(index: number): number[];
-  mark(): boolean;
+  mark(): void;
   isOverLimit(): boolean;
 }
 
@@ -38,7 +39,7 @@ const lastAnswers = new WeakMap<QuickJS, JSValueHandle>();
 const SET_UP = `'use strict'; (locale, compare, seed) => {
   const bridge = { locale, compare, seed };
   (${installIntl.toString()})(bridge);
-  const runner = (${createRunner.toString()})(bridge, (${createEncoder.toString()})(${LIMITS.nesting}));
+  const runner = (${createRunner.toString()})(bridge, (${createEncoder.toString()})(${LIMITS.nesting}), ${LIMITS.valueBytes});
   (${lockDown.toString()})();
   return runner;
 }`;
@@ -47,7 +48,7 @@ export async function createTemplate(memoryMiB: number): Promise<Template> {
   const wasm = await WebAssembly.compile(
     await readFile(createRequire(import.meta.url).resolve('quickjs-wasi/quickjs.wasm')),
   );
-  const idle: MachineHooks = { now: Date.now, seed: () => [], mark: () => false, isOverLimit: () => false };
+  const idle: MachineHooks = { now: Date.now, seed: () => [], mark: () => {}, isOverLimit: () => false };
   const vm = await QuickJS.create(optionsOf({ wasm, memoryMiB }, idle, () => {}));
   const bridge = Object.entries(bridgeOf(vm, idle)).map(([name, callback]) => vm.newFunction(name, callback));
   const setUp = vm.evalCode(SET_UP, 'sandbox');
@@ -59,9 +60,8 @@ export async function createTemplate(memoryMiB: number): Promise<Template> {
 
 /** One WebAssembly instance, whose memory is overwritten with a clean image after each job. */
 export class Machine {
-  readonly run: JSValueHandle;
-  readonly collect: JSValueHandle;
-  readonly maxBytes: JSValueHandle;
+  readonly guest: Record<keyof GuestRunner, JSValueHandle>;
+  readonly reader: HeapReader;
   private readonly size: number;
   /** Below this lies the C stack, which holds nothing between calls. */
   private readonly imageStart: number;
@@ -74,9 +74,8 @@ export class Machine {
     spareBytes: number,
   ) {
     const runner = vm.importHandle(template.runnerToken);
-    this.run = runner.getProp('run');
-    this.collect = runner.getProp('collect');
-    this.maxBytes = vm.newNumber(LIMITS.valueBytes);
+    this.guest = { open: runner.getProp('open'), returned: runner.getProp('returned'), threw: runner.getProp('threw') };
+    this.reader = new HeapReader(vm);
     // These handles are made on first use, and have to be part of the image.
     for (const name of ['global', 'undefined', 'null', 'true', 'false']) Reflect.get(vm, name);
     vm.evalCode(`void new ArrayBuffer(${spareBytes})`).dispose();
@@ -101,6 +100,7 @@ export class Machine {
   rewind(): boolean {
     if (this.memory.buffer.byteLength !== this.size) return false;
     lastAnswers.delete(this.vm);
+    this.reader.forgetKeys();
     this.heap().set(this.image);
     return true;
   }
@@ -148,8 +148,8 @@ function optionsOf(
             view = new DataView(memory.buffer);
             bytes = new Uint8Array(memory.buffer);
           }
-          if (clock === MONOTONIC_CLOCK) view.setBigUint64(pointer, hooks.mark() ? 1_000_000n : 0n, true);
-          else view.setBigInt64(pointer, BigInt(hooks.now()) * 1_000_000n, true);
+          if (clock === MONOTONIC_CLOCK) hooks.mark();
+          view.setBigInt64(pointer, clock === MONOTONIC_CLOCK ? 0n : BigInt(hooks.now()) * 1_000_000n, true);
           return 0;
         },
       };

@@ -16,6 +16,8 @@ const cpuMs = existsSync(THREAD_STATISTICS)
 /** Times user code in processor time, so that a busy machine does not use up a node's limit. */
 export class Stopwatch {
   inUserCode = false;
+  /** Stays set until the calls are stopped, so that code cannot outlive its limit by catching the interruption. */
+  hasInterrupted = false;
   private pulse: Int32Array = new Int32Array(PULSE.length);
   private limitMs = 0;
 
@@ -42,17 +44,26 @@ export class Stopwatch {
     this.enter(false);
   }
 
-  /** User code begins or ends. Answers whether a loop has had its share of time. */
-  mark(): boolean {
+  /** User code begins. False if its loop has had its share of time, which is never so for the first call. */
+  startCall(index: number): boolean {
     const before = this.since;
-    this.enter(!this.inUserCode);
-    if (this.isFirstCall) {
-      this.loopEnd = this.since + this.sliceMs + (this.since - before) * SLICE_PER_SETUP;
-      this.isFirstCall = false;
-    } else if (this.inUserCode) {
-      this.pulse[PULSE.index] = (this.pulse[PULSE.index] as number) + 1;
-    }
-    return this.since > this.loopEnd;
+    this.enter(true);
+    if (this.isFirstCall) this.loopEnd = this.since + this.sliceMs + (this.since - before) * SLICE_PER_SETUP;
+    this.isFirstCall = false;
+    if (this.since > this.loopEnd) return false;
+    this.pulse[PULSE.index] = index;
+    return true;
+  }
+
+  /** User code has ended. This reads no clock, so `enter` must come before more runs in the sandbox. */
+  endCall(): void {
+    this.pulse[PULSE.inUserCode] = 0;
+    this.beat();
+  }
+
+  stopCalls(): void {
+    this.hasInterrupted = false;
+    this.endCall();
   }
 
   shouldGiveWay(): boolean {
@@ -60,6 +71,7 @@ export class Stopwatch {
   }
 
   isOverLimit(): boolean {
+    if (this.hasInterrupted) return true;
     this.beat();
     const now = performance.now();
     if (now < this.nextCheck) return false;
@@ -68,7 +80,8 @@ export class Stopwatch {
     const copyLimitMs = this.isFirstCall ? COPY_IN_LIMIT_MS : COPY_OUT_LIMIT_MS;
     const left = (this.inUserCode ? this.limitMs : copyLimitMs) - (cpu - this.meteredFrom);
     this.nextCheck = now + left;
-    return left <= 0;
+    this.hasInterrupted = left <= 0;
+    return this.hasInterrupted;
   }
 
   enter(inUserCode: boolean): void {

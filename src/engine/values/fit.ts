@@ -20,7 +20,12 @@ export function findUnfit(value: Json): { problem: string; path: string[] } | un
     const problem = isTooDeep ? `more than ${LIMITS.nesting} levels of nesting` : 'a number out of range';
     return { problem, path: path.map(String) };
   }
-  return least * MOST_GROWTH > LIMITS.valueBytes && jsonBytes(value) > LIMITS.valueBytes ? TOO_LARGE : undefined;
+  return isTooLarge(value, least) ? TOO_LARGE : undefined;
+}
+
+/** `least` is what `leastBytes` counts for the value. It spares most values an exact count. */
+export function isTooLarge(value: Json, least: number): boolean {
+  return least * MOST_GROWTH > LIMITS.valueBytes && jsonBytes(value) > LIMITS.valueBytes;
 }
 
 /** About the least size of a value as JSON. Counting ends past `budget`, as one large part may be repeated often. */

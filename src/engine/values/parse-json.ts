@@ -67,9 +67,16 @@ export function assertFit(value: Json, maxNesting: number = LIMITS.nesting, path
   if (path.length >= maxNesting) {
     throw new UnfitValueError(`The value nests deeper than ${LIMITS.nesting} levels`, toPointer(path));
   }
-  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-    path.push(key);
-    assertFit((value as Record<PropertyKey, Json>)[key] as Json, maxNesting, path);
-    path.pop();
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length; index++) assertMemberFit(value[index] as Json, index, maxNesting, path);
+  } else {
+    for (const key in value) assertMemberFit(value[key] as Json, key, maxNesting, path);
   }
+}
+
+function assertMemberFit(member: Json, key: PropertyKey, maxNesting: number, path: PropertyKey[]): void {
+  if (typeof member === 'string' || Number.isFinite(member)) return;
+  path.push(key);
+  assertFit(member, maxNesting, path);
+  path.pop();
 }

@@ -1,3 +1,4 @@
+import type { Json } from '../../values/json.js';
 import type { Rows, Scope } from '../code-runner.js';
 import type { Bridge } from './bridge.js';
 import type { Unfit } from './encoder.js';
@@ -5,36 +6,37 @@ import type { Unfit } from './encoder.js';
 type Members = Record<string, unknown>;
 type Compiled = (input: unknown, nodes: unknown, item: unknown, index: unknown, output: unknown) => unknown;
 
-/** A call that gave no value: it threw, returned undefined (neither field), or returned what cannot leave. */
-export interface GuestProblem {
-  row: number;
+/** How a call ended. It has no field if the call returned undefined. */
+export interface GuestOutcome {
+  value?: Json;
   thrown?: { name: string; message: string; stack?: string };
   unfit?: Unfit;
 }
 
 export interface GuestRunner {
-  /** Takes a `Scope` and perhaps `Rows`, as JSON. */
-  run(compiled: Compiled, maxBytes: number, scopeText: string, rowsText?: string): string;
-  /** The answer so far, after the host interrupted `run`. */
-  collect(): string;
+  /** Takes a `Scope` and perhaps `Rows`, as JSON. Each call of the answer runs the user's code for the next row. */
+  open(compiled: Compiled, scopeText: string, rowsText?: string): () => unknown;
+  /** The `GuestOutcome`, as JSON, of a call that returned this. */
+  returned(result: unknown): string;
+  /** The same, of a call that threw this. */
+  threw(error: unknown): string;
 }
 
-/**
- * Makes the function that calls user code, once or for many rows. It answers `[values, problems]` as JSON.
- * `mark` tells the host that user code begins or ends, and is above zero once a loop has had its share of time.
- */
-export function createRunner(bridge: Bridge, encode: (value: unknown) => string | undefined): GuestRunner {
-  // Reading the monotonic clock is ten times cheaper than calling a host function.
+/** Makes the functions through which the host calls user code, once or for many rows. */
+export function createRunner(
+  bridge: Bridge,
+  encode: (value: unknown) => string | undefined,
+  maxBytes: number,
+): GuestRunner {
+  // Reading the monotonic clock tells the host that user code pauses or goes on.
   const mark = performance.now.bind(performance);
-  let values: string[] = [];
-  let problems: GuestProblem[] = [];
-  let currentIndex = 0;
+  let index: number | undefined;
   let random: [number, number, number, number] | undefined;
   let changed = false;
 
   // The sfc32 generator, seeded anew for each call.
   Math.random = () => {
-    const [a, b, c, d] = random ?? (JSON.parse(bridge.seed(currentIndex)) as [number, number, number, number]);
+    const [a, b, c, d] = random ?? (JSON.parse(bridge.seed(index ?? 0)) as [number, number, number, number]);
     const result = (a + b + d) | 0;
     random = [b ^ (b >>> 9), (c + (c << 3)) | 0, (((c << 21) | (c >>> 11)) + result) | 0, (d + 1) | 0];
     return (result >>> 0) / 2 ** 32;
@@ -61,7 +63,7 @@ export function createRunner(bridge: Bridge, encode: (value: unknown) => string 
     return new Proxy(value, noteChanges);
   }
 
-  function describe(error: unknown): GuestProblem['thrown'] {
+  function describe(error: unknown): GuestOutcome['thrown'] {
     try {
       if (error instanceof Error)
         return { name: `${error.name}`, message: `${error.message}`, stack: `${error.stack}` };
@@ -73,53 +75,52 @@ export function createRunner(bridge: Bridge, encode: (value: unknown) => string 
     }
   }
 
-  function collect(): string {
-    const answer = `[[${values.join()}],${JSON.stringify(problems)}]`;
-    values = [];
-    problems = [];
-    return answer;
+  function threw(error: unknown): string {
+    return JSON.stringify({ thrown: describe(error) });
   }
 
-  function run(compiled: Compiled, maxBytes: number, scopeText: string, rowsText = '{}'): string {
-    const { count = 1, first, items, inputs, keepGoing } = JSON.parse(rowsText) as Partial<Rows>;
-    let scope: Scope = {};
-    changed = true;
-    let bytes = 0;
-    for (let row = 0; row < count; row++) {
-      if (changed) {
-        scope = JSON.parse(scopeText) as Scope;
-        if (count > 1) scope = { input: watch(scope.input), nodes: watch(scope.nodes) } as Scope;
-        changed = false;
-      }
-      const index = first === undefined ? scope.index : first + row;
-      const rowInput = inputs ? Object.assign(inputs[row] as Members, scope.input) : scope.input;
-      currentIndex = index ?? 0;
-      random = undefined;
-      let text: string | undefined;
-      let giveWay: number | undefined;
-      mark();
-      try {
-        const result = compiled(rowInput, scope.nodes, items ? items[row] : scope.item, index, scope.output);
-        giveWay = mark();
-        text = encode(result);
-        if (text === undefined) problems.push({ row });
-      } catch (error) {
-        const isUnfit = giveWay !== undefined && Array.isArray((error as Unfit | null)?.path);
-        problems.push(isUnfit ? { row, unfit: error as Unfit } : { row, thrown: describe(error) });
-        giveWay ??= mark();
-        if (!keepGoing || problems.at(-1)?.thrown?.message === 'out of memory') giveWay = 1;
-      }
-      text ??= 'null';
-      if (text.length > maxBytes) {
-        problems.push({ row, unfit: { problem: `more than ${maxBytes / 2 ** 20} MiB`, path: [] } });
-        text = 'null';
-      }
-      values.push(text);
-      bytes += text.length;
-      if (giveWay > 0 || bytes > maxBytes) break;
+  function returned(result: unknown): string {
+    try {
+      const text = encode(result);
+      if (text === undefined) return '{}';
+      if (text.length <= maxBytes) return `{"value":${text}}`;
+      return JSON.stringify({ unfit: { problem: `more than ${maxBytes / 2 ** 20} MiB`, path: [] } });
+    } catch (error) {
+      return Array.isArray((error as Unfit | null)?.path) ? JSON.stringify({ unfit: error }) : threw(error);
     }
-    return collect();
   }
 
-  return { run, collect };
+  function load(scopeText: string, isShared: boolean): Scope {
+    const scope = JSON.parse(scopeText) as Scope;
+    changed = false;
+    return isShared ? ({ input: watch(scope.input), nodes: watch(scope.nodes) } as Scope) : scope;
+  }
+
+  function open(compiled: Compiled, scopeText: string, rowsText?: string): () => unknown {
+    const { count = 1, first, items, inputs } = (rowsText ? JSON.parse(rowsText) : {}) as Partial<Rows>;
+    let scope = load(scopeText, count > 1);
+    if (first === undefined) {
+      return () => {
+        index = scope.index;
+        random = undefined;
+        return compiled(scope.input, scope.nodes, scope.item, index, scope.output);
+      };
+    }
+    const sharesInput = inputs !== undefined && Object.keys(scope.input ?? {}).length > 0;
+    let row = -1;
+    return () => {
+      if (changed) {
+        mark();
+        scope = load(scopeText, true);
+        mark();
+      }
+      index = first + ++row;
+      random = undefined;
+      const input = inputs ? inputs[row] : scope.input;
+      if (sharesInput) Object.assign(input as Members, scope.input);
+      return compiled(input, scope.nodes, items ? items[row] : scope.item, index, scope.output);
+    };
+  }
+
+  return { open, returned, threw };
 }

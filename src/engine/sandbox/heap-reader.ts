@@ -1,0 +1,191 @@
+import type { QuickJS } from 'quickjs-wasi';
+import { LIMITS } from '../limits.js';
+import { type Json, type JsonObject, setMember } from '../values/json.js';
+
+// How the pinned quickjs-wasi lays out its values, in 32-bit words. The sandbox's tests compare it with the encoder.
+
+/** A value is a payload and a tag. Any tag outside `first` to `last` is the shifted upper half of a double. */
+const TAG = { first: -9, text: -7, rope: -6, object: -1, int: 0, boolean: 1, null: 2, undefined: 3, last: 8 } as const;
+const DOUBLE_SHIFT = 0x7ff8000a;
+const VALUE_WORDS = 2;
+const OBJECT = { classAndFlags: 2, shape: 3, members: 4, items: 7, itemCount: 8 } as const;
+const CLASS = { object: 1, array: 2 } as const;
+const IS_DENSE = 0x10;
+/** A hash table follows these fields, and after it come the flags and the key of each member. */
+const SHAPE = { hashMask: 4, memberCount: 6, prototype: 9, hashTable: 10 } as const;
+const MEMBER_FLAGS = { shift: 26, enumerable: 0x04, accessorOrLazy: 0x30 } as const;
+const TEXT = { lengthAndWidth: 0, kind: 1, characters: 6, sliceParent: 6, sliceStart: 7 } as const;
+const TEXT_KIND = { shift: 28, mask: 3, flat: 0, slice: 1 } as const;
+const ROPE = { left: 2, right: 4 } as const;
+
+/** The engine's own C functions, which quickjs-wasi exports without types. */
+interface EngineExports {
+  memory: { buffer: ArrayBuffer };
+  qjs_get_context_ptr(): number;
+  JS_AtomToValue(context: number, atom: number): bigint;
+}
+
+/** The value is more than plain data within the limits. Only the sandbox's encoder can convert or refuse it. */
+export const NOT_PLAIN = Symbol('not plain');
+type Read = Json | undefined | typeof NOT_PLAIN;
+
+const double = new DataView(new ArrayBuffer(8));
+
+/** Copies plain data straight out of a machine's memory: no code runs, and no JSON text is written or parsed. */
+export class HeapReader {
+  /** About the least size as JSON of what was last read. */
+  bytes = 0;
+
+  private readonly engine: EngineExports;
+  private readonly context: number;
+  private readonly objectPrototype: number;
+  private readonly arrayPrototype: number;
+  private words = new Int32Array(0);
+  private buffer = Buffer.alloc(0);
+  private readonly keys = new Map<number, string>();
+
+  constructor(vm: QuickJS) {
+    this.engine = vm._getExports() as unknown as EngineExports;
+    this.context = this.engine.qjs_get_context_ptr();
+    const addressOf = (source: string): number => vm.evalCode(source).consume((handle) => handle.identity);
+    this.objectPrototype = addressOf('Object.prototype');
+    this.arrayPrototype = addressOf('Array.prototype');
+  }
+
+  /** What `JSON.parse(JSON.stringify(value))` would give for the value at an address. */
+  read(address: number): Read {
+    this.bytes = 0;
+    this.followGrowth();
+    return this.valueAt(address >>> 2, 0);
+  }
+
+  /** The machine was rewound, so the numbers of keys mean something else now. */
+  forgetKeys(): void {
+    this.keys.clear();
+  }
+
+  /** A view has no length once the memory has grown. */
+  private followGrowth(): void {
+    if (this.words.length > 0) return;
+    this.words = new Int32Array(this.engine.memory.buffer);
+    this.buffer = Buffer.from(this.engine.memory.buffer);
+  }
+
+  private word(at: number): number {
+    return this.words[at] as number;
+  }
+
+  private pointer(at: number): number {
+    return this.word(at) >>> 2;
+  }
+
+  private valueAt(at: number, depth: number): Read {
+    if ((this.bytes += 2) > LIMITS.valueBytes) return NOT_PLAIN;
+    const tag = this.word(at + 1);
+    switch (tag) {
+      case TAG.int:
+        return this.word(at);
+      case TAG.object:
+        return depth < LIMITS.nesting ? this.containerAt(this.pointer(at), depth + 1) : NOT_PLAIN;
+      case TAG.text:
+      case TAG.rope:
+        return this.textOf(tag, this.pointer(at));
+      case TAG.boolean:
+        return this.word(at) !== 0;
+      case TAG.null:
+        return null;
+      case TAG.undefined:
+        return undefined;
+    }
+    if (tag >= TAG.first && tag <= TAG.last) return NOT_PLAIN;
+    double.setInt32(0, tag + DOUBLE_SHIFT);
+    double.setInt32(4, this.word(at));
+    const number = double.getFloat64(0);
+    // Adding zero turns -0 into 0.
+    return Number.isFinite(number) ? number + 0 : NOT_PLAIN;
+  }
+
+  private containerAt(object: number, depth: number): Read {
+    const classAndFlags = this.word(object + OBJECT.classAndFlags);
+    const shape = this.pointer(object + OBJECT.shape);
+    const prototype = this.word(shape + SHAPE.prototype);
+    const kind = classAndFlags >>> 16;
+    if (kind === CLASS.object && (prototype === this.objectPrototype || prototype === 0)) {
+      return this.membersOf(object, shape, depth);
+    }
+    const isList = kind === CLASS.array && prototype === this.arrayPrototype && (classAndFlags & IS_DENSE) !== 0;
+    // A list's only named member is its length.
+    return isList && this.word(shape + SHAPE.memberCount) === 1 ? this.itemsOf(object, depth) : NOT_PLAIN;
+  }
+
+  private itemsOf(object: number, depth: number): Read {
+    const count = this.word(object + OBJECT.itemCount);
+    const length = this.pointer(object + OBJECT.members);
+    if (this.word(length + 1) !== TAG.int || this.word(length) !== count) return NOT_PLAIN;
+    const first = this.pointer(object + OBJECT.items);
+    const items: Json[] = [];
+    for (let index = 0; index < count; index++) {
+      const item = this.valueAt(first + index * VALUE_WORDS, depth);
+      if (item === NOT_PLAIN) return NOT_PLAIN;
+      items.push(item ?? null);
+    }
+    return items;
+  }
+
+  private membersOf(object: number, shape: number, depth: number): Read {
+    const count = this.word(shape + SHAPE.memberCount);
+    const descriptions = shape + SHAPE.hashTable + this.word(shape + SHAPE.hashMask) + 1;
+    const first = this.pointer(object + OBJECT.members);
+    const members: JsonObject = {};
+    for (let index = 0; index < count; index++) {
+      const flags = this.word(descriptions + 2 * index) >>> MEMBER_FLAGS.shift;
+      const atom = this.word(descriptions + 2 * index + 1);
+      const isDeleted = atom === 0;
+      if (isDeleted) continue;
+      if (!(flags & MEMBER_FLAGS.enumerable) || flags & MEMBER_FLAGS.accessorOrLazy) return NOT_PLAIN;
+      const key = this.keys.get(atom) ?? this.keyOf(atom);
+      if (key === undefined) return NOT_PLAIN;
+      const member = this.valueAt(first + index * VALUE_WORDS, depth);
+      if (member === NOT_PLAIN) return NOT_PLAIN;
+      this.bytes += key.length + 2;
+      if (member !== undefined) setMember(members, key, member);
+    }
+    return members;
+  }
+
+  /** Nothing for a symbol. */
+  private keyOf(atom: number): string | undefined {
+    // The highest bit marks an index.
+    if (atom < 0) return String(atom & 0x7fffffff);
+    // This reference is never given back, so that no other key gets the number before the machine is rewound.
+    const held = this.engine.JS_AtomToValue(this.context, atom);
+    if (Number(held >> 32n) !== TAG.text) return undefined;
+    const key = this.textOf(TAG.text, Number(BigInt.asUintN(32, held)) >>> 2);
+    if (key === NOT_PLAIN) return undefined;
+    this.keys.set(atom, key);
+    return key;
+  }
+
+  private textOf(tag: number, text: number): string | typeof NOT_PLAIN {
+    if (tag === TAG.rope) {
+      const left = this.textOf(this.word(text + ROPE.left + 1), this.pointer(text + ROPE.left));
+      if (left === NOT_PLAIN) return NOT_PLAIN;
+      const right = this.textOf(this.word(text + ROPE.right + 1), this.pointer(text + ROPE.right));
+      return right === NOT_PLAIN ? NOT_PLAIN : left + right;
+    }
+    const lengthAndWidth = this.word(text + TEXT.lengthAndWidth);
+    const length = lengthAndWidth & 0x7fffffff;
+    const start = this.charactersOf(text);
+    if ((this.bytes += length) > LIMITS.valueBytes || start === undefined) return NOT_PLAIN;
+    const isWide = lengthAndWidth < 0;
+    return this.buffer.toString(isWide ? 'utf16le' : 'latin1', start, start + (isWide ? 2 * length : length));
+  }
+
+  /** The address of a text's first character. */
+  private charactersOf(text: number): number | undefined {
+    const kind = (this.word(text + TEXT.kind) >>> TEXT_KIND.shift) & TEXT_KIND.mask;
+    if (kind === TEXT_KIND.flat) return 4 * (text + TEXT.characters);
+    const parent = kind === TEXT_KIND.slice ? this.charactersOf(this.pointer(text + TEXT.sliceParent)) : undefined;
+    return parent === undefined ? undefined : parent + this.word(text + TEXT.sliceStart);
+  }
+}
