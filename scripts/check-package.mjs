@@ -63,7 +63,7 @@ async function whileServing(folder, use) {
   });
   server.stdout.resume();
   const closed = once(server, 'close');
-  const stop = () => server.exitCode === null && process.kill(-server.pid);
+  const stop = () => server.exitCode === null && process.kill(-Number(server.pid));
   process.once('exit', stop);
   const url = `http://127.0.0.1:${port}`;
   const deadline = Date.now() + START_PATIENCE_MS;

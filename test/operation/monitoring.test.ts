@@ -126,7 +126,7 @@ test("at the debug level every request is logged, and a webhook's token is in no
       cluster.sql('SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1', [name]);
     await disconnect();
     await eventually(async () => (await owner.get('/readyz')).body.data?.database === false);
-    expect((await owner.refused('start_run', { name: 'asks' })).code).toBe('DATABASE_UNAVAILABLE');
+    expect((await owner.post('/api/v1/automations/asks/runs', {})).body.code).toBe('DATABASE_UNAVAILABLE');
     expect((await scrape(worker)).body).toContain('tale_dependency_up{dependency="database"} 0');
 
     await cluster.sql(`ALTER DATABASE ${name} RESET default_transaction_read_only`);

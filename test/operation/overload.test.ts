@@ -41,7 +41,9 @@ afterAll(async () => {
     expect([refusal.status, refusal.body.error]).toEqual([503, "The database's disk is full."]);
 
     // A table that cannot grow is an error, but a log that cannot is a PANIC.
-    await expect(tale.sql(`SELECT pg_logical_emit_message(true, 'fill', repeat('x', 40000000))`)).rejects.toThrow();
+    await expect(tale.sql(`SELECT pg_logical_emit_message(true, 'fill', repeat('x', 40000000))`)).rejects.toThrow(
+      /terminated|ECONNRESET/,
+    );
     await eventually(() => /No space left.*The embedded database stopped/.test(server.stderr));
     expect((await start()).body).toMatchObject({ code: 'DATABASE_UNAVAILABLE', error: "The database's disk is full." });
     expect([(await owner.get('/healthz')).status, (await owner.get('/readyz')).status]).toEqual([200, 503]);

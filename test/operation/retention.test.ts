@@ -133,7 +133,7 @@ test('a run that waits for longer than the period keeps its data, its child and 
   await sweep(2);
 
   const [child] = await column(`SELECT id FROM runs WHERE parent_id = '${runId}'`);
-  expect(await column('SELECT id FROM runs ORDER BY id')).toEqual([runId, child, theirs, recent].sort());
+  expect(await column('SELECT id FROM runs ORDER BY id')).toEqual([runId, child as string, theirs, recent].sort());
   expect(await column('SELECT run_id FROM run_journal WHERE run_id NOT IN (SELECT id FROM runs)')).toEqual([]);
   expect([await versionsOf('long'), await versionsOf('child')]).toEqual([
     [1, 3],

@@ -30,7 +30,8 @@ export class Backlog {
     if (!room) this.rooms.set(organizationId, (room = { allowance: 0, fullUntil: 0, isCounting: false }));
     if (room.allowance <= 0 && !room.isCounting && Date.now() >= room.fullUntil)
       await this.count(sql, organizationId, room);
-    if (room.fullUntil === 0) return void room.allowance--;
+    room.allowance--;
+    if (room.fullUntil === 0) return;
     throw new Refusal(
       'rate-limited',
       'RUN_QUEUE_FULL',
