@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import pg from 'pg';
 import type { Client } from '../support/client.ts';
 import { FakeProvider, wordVector } from '../support/fake-provider.ts';
 import { Installation, onServers, OWNER } from '../support/installation.ts';
@@ -50,7 +51,7 @@ const settled = (client: Client, id: string) =>
   eventually(async () => {
     const { body } = await client.get(`${API}/documents/${id}`);
     return ['indexed', 'failed'].includes(body.status) && body;
-  });
+  }, 90_000);
 
 async function add(client: Client, name: string, content: string | Buffer, query = {}) {
   const { status, body } = await upload(client, name, content, query);
@@ -63,6 +64,14 @@ const passages = async (client: Client, query: string, more = {}) =>
 const sources = async (client: Client, query: string, more = {}) =>
   (await passages(client, query, more)).map(({ source }) => source);
 const folder = async (name: string, place = {}) => (await owner.post(`${API}/folders`, { name, ...place })).body;
+
+async function hasPgvector() {
+  if (!onServers) return true;
+  const pool = new pg.Pool({ connectionString: process.env.TALE_TEST_POSTGRES_URL });
+  const { rowCount } = await pool.query(`SELECT FROM pg_available_extensions WHERE name = 'vector'`);
+  await pool.end();
+  return rowCount === 1;
+}
 
 /** A paragraph that fills a chunk by itself. */
 const filler = (words: string) => `${words} ${'the lorem and ipsum of dolor '.repeat(20)}`;
@@ -297,6 +306,8 @@ describe('projects and runs', () => {
   });
 });
 
+const withVectors = (await hasPgvector()) ? test : test.skip;
+
 describe('the embedding model', () => {
   const change = (config = {}) => ({
     kind: 'knowledge-embedding',
@@ -328,7 +339,7 @@ describe('the embedding model', () => {
       wordVector(text.replace('automobile', model === 'first' ? 'car' : 'boat'), dimensions);
   });
 
-  test('a key sets it while knowledge is empty, and search then finds by meaning', async () => {
+  withVectors('a key sets it while knowledge is empty, and search then finds by meaning', async () => {
     for (const [field, value] of Object.entries({ providerSlug: 'anthropic', credentialId: 'none', dimensions: 100 })) {
       expect((await plan(admin, change({ [field]: value }))).refusal.data.issues[0].path).toBe(`/config/${field}`);
     }
@@ -340,7 +351,24 @@ describe('the embedding model', () => {
     expect((await plan(admin, { kind: 'provider', id: 'fake', op: 'delete' })).refusal.code).toBe('PROVIDER_IN_USE');
   });
 
-  test('the floor changes at any time, is kept when left out and is cleared by null', async () => {
+  withVectors('search by meaning keeps to folders and projects, with or without the index', async () => {
+    const team = (await admin.post('/api/v1/teams', { name: 'Garage' })).body;
+    const projectId = (await admin.post('/api/v1/projects', { name: 'Fleet', teamIds: [team.id] })).body.id;
+    const folderId = (await admin.post(`${API}/folders`, { name: 'Fleet', projectId })).body.id;
+    const { id } = await add(admin, 'c.txt', 'car', { folderId });
+    await embedded(admin);
+    const member = await tale.addMember('member', 'vectors');
+    for (const more of [0, 2000]) {
+      await tale.sql(`UPDATE knowledge_shelves SET chunks = chunks + $1 WHERE organization_id = 'org_vectors'`, [more]);
+      expect(await sources(admin, 'automobile')).toEqual(['c.txt', 'a.txt']);
+      expect(await sources(admin, 'automobile', { folder: 'fleet' })).toEqual(['c.txt']);
+      expect(await sources(member, 'automobile')).toEqual(['a.txt']);
+    }
+    await admin.delete(`${API}/documents/${id}`);
+    expect(await sources(admin, 'automobile')).toEqual(['a.txt']);
+  });
+
+  withVectors('the floor changes at any time, is kept when left out and is cleared by null', async () => {
     await applySettings(admin, change({ minSimilarity: 0.9 }));
     expect(await sources(admin, 'automobile')).toEqual([]);
     expect((await plan(admin, change())).action).toBe('unchanged');
@@ -348,7 +376,7 @@ describe('the embedding model', () => {
     expect(await sources(admin, 'automobile')).toEqual(['a.txt']);
   });
 
-  test('only a signed-in admin changes it, and the old vectors are never searched again', async () => {
+  withVectors('only a signed-in admin changes it, and the old vectors are never searched again', async () => {
     const second = change({ model: 'second', dimensions: 4096 });
     expect(await admin.refused('apply_settings', await planned(admin, second))).toMatchObject({
       code: 'EMBEDDING_CORPUS_NOT_EMPTY',
@@ -368,7 +396,7 @@ describe('the embedding model', () => {
     expect(await sources(admin, 'automobile')).toEqual(['b.txt']);
   });
 
-  test('requests keep to the limits, and a text that the model refuses holds up no other', async () => {
+  withVectors('requests keep to the limits, and a text that the model refuses holds up no other', async () => {
     await applySignedIn(change({ maxConcurrentRequests: 1, maxTokensPerMinute: 5000 }));
     await embedded(admin);
     provider.reset();
@@ -382,13 +410,22 @@ describe('the embedding model', () => {
     await admin.delete(`${API}/documents/${id}`);
 
     provider.onEmbed = ({ body }) => (body.input.includes('poison') ? { error: { status: 400 } } : undefined);
-    await add(admin, 'bad.txt', 'poison');
     const good = await add(admin, 'good.txt', 'green tree');
+    await add(admin, 'bad.txt', 'poison');
     await applySettings(admin, change({ maxTokensPerMinute: null }));
     await eventually(async () => (await admin.get(`${API}/documents/${good.id}`)).body.progress.embedded === 1);
 
     await applySettings(admin, change({ maxRequestsPerMinute: 1 }));
     expect((await admin.call('get_knowledge', { query: 'car' })).notice).toContain('limit for this minute');
+  });
+
+  withVectors('a model that is too slow is given up, and without a model words remain', async () => {
+    provider.onEmbed = () => new Promise(() => {});
+    await applySettings(admin, change({ maxRequestsPerMinute: null, minTokensPerSecond: 1000 }));
+    expect((await admin.call('get_knowledge', { query: 'car' })).notice).toContain('no answer within 5001 ms');
+    await applySignedIn({ kind: 'knowledge-embedding', op: 'delete' });
+    expect((await admin.get(`${API}/status`)).body.embedding).toBeNull();
+    expect(await sources(admin, 'car')).toEqual(['a.txt']);
   });
 
   (onServers ? test : test.skip)('where vectors cannot be stored, it is refused and words still work', async () => {

@@ -18,9 +18,8 @@ export interface Neighbour {
 const LEAST_PGVECTOR = [0, 8];
 /** pgvector indexes no wider `halfvec`. Wider ones are indexed by their signs, and the nearest compared exactly. */
 const MAX_INDEXED_DIMENSIONS = 4000;
-/** Up to this many chunks, or this share of the organization's, every vector is compared: the index would miss some. */
-const EXACT_CHUNKS = 1000;
-const EXACT_SHARE = 0.02;
+/** A scan of the index costs as much as comparing this many vectors, divided by the share of them that is in scope. */
+const INDEX_COST = 1000;
 const NEAREST = 100;
 
 const tableOf = (spaceId: number): string => `knowledge_vectors_${spaceId}`;
@@ -93,7 +92,7 @@ export async function findNeighbours(
     dimensions > MAX_INDEXED_DIMENSIONS
       ? `binary_quantize(v.embedding)::bit(${dimensions}) <~> binary_quantize($1::halfvec)`
       : distance;
-  const isExact = scope.folderIds || scope.chunks <= EXACT_CHUNKS || scope.shareOfOrganization < EXACT_SHARE;
+  const isExact = scope.folderIds || scope.chunks <= INDEX_COST / scope.shareOfOrganization;
   const inFolders = 'AND v.chunk_id IN (SELECT id FROM knowledge_chunks WHERE terms @@ $3::tsquery)';
   await tx.rows(
     `SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', '${NEAREST}', true),

@@ -9,8 +9,9 @@ import type { SourceFile } from './read-text.js';
 import type { Reply, SplitDocument, WorkerFile } from './worker.js';
 
 const { extractionMs, extractionMemoryMiB } = KNOWLEDGE_LIMITS;
-/** The thread's heap, and half as much again for its buffers. */
-const MAX_GROWTH_BYTES = extractionMemoryMiB * 1.5 * 1024 * 1024;
+const MAX_GROWTH_BYTES = extractionMemoryMiB * 1024 * 1024;
+/** The rest is for buffers. */
+const HEAP_MIB = extractionMemoryMiB * 0.7;
 const WATCH_INTERVAL_MS = 50;
 const IDLE_THREAD_MS = 5000;
 
@@ -74,7 +75,7 @@ async function startPool(): Promise<Piscina<WorkerFile>> {
     recordTiming: false,
     atomics: 'disabled',
     env: {},
-    resourceLimits: { maxOldGenerationSizeMb: extractionMemoryMiB },
+    resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB },
   });
 }
 

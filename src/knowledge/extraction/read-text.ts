@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { stripVTControlCharacters } from 'node:util';
 import { Refusal } from '../../engine/refusal.js';
 import { DOCX, essenceOf, PDF } from '../files/media-type.js';
 import { KNOWLEDGE_LIMITS } from '../limits.js';
@@ -16,12 +17,13 @@ export interface ReadText {
 }
 
 const HTML_TYPES = ['text/html', 'application/xhtml+xml'];
-const MAX_HTML_DEPTH = 500;
 
 /** The same text however the file spelled its line ends, spaces and accents. */
 export async function readText(file: SourceFile): Promise<ReadText> {
   const { text: raw, title } = await readRaw(file).catch((error: unknown) => {
     if (error instanceof Refusal) throw error;
+    if ((error as Error).message.includes('call stack'))
+      throw unreadable('DOCUMENT_TOO_LARGE', 'The markup is nested too deeply.');
     throw unreadable('DOCUMENT_CORRUPT', `The file is damaged: ${tidy((error as Error).message.slice(0, 200))}`);
   });
   checkLength(raw.length);
@@ -31,11 +33,12 @@ export async function readText(file: SourceFile): Promise<ReadText> {
 }
 
 function tidy(text: string): string {
-  return text
+  return stripVTControlCharacters(text)
     .toWellFormed()
     .normalize()
     .replaceAll(/\r\n?|[\f\v\u0085\u2028\u2029]/g, '\n')
     .replaceAll(/[^\P{Cc}\n\t]|[\u00AD\u200B\uFEFF]/gu, '')
+    .replaceAll(/[\u00A0\u202F]/g, ' ')
     .replaceAll(/[^\S\n]+/g, (spaces) => spaces.slice(0, 16))
     .replaceAll(/[^\S\n]+$/gm, '')
     .replaceAll(/\n{3,}/g, '\n\n')
@@ -55,7 +58,7 @@ async function readRaw(file: SourceFile): Promise<ReadText> {
   if (type === 'application/x-cfb' && file.bytes.includes('EncryptedPackage', 0, 'utf16le')) throw encrypted();
   const isHtml = HTML_TYPES.includes(type);
   const text = await decode(file, isHtml);
-  if (text.includes('\0')) {
+  if (text.includes('\0') || type === 'application/rtf') {
     const what = type.startsWith('text/') ? 'binary data, or UTF-16 without a byte order mark' : type;
     throw unreadable('DOCUMENT_UNSUPPORTED', `The file is ${what}. Markdown, text, HTML, PDF and DOCX can be read.`);
   }
@@ -75,7 +78,7 @@ async function decode({ bytes, mediaType }: SourceFile, isHtml: boolean): Promis
 
 async function readHtml(html: string): Promise<ReadText> {
   const { convert } = await import('html-to-text');
-  const limits = { maxInputLength: Infinity, maxDepth: MAX_HTML_DEPTH };
+  const limits = { maxInputLength: Infinity };
   const text = convert(html, {
     wordwrap: false,
     limits,
@@ -84,6 +87,7 @@ async function readHtml(html: string): Promise<ReadText> {
       ...['h1', 'h2', 'h3', 'h4', 'h5', 'h6'].map((selector) => ({ selector, options: { uppercase: false } })),
       ...['img', 'svg', 'nav', 'title', 'template', 'noscript'].map((selector) => ({ selector, format: 'skip' })),
       ...['td', 'th'].map((selector) => ({ selector, format: 'inlineSurround', options: { suffix: ' | ' } })),
+      ...['td > p', 'th > p'].map((selector) => ({ selector, format: 'inlineSurround', options: { suffix: ' ' } })),
       ...['tr', 'dt', 'dd'].map((selector) => ({
         selector,
         format: 'block',
@@ -104,7 +108,10 @@ async function readPdf(bytes: Buffer): Promise<ReadText> {
   try {
     const text = (await extractText(pdf)).text.join('\n\n');
     if (/\S/.test(text)) return { text };
-    throw unreadable('DOCUMENT_SCANNED', 'The PDF holds no text, as with a scan. Run it through OCR first.');
+    throw unreadable(
+      'DOCUMENT_SCANNED',
+      'The PDF holds no text that can be read, as with a scan. Run it through OCR first.',
+    );
   } finally {
     await pdf.loadingTask.destroy();
   }

@@ -7,7 +7,7 @@ import type { Transaction } from '../../infra/database/sql.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
 
 /** The time of rest after each transaction, as a multiple of the time that it took. */
-const REST = { embedded: 2, server: 0.5 };
+const REST = { embedded: 2, server: 1 };
 const LEASE_SECONDS = 10;
 const RENEW_MS = 3000;
 

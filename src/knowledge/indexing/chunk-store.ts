@@ -1,7 +1,16 @@
+import { crc32 } from 'node:zlib';
 import { asColumns, type Sql, type Transaction } from '../../infra/database/sql.js';
 import type { Source } from '../documents/documents.dto.js';
 import { deleteVectors } from '../embedding/vector-store.js';
-import { folderMarker, quoted, REPEAT_COUNTS, repeatMarker, shelfMarker } from '../search/markers.js';
+import {
+  folderMarker,
+  quoted,
+  REPEAT_COUNTS,
+  repeatMarker,
+  SAMPLE_MARKER,
+  SAMPLE_RATE,
+  shelfMarker,
+} from '../search/markers.js';
 import { stem, type Stemmed, termsOf } from '../search/stemmer.js';
 import { wordsOf } from '../search/words.js';
 
@@ -46,8 +55,16 @@ export async function prepareChunks(sql: Sql, home: ChunkHome, texts: string[]):
   return chunks.map(({ text, words }) => ({
     text,
     words: words.length,
-    ...describeWords([...titleWords, ...TITLE_GAP, ...words], readings, markers),
+    ...describeWords(
+      [...titleWords, ...TITLE_GAP, ...words],
+      readings,
+      isSampled(text) ? [...markers, SAMPLE_MARKER] : markers,
+    ),
   }));
+}
+
+function isSampled(text: string): boolean {
+  return crc32(text) % SAMPLE_RATE === 0;
 }
 
 function describeWords(

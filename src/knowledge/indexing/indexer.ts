@@ -124,14 +124,11 @@ export class Indexer {
   }
 
   private async index(document: Claimed): Promise<void> {
-    const file = document.file ?? (await this.fetch(document));
-    // What an earlier try left.
-    while (await this.db.row('SELECT FROM knowledge_chunks WHERE file_id = $1 LIMIT 1', [file.id])) {
-      await this.writes.writeUnder(document, (tx) => removeChunks(tx, file.id, BATCH_CHUNKS));
-    }
+    if (document.file) await this.removeEarlierTry(document, document.file.id);
     if (document.tries > MAX_TRIES) {
       throw unreadable('INDEXING_INTERRUPTED', `Indexing was cut short ${MAX_TRIES} times. The server's log says why.`);
     }
+    const file = document.file ?? (await this.fetch(document));
     const { title, languages, chunks } = await this.extractor.chunks({
       ...file,
       bytes: await readBytes(this.db, file),
@@ -156,6 +153,12 @@ export class Indexer {
       });
     }
     await this.embedder.wake(document.organizationId);
+  }
+
+  private async removeEarlierTry(lease: Lease, fileId: string): Promise<void> {
+    while (await this.db.row('SELECT FROM knowledge_chunks WHERE file_id = $1 LIMIT 1', [fileId])) {
+      await this.writes.writeUnder(lease, (tx) => removeChunks(tx, fileId, BATCH_CHUNKS));
+    }
   }
 
   private async fetch(document: Claimed): Promise<DocumentFile> {

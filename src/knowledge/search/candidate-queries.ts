@@ -1,4 +1,4 @@
-import { anyOf, REPEAT_COUNTS, repeatMarker } from './markers.js';
+import { anyOf, quoted, REPEAT_COUNTS, repeatMarker, SAMPLE_MARKER, SAMPLE_RATE } from './markers.js';
 
 /** A word of the query that some chunk holds. */
 export interface QueryWord {
@@ -18,7 +18,7 @@ export interface CandidateQueries {
 export const RARE_CHUNKS = 300;
 const MAX_COMBINED_WORDS = 7;
 /** How many matches the middle rungs aim at. */
-const RUNG_SIZES = [4, 100];
+const RUNG_SIZES = { narrow: 4, broad: 100 };
 
 export function inverseFrequency({ chunks }: QueryWord, total: number): number {
   return Math.log(1 + (total - chunks + 0.5) / (chunks + 0.5));
@@ -39,21 +39,24 @@ export function planCandidates(words: QueryWord[], total: number): CandidateQuer
 function ladderOf(words: QueryWord[], total: number): string[] {
   const outcomes = outcomesOf(words, total);
   const weights = words.map((word) => inverseFrequency(word, total));
-  const reaching = (weight: number): string => atLeast(words, weights, weight - 1e-9) as string;
   const [withAll] = outcomes as [Outcome];
   const repeated = (count: number): string =>
     words.map(({ terms }) => anyOf(terms.map((term) => repeatMarker(term, count)))).join('&');
-  const middle = RUNG_SIZES.map((size) => outcomes.findLast(({ expected }) => expected <= size) ?? withAll);
+  const repeats = withAll.expected > RUNG_SIZES.broad ? REPEAT_COUNTS.map(repeated) : [];
+  const within = (size: number): number => outcomes.findLastIndex(({ expected }) => expected <= size);
+  const steps = [0, within(RUNG_SIZES.narrow), within(RUNG_SIZES.broad), within(RUNG_SIZES.broad) + 1];
+  const rungs = [...steps.flatMap((step) => outcomes[step] ?? []), outcomes.at(-1) as Outcome];
   return [
-    ...(withAll.expected > Math.max(...RUNG_SIZES) ? REPEAT_COUNTS.map(repeated) : []),
-    ...[withAll, ...middle].map(({ weight }) => reaching(weight)),
-    // The next step down keeps the last rung, which is cut at random, from being all that a short query has.
-    ...outcomes
-      .filter(({ weight }) => weight > 0 && weight < (middle.at(-1) as Outcome).weight)
-      .slice(0, 1)
-      .map(({ weight }) => reaching(weight)),
-    reaching(Math.min(...weights)),
+    ...repeats.flatMap((query) => sampledFirst(query, withAll.expected)),
+    ...rungs.flatMap(({ weight, expected }) =>
+      sampledFirst(atLeast(words, weights, weight - 1e-9) as string, expected),
+    ),
   ];
+}
+
+/** The index collects all of a query's matches before it gives any. Where they may be many, a sample is tried first. */
+function sampledFirst(query: string, expected: number): string[] {
+  return expected > RUNG_SIZES.broad * SAMPLE_RATE ? [`${query}&${quoted(SAMPLE_MARKER)}`, query] : [query];
 }
 
 /** A set of the words that a chunk may hold: their weight, and how many chunks should have that weight or more. */

@@ -6,6 +6,10 @@
 /** A chunk is marked for each of these counts that a term reaches in it. */
 export const REPEAT_COUNTS = [8, 4, 2] as const;
 
+/** One chunk in this many has the sample marker. */
+export const SAMPLE_RATE = 32;
+export const SAMPLE_MARKER = '#sample';
+
 export const repeatMarker = (term: string, count: number): string => `#${count}:${term}`;
 export const shelfMarker = (shelf: number): string => `#shelf:${shelf}`;
 export const folderMarker = (folderId: string): string => `#${folderId}`;
