@@ -1,11 +1,12 @@
 // Runs the official MCP conformance suite against the built server. Scenario names as arguments pick some.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { freePort, Program, stopPrograms } from '../support/programs.mjs';
 import { MCP_PATH, scratchFolder, TaleServer } from '../support/tale-server.mjs';
 import { installPackages, nodeOfAtLeast } from '../support/tools-folder.mjs';
 import { startKeyProxy } from './key-proxy.mjs';
-import { NEEDS_FIXTURE_TOOLS, SERVER_SCENARIOS } from './scenarios.mjs';
+import { CLIENT_SCENARIOS, NEEDS_FIXTURE_TOOLS, SERVER_SCENARIOS } from './scenarios.mjs';
 
 const node = nodeOfAtLeast(22);
 const folder = installPackages('conformance', { '@modelcontextprotocol/conformance': '0.2.0-alpha.12' }, node);
@@ -30,8 +31,7 @@ async function runScenarios(side, scenarios, target) {
         ...target,
         '--scenario',
         name,
-        '--spec-version',
-        revision,
+        ...(revision === 'extension' ? [] : ['--spec-version', revision]),
       ]);
       const successes = checks.filter(({ status }) => status === 'SUCCESS');
       const remarks = checks.filter(({ status }) => status === 'FAILURE' || status === 'WARNING');
@@ -53,6 +53,8 @@ const origin = `http://127.0.0.1:${port}`;
 await startKeyProxy(port, await new TaleServer({ TALE_URL: origin }).start());
 await runScenarios('server', SERVER_SCENARIOS, ['--url', origin + MCP_PATH]);
 await stopPrograms();
+const client = fileURLToPath(new URL('client.mjs', import.meta.url));
+await runScenarios('client', CLIENT_SCENARIOS, ['--command', `"${process.execPath}" "${client}"`]);
 
 console.log(`${passed} scenarios passed, ${failed} failed.`);
 process.exitCode = passed > 0 && failed === 0 ? 0 : 1;

@@ -18,7 +18,10 @@ export class CallSlots {
   async take(organizationId: string): Promise<void> {
     const line = this.lines.get(organizationId) ?? { busy: 0, waiting: new Set() };
     this.lines.set(organizationId, line);
-    if (line.busy < this.size) return void line.busy++;
+    if (line.busy < this.size) {
+      line.busy++;
+      return;
+    }
     await new Promise<void>((resolve, reject) => {
       const admit = (): void => {
         clearTimeout(timer);

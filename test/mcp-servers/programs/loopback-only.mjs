@@ -1,6 +1,7 @@
 // server-everything listens on every interface and has no option for it.
-import { Server } from 'node:http';
+import http from 'node:http';
+import net from 'node:net';
 
-Server.prototype.listen = new Proxy(Server.prototype.listen, {
-  apply: (listen, server, [port, done]) => listen.call(server, Number(port), '127.0.0.1', done),
-});
+http.Server.prototype.listen = function (port, done) {
+  return net.Server.prototype.listen.call(this, Number(port), '127.0.0.1', done);
+};
