@@ -1,18 +1,8 @@
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import axe from 'axe-core';
-import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import { type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
+import { launchChromium } from '../../scripts/support/chromium.mjs';
 import { Installation, OWNER } from '../support/installation.ts';
-
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
-
-function findChromium() {
-  const paths = (process.env.PATH ?? '').split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
-  const found = paths.find((path) => existsSync(path));
-  if (!found) throw new Error(`The console's tests need one of these on PATH: ${NAMES.join(', ')}`);
-  return found;
-}
 
 interface Visit extends BrowserContextOptions {
   /** Who is signed in: the owner by default, someone from `addMember`, or nobody. */
@@ -52,8 +42,7 @@ export function useConsole(env: Record<string, string> | (() => Promise<Record<s
   };
 
   beforeAll(async () => {
-    const args = ['--disable-gpu', '--disable-quic'];
-    browser = await chromium.launch({ executablePath: findChromium(), args });
+    browser = await launchChromium();
     site.installation = await Installation.start(typeof env === 'function' ? await env() : env);
   });
   afterEach(async () => {

@@ -1,8 +1,21 @@
+import { gzipSync } from 'node:zlib';
 import { expect, test } from '@jest/globals';
+import { TOTP } from 'otpauth';
+import type { Page } from 'playwright-core';
+import { single } from '../support/documents.ts';
 import { OWNER } from '../support/installation.ts';
+import { setPolicy } from '../support/settings.ts';
+import { signIn } from '../support/sign-in.ts';
 import { expectAccessible, expectText, useConsole } from './browser.ts';
 
 const site = useConsole();
+const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
+
+async function enter(page: Page, email: string, password = OWNER.password) {
+  await page.getByLabel('Email').fill(email);
+  await page.getByLabel('Password', { exact: true }).fill(password);
+  await press(page, 'Sign in');
+}
 
 test('a first visit signs in by keyboard and leads to connecting a client', async () => {
   const page = await site.open('/', { as: null });
@@ -17,11 +30,109 @@ test('a first visit signs in by keyboard and leads to connecting a client', asyn
   await page.getByLabel('Password', { exact: true }).fill(OWNER.password);
   await page.keyboard.press('Enter');
   await page.waitForURL('**/settings/api**');
-  await expectAccessible(page);
+  await page.goto('/');
+  await page.waitForURL('**/inbox');
+});
+
+test.each([
+  ['/', null, 'Sign in to tale-mcp'],
+  ['/inbox', OWNER, 'Nothing is waiting for you'],
+  ['/runs', OWNER, 'No runs yet'],
+])('a first load of %s is under 250 KB gzipped', async (path, as, text) => {
+  const page = await site.open(path, { as });
+  await expectText(page, text);
+  const urls = await page.evaluate<string[]>(`[location.href, ...performance.getEntriesByType('resource').map(({ name }) => name)]`);
+  const files = await Promise.all(urls.filter((url) => !url.includes('/api/')).map(async (url) => (await fetch(url)).arrayBuffer()));
+  expect(files.length).toBeGreaterThan(3);
+  expect(files.reduce((bytes, file) => bytes + gzipSync(file).length, 0)).toBeLessThan(250_000);
 });
 
 test('a member sees no link to a screen above their role, and is refused its URL', async () => {
   const page = await site.open('/audit', { as: await site.installation.addMember('member') });
   await expectText(page, 'It needs the admin role or a higher one; yours is member.');
   expect(await page.getByRole('link', { name: 'Audit log' }).count()).toBe(0);
+});
+
+test('an invited person joins, changes their password and is asked for their new second factor', async () => {
+  const email = 'invited@example.com';
+  const { token } = (await (await signIn(site.installation)).post('/api/v1/invitations', { email, role: 'editor' })).body;
+  const page = await site.open(`/invitation#${token}`, { as: null });
+  await page.getByLabel('Your name').fill('Invited');
+  await page.getByLabel(/^Password/).fill('short');
+  await press(page, 'Accept the invitation');
+  await page.locator('[aria-invalid=true], [data-error]').first().waitFor();
+  expect(await page.getByLabel('Your name').inputValue()).toBe('Invited');
+  await page.getByLabel(/^Password/).fill(OWNER.password);
+  await press(page, 'Accept the invitation');
+  await page.waitForURL('**/settings/api**');
+
+  await page.goto('/account');
+  const password = 'Another-long-password-2';
+  await page.getByLabel('Current password').fill(OWNER.password);
+  await page.getByLabel('New password').fill(password);
+  await press(page, 'Change password');
+  await expectText(page, 'Your password is changed');
+  await expectAccessible(page);
+  await press(page, 'Set up');
+  const [recoveryCode] = await enrol(page, password);
+
+  await page.getByRole('button', { name: 'Signed in as editor' }).click();
+  await page.getByRole('menuitem', { name: 'Sign out' }).click();
+  await enter(page, email, password);
+  await page.getByLabel('Code').fill(recoveryCode);
+  await press(page, 'Verify');
+  await expectText(page, 'Signed in as editor');
+});
+
+async function enrol(page: Page, password: string) {
+  await page.getByLabel('Your password').fill(password);
+  await press(page, 'Continue');
+  const secret = await page.getByRole('group', { name: 'key' }).innerText();
+  await page.getByLabel('Code from the app').fill(new TOTP({ secret }).generate());
+  await press(page, 'Turn on');
+  await expectAccessible(page);
+  const codes = (await page.getByRole('group', { name: 'recovery codes' }).innerText()).split('\n');
+  await press(page, 'I have saved them');
+  return codes;
+}
+
+test('an enforced second factor comes first, shows its recovery codes, and then the link is followed', async () => {
+  const admin = await site.installation.addMember('admin', 'strict');
+  await setPolicy(admin, 'two_factor_policy', { enforced: true, gracePeriodDays: 0 });
+  const page = await site.open('/runs', { as: admin });
+  expect(await enrol(page, OWNER.password)).toHaveLength(10);
+  await expectText(page, 'No runs yet');
+});
+
+test('a page without input signs itself out', async () => {
+  const admin = await site.installation.addMember('admin', 'idle');
+  await setPolicy(admin, 'session_idle_timeout', { enabled: true, idleTimeoutMinutes: 30 });
+  const page = await site.open('/runs', { as: admin });
+  await page.clock.install();
+  await page.reload();
+  await expectText(page, 'No runs yet');
+  await page.clock.fastForward('20:00');
+  await page.keyboard.press('Shift');
+  await page.clock.fastForward('20:00');
+  expect((await page.request.get('/api/auth/session')).status()).toBe(200);
+  await page.clock.fastForward('11:00');
+  await expectText(page, 'You were signed out');
+  expect((await page.request.get('/api/auth/session')).status()).toBe(401);
+});
+
+test('a person switches organization, and links name the one that they are in', async () => {
+  const { installation } = site;
+  await installation.owner.deploy(single('only-in-default', 'return 1;'));
+  await (await signIn(installation)).post('/api/v1/organizations', { slug: 'second', name: 'Second' });
+  const page = await site.open('/automations?org=default');
+  await expectText(page, 'only-in-default');
+  await page.getByRole('navigation', { name: 'Screens' }).getByRole('button', { name: 'default' }).click();
+  await page.getByRole('menuitem', { name: 'Second' }).click();
+  await page.waitForURL('**/inbox?org=second');
+  await page.getByRole('link', { name: 'Automations' }).click();
+  await expectText(page, 'No automations yet');
+  await page.waitForURL('**/automations?org=second');
+
+  await page.goto('/automations?org=strict');
+  await expectText(page, 'You are not a member of "strict"');
 });

@@ -1,6 +1,7 @@
-import { MutationCache, QueryCache, QueryClient, type QueryKey } from '@tanstack/react-query';
+import { type InfiniteData, MutationCache, QueryCache, QueryClient, type QueryKey } from '@tanstack/react-query';
 import { Refusal } from './refusal';
 
+const LIVE_PAGES = 3;
 export const SESSION_KEY = ['session'];
 const SESSION_CODES = ['UNAUTHORIZED', 'SECOND_FACTOR_REQUIRED', 'PASSWORD_CHANGE_REQUIRED', 'ENROLMENT_REQUIRED'];
 
@@ -23,6 +24,11 @@ export const queryClient: QueryClient = new QueryClient({
     mutations: { networkMode: 'always' },
   },
 });
+
+/** A list reloads all of its pages, so one that was scrolled far holds still. */
+export function followsChanges(data: unknown): boolean {
+  return ((data as InfiniteData<unknown> | undefined)?.pages?.length ?? 0) <= LIVE_PAGES;
+}
 
 /** A key is `[method, route, parameters]`. */
 export function isUnder([, route]: QueryKey, prefixes: string[]): boolean {

@@ -1,5 +1,6 @@
 import { useInfiniteQuery } from '@tanstack/react-query';
 import { useMemo } from 'react';
+import { followsChanges } from './query-client';
 
 export interface Pages<Row> {
   /** The rows loaded so far; undefined before the first page. */
@@ -29,7 +30,7 @@ export function usePages<Page extends { nextCursor?: string | null }, Row>(sourc
       return { rows: source.rows(page), nextCursor: page.nextCursor };
     },
     getNextPageParam: (page) => page.nextCursor || undefined,
-    refetchInterval: source.refetchInterval,
+    refetchInterval: (known) => followsChanges(known.state.data) && (source.refetchInterval ?? false),
   });
   const { error, refetch, hasNextPage, isFetching, fetchNextPage } = query;
   const data = useMemo(() => query.data?.pages.flatMap((page) => page.rows), [query.data]);

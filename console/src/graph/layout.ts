@@ -32,7 +32,7 @@ type Link = Omit<Line, 'points'> & { span: number };
 
 const NODE = { width: 236, height: 52, ruleHeight: 24 };
 const TERMINAL = { width: 112, height: 32 };
-const GAP = 36;
+const GAP = 40;
 /** Routing costs the layers that a link crosses. Past this many in all, the longest links go round the side. */
 const ROUTED_LAYERS = 400;
 
@@ -83,18 +83,26 @@ export function layOut(graph: Graph): Layout {
   const links = linksOf(nodes);
   // A prefix keeps an id such as `constructor` apart from the keys of the library's own objects.
   const keyOf = (id: string): string => `#${id}`;
-  const dagre = new Dagre().setGraph({ ranksep: GAP, nodesep: 28, edgesep: 16, ranker: 'tight-tree' });
+  const dagre = new Dagre().setGraph({ ranksep: GAP, nodesep: 28, edgesep: 14, ranker: 'tight-tree' });
   for (const node of nodes) dagre.setNode(keyOf(node.id), sizeOf(node));
   for (const { source, target } of routable(links)) dagre.setEdge(keyOf(source), keyOf(target), {});
   layout(dagre);
 
   const boxes = new Map(nodes.map((node) => [node.id, { ...(dagre.node(keyOf(node.id)) as Box), node }]));
+  const layerHeights = new Map<number, number>();
+  for (const { y, height } of boxes.values()) layerHeights.set(y, Math.max(height, layerHeights.get(y) ?? 0));
+  // A line goes straight down through each layer and turns only between them, so that it crosses no node.
+  const throughLayer = ({ x, y }: Point): Point[] => {
+    const half = (layerHeights.get(y) ?? 0) / 2;
+    return half > 0 ? [{ x, y: y - half }, { x, y: y + half }] : [];
+  };
   const lines = links.map(({ source, target, kind, span }) => {
     const [from, to] = [boxes.get(source), boxes.get(target)] as [Box, Box];
     const routed = dagre.edge(keyOf(source), keyOf(target)) as { points: Point[] } | undefined;
-    const between = routed?.points.slice(2, -2) ?? (span > 1 ? roundTheSide(from, to, span) : []);
-    const points = [{ x: from.x, y: from.y + from.height / 2 }, ...between, { x: to.x, y: to.y - to.height / 2 }];
-    return { source, target, kind, points };
+    const turns = routed?.points.slice(1, -1).flatMap(throughLayer) ?? (span > 1 ? roundTheSide(from, to, span) : []);
+    const foot = [{ x: from.x, y: from.y + from.height / 2 }, ...throughLayer(from).slice(1)];
+    const head = [...throughLayer(to).slice(0, 1), { x: to.x, y: to.y - to.height / 2 }];
+    return { source, target, kind, points: [...foot, ...turns, ...head] };
   });
   const { width, height } = dagre.graph() as { width: number; height: number };
   return { boxes: [...boxes.values()], lines, width, height };

@@ -10,11 +10,13 @@ const DEFAULT_ACCENT = '#4353d9';
 const READABLE_LUMINANCE = 0.16;
 const DARK: MantineColorsTuple = ['#e3e5ea', '#c3c7d0', '#a0a6b3', '#7b8190', '#363a45', '#2a2d36', '#20232b', '#17191f', '#121419', '#0d0e12'];
 
+const TINTED = ['accent', 'red', 'green', 'teal', 'blue', 'yellow', 'orange', 'gray'];
+
 /** Ten shades around a colour, darkened first if white could not be read on it. */
 function shadesOf(color: string): MantineColorsTuple {
   let base = color;
   while (luminance(base) > READABLE_LUMINANCE) base = darken(base, 0.04);
-  const tints = [0.94, 0.88, 0.74, 0.6, 0.48, 0.24].map((amount) => lighten(base, amount));
+  const tints = [0.94, 0.88, 0.74, 0.6, 0.48, 0.24].map((amount) => lighten(color, amount));
   return [...tints, base, ...[0.1, 0.2, 0.3].map((amount) => darken(base, amount))] as unknown as MantineColorsTuple;
 }
 
@@ -55,7 +57,11 @@ const readableText: CSSVariablesResolver = () => ({
     '--mantine-color-placeholder': '#6d7480',
     '--mantine-color-default-border': DEFAULT_THEME.colors.gray[3],
   },
-  dark: { '--mantine-color-placeholder': '#9096a3', '--mantine-color-error': 'var(--mantine-color-red-4)' },
+  dark: {
+    ...Object.fromEntries(TINTED.map((name) => [`--mantine-color-${name}-light`, `color-mix(in srgb, var(--mantine-color-${name}-5) 19%, ${DARK[7]})`])),
+    '--mantine-color-placeholder': '#9096a3',
+    '--mantine-color-error': 'var(--mantine-color-red-4)',
+  },
 });
 
 export function Themed({ accent, children }: { accent?: string | null; children: ReactNode }): ReactNode {

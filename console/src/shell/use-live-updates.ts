@@ -1,9 +1,9 @@
 import { useDocumentVisibility } from '@mantine/hooks';
-import type { InfiniteData, Query } from '@tanstack/react-query';
+import type { Query } from '@tanstack/react-query';
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { useEffect, useState } from 'react';
 import { send } from '../api/client';
-import { isUnder, noticeEndedSession, queryClient } from '../api/query-client';
+import { followsChanges, isUnder, noticeEndedSession, queryClient } from '../api/query-client';
 
 /** The routes to read again after each event. */
 const ROUTES: Record<string, string[]> = {
@@ -11,14 +11,12 @@ const ROUTES: Record<string, string[]> = {
   requests: ['/api/v1/approvals', '/api/v1/asks', '/api/v1/runs', '/api/v1/conversations'],
   inbox: ['/api/v1/notifications'],
 };
-/** A list reloads all of its pages, so one that was scrolled further than this holds still. */
-const LIVE_PAGES = 3;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 30_000;
 
 async function reload(routes: string[]): Promise<void> {
   const predicate = ({ queryKey, state }: Query): boolean =>
-    isUnder(queryKey, routes) && ((state.data as InfiniteData<unknown> | undefined)?.pages?.length ?? 0) <= LIVE_PAGES;
+    isUnder(queryKey, routes) && followsChanges(state.data);
   const invalidate = (): Promise<void> => queryClient.invalidateQueries({ predicate }, { cancelRefetch: false });
   // A read under way may predate the change, but to cancel it at each event would starve a slow one.
   if (queryClient.isFetching({ predicate }) > 0) await invalidate();

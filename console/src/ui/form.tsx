@@ -30,9 +30,9 @@ export function useApiForm<Values extends Record<string, unknown>, Result>(optio
     const { code, message, hint, issues } = Refusal.from(error);
     const fields = new Map(Object.entries(options.fieldOf ?? {}));
     const field = fields.get(code);
-    if (field && issues.length === 0) return { errors: { [field]: [message, hint].join(' ').trim() }, isWhole: true };
+    if (field) return { errors: { [field]: [message, hint].join(' ').trim() }, isWhole: true };
     const placed = issues
-      .map((issue): [string, string] => [field ?? fields.get(issue.path) ?? issue.path, issue.message])
+      .map((issue): [string, string] => [fields.get(issue.path) ?? issue.path, issue.message])
       .filter(([path]) => Object.hasOwn(form.getValues(), path));
     const errors: Record<string, string> = {};
     for (const [path, text] of placed) errors[path] = Object.hasOwn(errors, path) ? `${errors[path]}; ${text}` : text;

@@ -5,6 +5,7 @@ import type { ComponentProps, ReactNode } from 'react';
 import { Link } from 'react-router';
 import { dataOf, type Got, http } from '../../api/client';
 import type { TestReport } from '../../api/engine-types';
+import { Prose } from '../../ui/prose';
 import { QueryState } from '../../ui/query-state';
 import { RefusalAlert } from '../../ui/refusal-alert';
 import { Section } from '../../ui/section';
@@ -33,10 +34,8 @@ export function IssueAlert({
       p="sm"
       icon={isError ? <CircleX size={17} /> : <TriangleAlert size={17} />}
     >
-      <Text size="sm" fw={600}>
-        {message}
-      </Text>
-      {hint && <Text size="sm">{hint}</Text>}
+      <Text size="sm" fw={600}><Prose text={message} /></Text>
+      {hint && <Text size="sm"><Prose text={hint} /></Text>}
       <Text size="xs" ff="monospace" mt={4}>
         {code}
         {at.pointer && ` at ${at.pointer}`} {link}

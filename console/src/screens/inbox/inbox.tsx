@@ -1,6 +1,6 @@
 import { Box, Stack } from '@mantine/core';
 import { CircleCheck } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { api, http } from '../../api/client';
 import { usePages } from '../../api/use-pages';
 import { LoadMore } from '../../ui/data-table';
@@ -13,6 +13,27 @@ import { type PersonRequest, RequestCard } from './request-card';
 
 const PAGE = 10;
 
+/** Shows how a request ended once it has left the list. */
+function Entry({ request, isListed }: { request: PersonRequest; isListed: boolean }): ReactNode {
+  const { data: settled } = api.useQuery('get', '/api/v1/approvals/{id}', { params: { path: { id: request.id } } }, { enabled: !isListed, staleTime: 'static' });
+  return <RequestCard request={isListed ? request : (settled ?? request)} />;
+}
+
+/** A settled request stays in place and a new one goes last, so another's Approve never slides under the pointer. */
+function Requests({ pending }: { pending: PersonRequest[] }): ReactNode {
+  const [shown, setShown] = useState<PersonRequest[]>([]);
+  const added = pending.filter((request) => !shown.some(({ id }) => id === request.id));
+  if (added.length > 0) setShown([...shown, ...added.sort((a, b) => a.createdAt - b.createdAt)]);
+  if (shown.length === 0) {
+    return (
+      <EmptyState icon={CircleCheck} title="Nothing is waiting for you">
+        When a run needs an approval or an answer, it appears here at once. The approval policy says which writes ask first.
+      </EmptyState>
+    );
+  }
+  return shown.map((request) => <Entry key={request.id} request={request} isListed={pending.some(({ id }) => id === request.id)} />);
+}
+
 function Waiting(): ReactNode {
   const calls = usePages({
     key: ['/api/v1/approvals'],
@@ -24,23 +45,12 @@ function Waiting(): ReactNode {
     load: (cursor) => http.GET('/api/v1/asks', { params: { query: { cursor, limit: PAGE } } }),
     rows: (page) => page.asks,
   });
-  const list = (requests: PersonRequest[]): ReactNode =>
-    requests.length === 0 ? (
-      <EmptyState icon={CircleCheck} title="Nothing is waiting for you">
-        When a run needs an approval or an answer, it appears here at once. The approval policy says which writes ask
-        first.
-      </EmptyState>
-    ) : (
-      <Stack>
-        {/* Oldest first: a new request never moves the button that someone is about to press. */}
-        {requests
-          .toSorted((a, b) => a.createdAt - b.createdAt)
-          .map((request) => (
-            <RequestCard key={request.id} request={request} />
-          ))}
-        <LoadMore pages={calls.hasMore ? calls : questions} />
-      </Stack>
-    );
+  const list = (pending: PersonRequest[]): ReactNode => (
+    <Stack>
+      <Requests pending={pending} />
+      <LoadMore pages={calls.hasMore ? calls : questions} />
+    </Stack>
+  );
   return (
     <QueryState query={calls}>
       {(approvals) => <QueryState query={questions}>{(asks) => list([...approvals, ...asks])}</QueryState>}

@@ -39,7 +39,7 @@ function Outcome({ request: { status, decidedBy } }: { request: PersonRequest })
     );
   const isYes = ['approved', 'answered', 'happened', 'resent'].includes(status);
   return (
-    <Group gap="xs">
+    <Group gap="xs" mih={36}>
       <Badge color={isYes ? 'green' : 'gray'}>{sentence(status)}</Badge>
       {decidedBy && (
         <Text size="sm" c="dimmed">

@@ -18,6 +18,9 @@ export interface RunFilter {
   mode?: Run['mode'];
 }
 
+/** A run that has only begun is not announced. */
+const NEW_RUNS_MS = 10_000;
+
 function loadRuns(
   { name, projectId, ...rest }: RunFilter,
   cursor?: string,
@@ -41,6 +44,7 @@ export function useRuns(filter: RunFilter): Pages<Run> {
       return { data: { runs: data?.runs ?? [], nextCursor: data?.continueCursor } };
     },
     rows: (page) => page.runs,
+    refetchInterval: NEW_RUNS_MS,
   });
 }
 

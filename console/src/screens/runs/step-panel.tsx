@@ -7,6 +7,7 @@ import { END, START, stepName } from '../../graph/model';
 import { Facts } from '../../ui/facts';
 import { count, duration, number } from '../../ui/format';
 import { JsonView } from '../../ui/json-view';
+import { Prose } from '../../ui/prose';
 import { QueryState } from '../../ui/query-state';
 import { RefusalAlert } from '../../ui/refusal-alert';
 import { Part } from '../../ui/section';
@@ -41,12 +42,10 @@ function Details({ node }: { node: RunNode }): ReactNode {
       {failure && (
         <Alert color="red" p="sm">
           <Text size="sm" fw={600} style={{ overflowWrap: 'anywhere' }}>
-            {failure.message}
+            <Prose text={failure.message} />
           </Text>
           {failure.hint && (
-            <Text size="sm" mt={4}>
-              {failure.hint}
-            </Text>
+            <Text size="sm" mt={4}><Prose text={failure.hint} /></Text>
           )}
           <Text size="xs" ff="monospace" mt={4}>
             {failure.reason}

@@ -1,0 +1,190 @@
+import { afterAll, expect, test } from '@jest/globals';
+import type { Page } from 'playwright-core';
+import { chain, documentOf, single } from '../support/documents.ts';
+import { Receiver } from '../support/receiver.ts';
+import { decide, ended, settled, startRun } from '../support/runs.ts';
+import { signIn } from '../support/sign-in.ts';
+import { expectAccessible, expectText, useConsole } from './browser.ts';
+
+let receiver: Receiver;
+const site = useConsole(async () => ({ TALE_ALLOW_PRIVATE_HOSTS: (receiver = await Receiver.start()).host }));
+afterAll(() => receiver.close());
+
+const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
+const openTab = (page: Page, name: string) => page.getByRole('tab', { name }).click();
+const details = (page: Page) => page.getByRole('region', { name: 'Details' });
+const ask = (question: string) => ({ id: 'ask', type: 'human.ask', input: { question } });
+
+async function run(document: { name: string }, input: unknown = {}) {
+  const { owner } = site.installation;
+  await owner.deploy(document);
+  return (await settled(owner, await startRun(owner, document.name, input))).runId as string;
+}
+
+test('an approval appears on a phone with its exact call, and lets the waiting run finish in view', async () => {
+  const phone = await site.open('/inbox', { viewport: { width: 360, height: 740 } });
+  await expectText(phone, 'Nothing is waiting for you');
+  const runId = await run(documentOf('pay', [receiver.write('pay', '/pay', { cents: 4200, note: 'x'.repeat(300) })]));
+  await expectText(phone.getByRole('group', { name: 'the exact call' }), '4200');
+  expect(await phone.evaluate('document.documentElement.scrollWidth')).toBe(360);
+  await expectAccessible(phone);
+  const desk = await site.open(`/runs/${runId}`);
+  await expectText(desk, 'Waits for an approval');
+  expect(receiver.count('/pay')).toBe(0);
+
+  await press(phone, 'Approve');
+  await expectText(phone.getByRole('article'), 'Approved');
+  await desk.getByRole('button', { name: /^Output.*Succeeded/ }).waitFor();
+  expect(receiver.count('/pay')).toBe(1);
+  await expectAccessible(desk);
+});
+
+test('a question is answered with the keyboard alone', async () => {
+  const runId = await run(documentOf('asks', [ask('Which colour?')]));
+  const page = await site.open('/inbox');
+  await expectText(page, 'Which colour?');
+  // The skip link, then past the tabs and the link to the run.
+  for (const key of ['Tab', 'Enter', 'Tab', 'Tab', 'Tab']) await page.keyboard.press(key);
+  await page.keyboard.type('Blue');
+  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
+  expect((await ended(site.installation.owner, runId)).output).toEqual({ answer: 'Blue' });
+});
+
+test('a write in doubt is settled with the output that the person gives', async () => {
+  receiver.on('/lost', (_, response) => void response.destroy());
+  const runId = await run(documentOf('lost', [receiver.write('send', '/lost')]));
+  await decide(await signIn(site.installation), runId, 'approve');
+  const page = await site.open('/inbox');
+  await press(page, 'It happened');
+  await page.getByLabel("The step's output").fill('{"id": ');
+  await press(page, 'Go on without sending');
+  await page.locator('[aria-invalid=true]').waitFor();
+  await page.getByLabel("The step's output").fill('{"id": 12345678901234567890}');
+  await press(page, 'Go on without sending');
+  expect((await ended(site.installation.owner, runId)).output).toEqual({ id: '12345678901234567890' });
+  expect(receiver.count('/lost')).toBe(1);
+});
+
+test('a waiting run is cancelled', async () => {
+  const runId = await run(documentOf('stopped', [ask('Go on?')]));
+  const page = await site.open(`/runs/${runId}`);
+  await press(page, 'Cancel run');
+  await press(page, 'Cancel the run');
+  await expectText(details(page), 'Stopped');
+  expect((await ended(site.installation.owner, runId)).status).toBe('cancelled');
+});
+
+test('a failed step says what it read; a replay with other input succeeds and is compared with it', async () => {
+  const node = { id: 'label', type: 'transform', input: { city: '{{ input.address.city }}' }, code: 'return input.city;' };
+  const runId = await run(documentOf('labels', [node]), { address: null });
+  const page = await site.open('/runs?status=failed');
+  await expectText(page.getByRole('table'), 'labels');
+  expect(await page.getByRole('row').count()).toBe(2);
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'labels' }).click();
+  await page.waitForURL(`**/runs/${runId}`);
+  await expectText(details(page), "cannot read property 'city' of null");
+  await expectText(details(page), 'input.address was null');
+  await expectAccessible(page);
+
+  await press(page, 'Replay');
+  await page.getByLabel('All of it, with another input').check();
+  await page.getByRole('textbox', { name: 'Input' }).fill('{"address": {"city": "Bern"}}');
+  await press(page, 'Start the replay');
+  await expectText(details(page), '"Bern"');
+  await page.getByRole('link', { name: 'compare with the original' }).click();
+  await expectText(page, '+ input/address: {"city":"Bern"}');
+  await expectAccessible(page);
+});
+
+test('a version is compared with the one before it, and rolled back', async () => {
+  const { owner } = site.installation;
+  const tests = [{ name: 'runs', input: {}, expect: { nodes: { only: 'ran' } } }];
+  await owner.deploy(single('prices/list', 'return 100;', { tests }));
+  await owner.deploy(single('prices/list', 'return 999;', { tests }), { message: 'Raise the price' });
+  await owner.call('set_trigger', { name: 'prices/list', trigger: { kind: 'schedule', cron: '0 6 1 1 *', timezone: 'Asia/Tokyo' } });
+  const page = await site.open('/automations');
+  await page.getByRole('link', { name: 'prices/list' }).click();
+  await page.getByRole('button', { name: /^only/ }).press('Enter');
+  await expectText(details(page), 'return 999;');
+  await expectAccessible(page);
+  await openTab(page, 'YAML');
+  await expectText(page, 'name: prices/list');
+  await openTab(page, 'Warnings and tests');
+  const tested = page.waitForResponse('**/test?version=2');
+  await press(page, 'Run the tests');
+  expect(await (await tested).json()).toMatchObject({ passed: 1, failed: 0 });
+  await openTab(page, 'Trigger');
+  await expectText(page, /January 1, \d+ at 6:00/);
+  await openTab(page, 'Changes');
+  await expectText(page, /^\+ +code: return 999;/);
+  await openTab(page, 'Versions');
+  await expectText(page, 'Raise the price');
+  await expectAccessible(page);
+
+  await press(page, 'Roll back to v1');
+  await press(page, 'Roll back');
+  await expectText(page, 'Rolled back to v1, from v2');
+  expect((await owner.call('run_deployed', { name: 'prices/list', input: {} })).output).toBe(100);
+});
+
+test('the run form follows the input schema, and keeps what was typed when it is refused', async () => {
+  const properties = { 'a.b': { type: 'string' }, amount: { type: 'number', minimum: 1 }, rush: { type: 'boolean' }, tags: { type: 'array' } };
+  await site.installation.owner.deploy(single('form', 'return JSON.stringify(input.value);', { inputs: { type: 'object', properties } }));
+  const page = await site.open('/automations/form');
+  await press(page, 'Run');
+  await page.getByLabel('a.b').fill('007');
+  await page.getByLabel('amount').fill('0');
+  await page.getByLabel('rush').selectOption('false');
+  await press(page, 'Start a mock run');
+  await expectText(page, 'must be >= 1');
+  expect(await page.getByLabel('amount').getAttribute('aria-invalid')).toBe('true');
+  await expectAccessible(page);
+  await page.getByLabel('amount').fill('2.5');
+  await press(page, 'Start a mock run');
+  await expectText(details(page), JSON.stringify('{"a.b":"007","amount":2.5,"rush":false}'));
+});
+
+test('markup in names, questions, outputs and notifications stays text', async () => {
+  const markup = '<img src=/planted onerror=alert(1)><script>alert(2)</script>';
+  const person = await signIn(site.installation);
+  await person.patch('/api/auth/profile', { name: markup });
+  const nodes = [
+    { id: 'constructor', type: 'transform', input: { text: markup }, code: 'return { [input.text]: "a\\u202eb" };' },
+    { id: 'tell', type: 'notify.member', input: { to: ['run-starter'], title: markup, message: markup } },
+    ask(markup),
+  ];
+  const runId = await run(documentOf('markup', nodes, { description: markup }));
+  const page = await site.open('/account');
+  for (const path of ['/inbox', '/inbox?tab=notifications', '/automations', '/automations/markup', '/runs', `/runs/${runId}?step=constructor`]) {
+    await page.goto(path);
+    await expectText(page.getByRole('main'), markup);
+    expect(await page.locator('img[src*=planted], main script').count()).toBe(0);
+  }
+  await expectText(details(page), 'a\\u{202e}b');
+  await person.patch('/api/auth/profile', { name: 'Owner' });
+});
+
+test('only the nodes, steps and items in view are drawn', async () => {
+  const page = await site.open(`/runs/${await run(chain('long', 500), { n: 0 })}`);
+  await page.getByRole('button', { name: /^s499/ }).waitFor();
+  expect(await page.locator('.react-flow__node').count()).toBeLessThan(20);
+  await openTab(page, 'Timeline');
+  await page.getByRole('link', { name: 's0', exact: true }).waitFor();
+  expect(await page.getByRole('row').count()).toBeLessThan(60);
+
+  const nodes = [{ id: 'each', type: 'transform', forEach: '{{ input.list }}', input: { n: '{{ item }}' }, code: 'return { twice: input.n * 2 };' }];
+  const list = Array.from({ length: 10_000 }, (_, index) => index);
+  await page.goto(`/runs/${await run(documentOf('many', nodes), { list })}?step=each`);
+  await expectText(details(page), '9,900 more items');
+  await page.getByLabel('Show one item').fill('7777');
+  await expectText(details(page), '15554');
+});
+
+test('metrics are drawn as charts', async () => {
+  await run(single('counted', 'return 1;'));
+  const page = await site.open('/run-metrics');
+  await page.locator('.recharts-bar-rectangle path').first().waitFor();
+  await expectText(page.getByRole('table'), 'counted');
+  await expectAccessible(page);
+});
