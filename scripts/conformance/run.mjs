@@ -1,4 +1,4 @@
-// Runs the official MCP conformance suite against the built server. Scenario names as arguments pick some.
+// Runs the official MCP conformance suite against our endpoint and our client. Scenario names as arguments pick some.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -7,6 +7,8 @@ import { MCP_PATH, scratchFolder, TaleServer } from '../support/tale-server.mjs'
 import { installPackages, nodeOfAtLeast } from '../support/tools-folder.mjs';
 import { startKeyProxy } from './key-proxy.mjs';
 import { CLIENT_SCENARIOS, NEEDS_FIXTURE_TOOLS, SERVER_SCENARIOS } from './scenarios.mjs';
+
+const SHOWN_OUTPUT = 3000;
 
 const node = nodeOfAtLeast(22);
 const folder = installPackages('conformance', { '@modelcontextprotocol/conformance': '0.2.0-alpha.12' }, node);
@@ -40,8 +42,8 @@ async function runScenarios(side, scenarios, target) {
       const passes = successes.length > 0 && faults.length === 0 && (code === 0 || untestable > 0);
       const counts = `${successes.length} passed${untestable > 0 ? `, ${untestable} need fixture tools` : ''}`;
       console.log(`${passes ? 'ok  ' : 'FAIL'} ${side} ${revision} ${name}: ${counts}`);
-      for (const { id, status, errorMessage } of faults) console.log(`       ${status} ${id}: ${errorMessage}`);
-      if (!passes && faults.length === 0) console.log(output);
+      for (const { id, status, errorMessage, description } of faults) console.log(`       ${status} ${id}: ${errorMessage ?? description}`);
+      if (!passes) console.log(output.slice(-SHOWN_OUTPUT));
       if (passes) passed++;
       else failed++;
     }

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import type { Actor } from '../auth/actor.js';
+import { text } from '../infra/fields.js';
 import { ModelDirectory } from './model-directory.js';
 import { ModelHooks } from './model-hooks.js';
 
@@ -11,7 +12,7 @@ const NOT_FOR_CHAT = /embed|whisper|moderation|dall-e|transcribe|(^|-)tts(-|$)/i
 
 export const modelQuerySchema = z.strictObject({
   nodeType: z.enum(NODE_TYPES).optional().describe('Only models for this type of node.'),
-  harness: z.string().min(1).max(64).optional().describe('Only models that this harness runs.'),
+  harness: text(64).optional().describe('Only models that this harness runs.'),
 });
 
 export const modelListSchema = z.object({

@@ -127,7 +127,9 @@ export function answerCases(tale: Served) {
 
   test('every topic of the docs fits the answer budget', async () => {
     const { inputSchema } = (await listTools(tale().owner)).find(({ name }) => name === 'get_docs');
-    for (const topic of inputSchema.properties.topic.enum) {
+    const topics = inputSchema.properties.topic.enum;
+    expect(topics).toEqual(expect.arrayContaining(['authoring', 'triggers', 'validation', 'settings', 'skill']));
+    for (const topic of topics) {
       const answer = await tale().owner.call('get_docs', { topic });
       expect([topic, answer.docs.length > 500, sizeOf(answer) < ANSWER_BYTES]).toEqual([topic, true, true]);
     }

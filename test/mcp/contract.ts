@@ -1,28 +1,28 @@
 // Tale's tools, as: name | arguments | fields that the answer has | flags.
 // `?` marks an optional argument and `+` one of our own. Flags: M member or D developer; the annotation class;
-// `!` asks the person; a number is the result size in thousands of characters.
+// `!` asks the person; `$` spends the execute budget; a number is the result size in thousands of characters.
 const TABLE = `
 get_docs | topic? | docs | M R 100
 get_catalog | kind? compact? | node_types | M R 250
 search_catalog | query | matches | M R
 validate_automation | automation detail? | valid errors warnings analysis types | M R 200
-run_automation | automation input? mode? mocks? failures? upTo? only? item? +now? | status output trace effects | M K 200
-test_automation | automation? name? version? tests? detail? | name version passed failed results recorded | M K
+run_automation | automation input? mode? mocks? failures? upTo? only? item? +now? | status output trace effects | M K 200 $
+test_automation | automation? name? version? tests? detail? | name version passed failed results recorded | M K $
 save_automation | automation? message? baseVersion? create? projectId? settings? taskContract? presentation? name? restoreVersion? +edits? | name version warnings carried baseVersionChecked | D A
 get_automation | name version? against? diffFormat? | meta automation name version latestVersion deployedVersion settings taskContract presentation message testsPassed testsCheckedAt createdBy createdAt createdVia clientName projectIds trigger | M R 200
 list_automations | | automations | M R
-deploy_automation | name version expectedDeployedVersion? | deployed previousVersion kind trigger note | D W !
+deploy_automation | name version expectedDeployedVersion? | deployed previousVersion kind trigger note | D W ! $
 delete_automation | name expectedLatestVersion | deleted name versions note | D W !
 set_trigger | name trigger | ok deployed warnings note | D W !
-run_deployed | name input? idempotencyKey? | runId version mode status output trace effects | D L 200
-start_run | name input? mode? version? projectId? idempotencyKey? | runId version projectId mode note hint | D L
+run_deployed | name input? idempotencyKey? | runId version mode status output trace effects | D L 200 $
+start_run | name input? mode? version? projectId? idempotencyKey? | runId version projectId mode note hint | D L $
 list_runs | name? limit? mode? statuses? cursor? | runs nextCursor | M R
 get_run | runId detail? include? +waitMs? | run | M R 500
 get_run_node | runId node item? pass? | node | M R 300
 compare_runs | a b | diff | M R 500
-replay_run | runId kind from? input? version? mode? dryRun? idempotencyKey? | | M L
+replay_run | runId kind from? input? version? mode? dryRun? idempotencyKey? | | M L $
 cancel_run | runId | cancelled note | D W
-answer_run_ask | runId askId answer | answered runId askId taskId note | M A !
+answer_run_ask | runId askId answer | answered runId askId taskId note | M A ! $
 list_versions | name limit? before? | versions deployedVersion latestVersion nextBefore deployments | M R
 set_automation_projects | name add? remove? | name added removed unchanged | D W !
 list_triggers | name? | triggers | M R
@@ -39,7 +39,7 @@ get_settings | kinds? ids? cursor? | kinds resources refused nextCursor hint | M
 plan_settings | changes | ok changes | M R
 apply_settings | changes expected | applied skipped | M L !
 search_capabilities | query limit? | capabilities | M R
-invoke_capability | id input? credential? idempotencyKey? | status id kind structured output | D L
+invoke_capability | id input? credential? idempotencyKey? | status id kind structured output | D L $
 get_knowledge | query limit? corpus? | status passages | M R`;
 
 /** readOnlyHint, destructiveHint, idempotentHint and openWorldHint. */
@@ -56,7 +56,7 @@ function readRow(row: string) {
     'anthropic/maxResultSizeChars': size && size * 1000,
   };
   const annotations = { readOnlyHint, destructiveHint, idempotentHint, openWorldHint };
-  return [name, { args, answer, forDevelopers: who === 'D', annotations, meta }] as const;
+  return [name, { args, answer, forDevelopers: who === 'D', executes: rest.includes('$'), annotations, meta }] as const;
 }
 
 export const CONTRACT = Object.fromEntries(TABLE.trim().split('\n').map(readRow));

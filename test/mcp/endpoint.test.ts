@@ -4,9 +4,10 @@ import { answerCases } from './answers.cases.ts';
 import { argumentCases } from './arguments.cases.ts';
 import { clientCases } from './clients.cases.ts';
 import { resourceCases } from './resources.cases.ts';
+import { restartCases } from './restarts.cases.ts';
 import { revisionCases } from './revisions.cases.ts';
 import { toolListCases } from './tool-list.cases.ts';
-import { ALLOWED_ORIGIN, restartCases, transportCases } from './transport.cases.ts';
+import { ALLOWED_ORIGIN, transportCases } from './transport.cases.ts';
 
 // The cases are in files of their own, and share this one server.
 let tale: Installation;

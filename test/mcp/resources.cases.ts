@@ -111,6 +111,7 @@ export function resourceCases(tale: Served) {
       add_trigger: [{ name: true, kind: false }, { name: NAME, kind: 'webhook' }, URI],
     };
     const { prompts } = (await tale().owner.rpc('prompts/list')).result;
+    expect(prompts).toHaveLength(3);
     for (const prompt of prompts) {
       const [isRequired, args, uri] = expected[prompt.name];
       expect(Object.fromEntries(prompt.arguments.map(({ name, required }) => [name, required]))).toEqual(isRequired);

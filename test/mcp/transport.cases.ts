@@ -2,13 +2,11 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Client } from '../support/client.ts';
-import { chain, single } from '../support/documents.ts';
-import { onServers } from '../support/installation.ts';
-import { eventually } from '../support/wait.ts';
+import { single } from '../support/documents.ts';
 import { codes, MCP, message, type Served, toolCall } from './wire.ts';
 
 export const ALLOWED_ORIGIN = 'https://app.example.com';
-const FOREIGN_ORIGIN = 'https://other.example.com';
+export const FOREIGN_ORIGIN = 'https://other.example.com';
 const PING = message('ping');
 const nested = (levels: number) => '['.repeat(levels) + ']'.repeat(levels);
 
@@ -145,39 +143,5 @@ export function transportCases(tale: Served) {
       }),
       { seed: 1, numRuns: 200 },
     );
-  });
-}
-
-export function restartCases(tale: Served) {
-  test('a client carries on across processes and a restart, with no new handshake', async () => {
-    const first = tale().owner.with({ 'mcp-protocol-version': '2025-11-25' });
-    // Only real servers can be shared by two processes.
-    const second = onServers ? first.at((await tale().serve('api')).url) : first;
-    const name = 'travelling';
-    await first.rpc('initialize', { protocolVersion: '2025-11-25' });
-    await second.call('save_automation', { automation: chain(name, 2) });
-    await first.call('deploy_automation', { name, version: 1 });
-    const start = { name, input: { n: 0 }, idempotencyKey: 'once' };
-    const { runId } = await second.call('start_run', start);
-    await second.call('run_deployed', { name, input: { n: 1 } });
-    const { nextCursor } = await first.call('list_runs', { name, limit: 1 });
-
-    await tale().restart('SIGTERM', { TALE_MCP_ORIGIN_ENFORCE: 'false' });
-
-    expect(await first.call('start_run', start)).toMatchObject({ runId, duplicate: true });
-    expect((await second.call('list_runs', { name, cursor: nextCursor })).runs).toMatchObject([{ runId }]);
-    expect((await second.call('get_run', { runId, waitMs: 30_000 })).run.output).toEqual({ n: 2 });
-    await first.deploy(chain(name, 3));
-    expect(await second.call('run_deployed', { name, input: { n: 0 } })).toMatchObject({
-      version: 2,
-      output: { n: 3 },
-    });
-  });
-
-  test('with enforcement off, a foreign origin is only logged', async () => {
-    if (!tale().server.env.TALE_MCP_ORIGIN_ENFORCE)
-      await tale().restart('SIGTERM', { TALE_MCP_ORIGIN_ENFORCE: 'false' });
-    expect((await tale().owner.post(MCP, PING, { origin: FOREIGN_ORIGIN })).status).toBe(200);
-    await eventually(() => tale().server.output.includes(FOREIGN_ORIGIN));
   });
 }
