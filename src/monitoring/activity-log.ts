@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Level } from 'pino';
 import { log } from '../infra/telemetry/log.js';
-import { observations } from '../infra/telemetry/observations.js';
+import { NO_ROUTE, observations } from '../infra/telemetry/observations.js';
 
 const SLOW_MS = 5000;
 /** Anyone can cause a refusal, so a flood of them must not fill the disk. */
@@ -14,7 +14,9 @@ export class ActivityLog {
 
   constructor() {
     observations.on('request', ({ isStream, ...request }) => {
-      if (request.status >= 400 && request.code) {
+      // Every start and stop turns health probes away before they reach a route.
+      const isExpected = request.code === 'NOT_READY' && request.route === NO_ROUTE;
+      if (request.code && !isExpected) {
         this.write(request.status >= 500 ? 'warn' : 'info', request, 'A request was refused');
       } else if (request.ms >= SLOW_MS && !isStream) this.write('info', request, 'A request was slow');
       else this.write('debug', request, 'A request ended');

@@ -7,9 +7,9 @@ const hasExpired = (run: string): string => `coalesce(${run}.finished_at < $2 AN
 const DELETE_RUNS = `
   WITH gone AS (
     DELETE FROM runs WHERE id = ANY (ARRAY(
-      SELECT r.id FROM runs r WHERE r.id = ANY($1) AND ${hasExpired('r')} AND NOT EXISTS (
+      SELECT r.id FROM runs r WHERE r.id = ANY($1) AND ${hasExpired('r')} AND (r.ancestors IS NULL OR NOT EXISTS (
         SELECT FROM runs above
-        WHERE above.id = ANY (ARRAY(SELECT json_array_elements(r.ancestors) ->> 'id')) AND NOT ${hasExpired('above')})
+        WHERE above.id = ANY (ARRAY(SELECT json_array_elements(r.ancestors) ->> 'id')) AND NOT ${hasExpired('above')}))
       FOR UPDATE OF r SKIP LOCKED))
     RETURNING id
   ), journals AS (DELETE FROM run_journal WHERE run_id = ANY (ARRAY(SELECT id FROM gone)))

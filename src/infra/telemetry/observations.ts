@@ -1,5 +1,7 @@
 import { EventEmitter } from 'node:events';
 
+export const NO_ROUTE = 'other';
+
 export interface RequestObservation {
   requestId: string;
   method: string;

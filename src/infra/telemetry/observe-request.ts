@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { asRunId, observations } from './observations.js';
+import { asRunId, NO_ROUTE, observations } from './observations.js';
 
 /** nginx's status for a caller who left before the answer. */
 const CALLER_LEFT = 499;
@@ -22,7 +22,7 @@ export function observeRequest(request: RoutedRequest, response: ServerResponse,
     observations.emit('request', {
       requestId,
       method: request.method ?? '',
-      route: request.route ? String(request.route.path) : 'other',
+      route: request.route ? String(request.route.path) : NO_ROUTE,
       status: response.headersSent ? response.statusCode : CALLER_LEFT,
       ms: performance.now() - began,
       code: refusalCodes.get(response),
