@@ -404,7 +404,8 @@ describe('programs', () => {
     expect(upstream.calls('refund')).toEqual([]);
     const { id } = await decide(person, runId, 'approve');
     await person.post(`/api/v1/approvals/${id}/decision`, { decision: 'approve' });
-    expect((await ended(owner, runId)).status).toBe('success');
+    const { status, detail } = await ended(owner, runId);
+    expect([status, detail]).toEqual(['success', undefined]);
     expect(upstream.calls('refund')).toMatchObject([{ params: { arguments: { amount: 40 } } }]);
     const developer = await signIn(tale, (await tale.addMember('developer')).email);
     expect([await flag(false, owner), await flag(false, developer), await flag(false, person)]).toEqual([

@@ -164,7 +164,9 @@ export class Connection {
       timer = setTimeout(() => reject(new SdkError(SdkErrorCode.RequestTimeout, 'Timed out')), timeoutMs);
       this.abandonHandshake = reject;
     });
-    await Promise.race([this.client.connect(this.transport), stopped]).finally(() => clearTimeout(timer));
+    await Promise.race([this.client.connect(this.transport, { timeout: timeoutMs }), stopped]).finally(() =>
+      clearTimeout(timer),
+    );
     const deliver = this.transport.onmessage!;
     this.transport.onmessage = (message, extra) => {
       if ('result' in message) setListAside(message.result);
