@@ -1,12 +1,22 @@
 import { constants } from 'node:zlib';
-import { defineConfig } from 'vite';
+import { defineConfig, type Plugin } from 'vite';
 import { compression, defineAlgorithm } from 'vite-plugin-compression2';
 
 // The highest quality takes ten times as long, which a first `npm start` would feel.
 const brotli = defineAlgorithm('brotliCompress', { params: { [constants.BROTLI_PARAM_QUALITY]: 6 } });
 
+/** Each Mantine component brings its own styles, so that a screen loads only those that it uses. */
+const componentStyles: Plugin = {
+  name: 'mantine-component-styles',
+  apply: 'build',
+  transform(code, id) {
+    const name = /@mantine\/core\/esm\/.*\/(\w+)\.module\.css\.mjs$/.exec(id)?.[1];
+    return name && { code: `${code}\nimport '@mantine/core/styles/${name}.layer.css';`, map: null };
+  },
+};
+
 export default defineConfig({
-  plugins: [compression({ algorithms: ['gzip', brotli], include: /\.(js|css|svg)$/ })],
+  plugins: [componentStyles, compression({ algorithms: ['gzip', brotli], include: /\.(js|css|svg)$/ })],
   build: {
     outDir: '../dist/console',
     emptyOutDir: true,

@@ -1,4 +1,4 @@
-import '@mantine/core/styles.css';
+import './shell/base-styles';
 import '@mantine/notifications/styles.css';
 import './shell/global.css';
 import { QueryClientProvider } from '@tanstack/react-query';
@@ -7,6 +7,9 @@ import { createRoot } from 'react-dom/client';
 import { BrowserRouter } from 'react-router';
 import { queryClient } from './api/query-client';
 import { App } from './shell/app';
+
+// A build adds each component's styles to it; the development server does not.
+if (import.meta.env.DEV) void import('@mantine/core/styles.layer.css');
 
 createRoot(document.getElementById('root') as HTMLElement).render(
   <StrictMode>

@@ -1,8 +1,9 @@
-import { Anchor, Button, Center, Paper, Table } from '@mantine/core';
+import { Anchor, Paper, Table } from '@mantine/core';
 import { useWindowVirtualizer } from '@tanstack/react-virtual';
 import { type MouseEvent, type ReactNode, useEffect, useState } from 'react';
 import { Link, useNavigate } from 'react-router';
 import type { Pages } from '../api/use-pages';
+import { LoadMore } from './load-more';
 import { QueryState } from './query-state';
 import classes from './ui.module.css';
 
@@ -105,17 +106,6 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
         </Table.Tbody>
       </Table>
     </Paper>
-  );
-}
-
-export function LoadMore({ pages }: { pages: Pages<unknown> }): ReactNode {
-  if (!pages.hasMore) return null;
-  return (
-    <Center mt="sm">
-      <Button variant="subtle" size="xs" onClick={pages.loadMore}>
-        Load more
-      </Button>
-    </Center>
   );
 }
 

@@ -3,7 +3,7 @@ import { CircleCheck } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { api, http } from '../../api/client';
 import { usePages } from '../../api/use-pages';
-import { LoadMore } from '../../ui/data-table';
+import { LoadMore } from '../../ui/load-more';
 import { EmptyState } from '../../ui/empty-state';
 import { PageHeader } from '../../ui/page-header';
 import { QueryState } from '../../ui/query-state';

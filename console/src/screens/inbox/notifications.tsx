@@ -4,7 +4,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { type Got, http } from '../../api/client';
 import { usePages } from '../../api/use-pages';
-import { LoadMore } from '../../ui/data-table';
+import { LoadMore } from '../../ui/load-more';
 import { EmptyState } from '../../ui/empty-state';
 import { QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';

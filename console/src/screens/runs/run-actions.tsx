@@ -4,7 +4,7 @@ import { Link } from 'react-router';
 import { http } from '../../api/client';
 import type { RunRecord } from '../../api/engine-types';
 import { useViewer } from '../../shell/session';
-import { LoadMore } from '../../ui/data-table';
+import { LoadMore } from '../../ui/load-more';
 import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
 import { Loading, QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';

@@ -20,6 +20,7 @@ export function Proof<Result>({ needsCode, submitLabel, submit, onDone }: ProofP
   const form = useApiForm({
     initialValues: { password: '', code: '' },
     submit: ({ password, code }) => submit({ password, code: code || undefined }),
+    fieldOf: { PASSWORD_WRONG: 'password', ...(needsCode && { CODE_WRONG: 'code' }) },
     onDone,
   });
   return (
@@ -44,6 +45,7 @@ function Scan({ secret, onDone }: { secret: Secret; onDone: (codes: string[]) =>
   const form = useApiForm({
     initialValues: { code: '' },
     submit: (body) => dataOf(http.POST('/api/auth/second-factor/confirm', { body })),
+    fieldOf: { CODE_WRONG: 'code' },
     onDone: ({ recoveryCodes }) => onDone(recoveryCodes),
   });
   const picture = `data:image/svg+xml,${encodeURIComponent(renderSVG(secret.uri, { border: 3 }))}`;

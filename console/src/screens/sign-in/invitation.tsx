@@ -17,6 +17,7 @@ function Acceptance({ token, preview }: { token: string; preview: Preview }): Re
   const form = useApiForm({
     initialValues: { name: '', password: '' },
     submit: (account) => http.POST('/api/auth/accept-invitation', { body: { token, ...(!preview.hasAccount && account) } }),
+    fieldOf: { PASSWORD_TOO_WEAK: 'password' },
     onDone: () => location.replace(`/?org=${encodeURIComponent(preview.organization.slug)}`),
   });
   return (

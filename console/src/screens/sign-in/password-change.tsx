@@ -21,6 +21,7 @@ export function PasswordChange({ rules, wide }: { rules: Rules; wide?: boolean }
   const form = useApiForm({
     initialValues: { currentPassword: '', newPassword: '' },
     submit: (body) => http.POST('/api/auth/change-password', { body }),
+    fieldOf: { PASSWORD_WRONG: 'currentPassword', PASSWORD_TOO_WEAK: 'newPassword' },
     onDone: () => {
       form.reset();
       toast('Your password is changed, and your other sessions have ended.');
