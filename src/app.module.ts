@@ -1,5 +1,6 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { AgentsModule } from './agents/agents.module.js';
+import { AuditModule } from './audit/audit.module.js';
 import { AuthModule } from './auth/auth.module.js';
 import { BrandingModule } from './branding/branding.module.js';
 import { AutomationsModule } from './automations/automations.module.js';
@@ -47,6 +48,7 @@ const FEATURES = [
   RetentionModule,
   MonitoringModule,
   AgentsModule,
+  AuditModule,
   HealthModule,
 ];
 

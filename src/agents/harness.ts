@@ -1,8 +1,10 @@
+import { LIMITS } from '../engine/limits.js';
+
 /** The one tool loop that runs agents here. */
 export const HARNESS = { slug: 'tale', label: 'Built-in tool loop', default: true, subscription: false };
 
 export const AGENT_LIMITS = {
-  turns: 30,
+  turns: LIMITS.agentTurns,
   callsPerTurn: 20,
   /** The most that OpenAI takes in one request. */
   tools: 128,

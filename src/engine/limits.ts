@@ -20,6 +20,7 @@ export const LIMITS = {
   mockBytes: 64 * KIB,
   allMocksBytes: 512 * KIB,
   agentInputBytes: MIB,
+  agentTurns: 30,
   maxRepeats: 20,
   defaultRepeats: 5,
 } as const;

@@ -40,7 +40,7 @@ export class ConversationRuns {
       transcript: {
         history: async () => toHistory(await this.events.before(this.db, conversationId, run.id, HISTORY_EVENTS)),
         draft: () => new StoredDraft((piece) => this.events.add(this.db, conversationId, run.id, piece)),
-        add: async (tx, event) => void (await this.events.add(tx, conversationId, run.id, event)),
+        add: (tx, event) => this.events.add(tx, conversationId, run.id, event),
       },
     };
   }

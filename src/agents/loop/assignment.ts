@@ -28,7 +28,7 @@ export interface Transcript {
   history(): Promise<ChatMessage[]>;
   draft(): Draft;
   /** Called once for each event. */
-  add(tx: Transaction, event: LoopEvent): Promise<void>;
+  add(tx: Transaction, event: LoopEvent): Promise<unknown>;
 }
 
 /** A tool whose call ends the loop, in place of a plain answer. */

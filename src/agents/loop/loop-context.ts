@@ -36,7 +36,7 @@ export class LoopContext {
   }
 
   /** Commits what a part tells others, exactly once. Apart from its result, which must be kept even when the run stops. */
-  async report(part: string, work: (tx: Transaction) => Promise<void>): Promise<void> {
+  async report(part: string, work: (tx: Transaction) => Promise<unknown>): Promise<void> {
     const key = `host:${this.keyOf(part)}/reported`;
     if (this.step.lease.get(key) !== undefined) return;
     await this.step.lease.transact(async (tx) => {

@@ -67,7 +67,7 @@ export class ToolCalls {
         isError: reason !== undefined,
       });
       if (!isAudited) return;
-      const details = { runId, nodeId: loop.step.call.node.id, tool: toolId, outcome: reason ?? 'ok' };
+      const details = { runId, nodeId: loop.step.call.node.id, type: toolId, outcome: reason ?? 'ok' };
       await this.audit.record(tx, { organizationId, personId, door: 'system' }, 'agent.tool_called', runId, details);
     });
     return result;

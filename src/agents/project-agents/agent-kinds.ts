@@ -101,8 +101,9 @@ export class AgentKinds {
         PROJECT_AGENT_MANAGED: "A project's standard agent follows the policy standard_agent.",
         PROJECT_AGENT_NOT_FOUND: 'Agents are created in the console or over REST.',
       },
-      authorize: async ({ sql, actor, writing }, id) =>
-        void (await this.store.requireEditable(sql, actor, ...partsOf(id), writing)),
+      authorize: async ({ sql, actor, writing }, id) => {
+        await this.store.requireEditable(sql, actor, ...partsOf(id), writing);
+      },
       read: async (context, id) =>
         (await selectAgents(context, 'project_id = $2 AND id = $3', partsOf(id))).map(configOf)[0],
       list: async (context, after, limit) => {

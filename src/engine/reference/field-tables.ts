@@ -26,6 +26,7 @@ const LIMIT_NAMES: Record<keyof typeof LIMITS, string> = {
   suiteMs: 'All tests of a document',
   mockBytes: 'One mock',
   allMocksBytes: 'All mocks of a run',
+  agentTurns: 'Turns of an agent',
   agentInputBytes: "An agent's `input`",
   maxRepeats: 'Passes of a `repeatUntil`',
   defaultRepeats: 'Passes without `maxRepeats`',

@@ -48,7 +48,7 @@ first \`enum\` value, \`"mock"\`, 0, false, a list of one item, only the require
 
 Every write that it chooses waits for a person unless a rule of \`approval_policy\` lifts that, and is listed in the run's
 effects. A tool's failure or rejection goes back to the model. \`retry\` and \`timeoutMs\` apply to each model call and tool
-call. The step fails after 30 turns, or if the model calls a tool that it was not granted. Its record lists the calls.
+call. The step fails after ${LIMITS.agentTurns} turns, or if the model calls a tool that it was not granted. Its record lists the calls.
 
 To get fields out of its text, follow it with
 an \`llm\` node that has an \`outputSchema\`. The default mock calls no tool and gives

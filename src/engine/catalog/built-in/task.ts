@@ -143,7 +143,10 @@ export const taskStartAgent = defineAction({
   effect: 'write',
   input: z.strictObject({
     taskId,
-    agentId: z.string().optional().describe("The agent. Default: the task's own."),
+    agentId: z
+      .string()
+      .optional()
+      .describe("The agent. Default: the one that last worked on the task, else the project's standard agent."),
     feedback: z.string().max(10_000).optional().describe('Further instructions for the agent.'),
     moveToInProgress: z.boolean().default(true).describe('Whether the task moves to `in_progress`.'),
   }),

@@ -1,0 +1,148 @@
+import { describe, expect, test } from '@jest/globals';
+import { documentOf } from '../support/documents.ts';
+import { decide } from '../support/runs.ts';
+import { setPolicy } from '../support/settings.ts';
+import { signIn } from '../support/sign-in.ts';
+import { calls, ok, world } from './world.ts';
+
+const typesOf = (events: any[]) => events.map(({ type }) => type).filter((type) => type !== 'text');
+
+export function conversationCases() {
+  describe('a conversation', () => {
+    test('streams text while the model writes, begins again after a broken try, and remembers', async () => {
+      const { model } = world;
+      const chat = await world.chat(world.owner);
+      model.script({ text: 'A broken answer', breakOff: 'close' }, 'A whole answer');
+      const events = await chat.say('Hello {{ 1 + 1 }}');
+      const pieces = events.filter(({ type }) => type === 'text');
+      expect(pieces[0]).toMatchObject({ first: true, text: expect.stringMatching(/^A/) });
+      expect(events.slice(-2)).toMatchObject([
+        { type: 'assistant', text: 'A whole answer' },
+        { type: 'end', status: 'success' },
+      ]);
+      expect(model.chats[0].tools).toEqual([
+        'task_get',
+        'task_list',
+        'knowledge_search',
+        'document_list',
+        'load_skill',
+      ]);
+
+      await chat.say('And then?');
+      expect(
+        model.chats
+          .at(-1)
+          .body.messages.slice(1)
+          .map(({ content }) => content),
+      ).toEqual(['Hello {{ 1 + 1 }}', 'A whole answer', 'And then?']);
+      const whole = await ok(world.owner.get(chat.path));
+      expect(whole).toMatchObject({ title: 'Hello {{ 1 + 1 }}', activeRunId: null, waiting: [], nextCursor: null });
+      expect(whole.events.map(({ type }) => type)).toEqual(['user', 'assistant', 'end', 'user', 'assistant', 'end']);
+      const { nextCursor } = await ok(world.owner.get(`${chat.path}?limit=4`));
+      expect((await ok(world.owner.get(`${chat.path}?cursor=${nextCursor}`))).events).toEqual(whole.events.slice(4));
+      expect((await world.owner.get(`${chat.path}/stream?after=${whole.lastEventId}`)).status).toBe(204);
+
+      await ok(world.owner.delete(chat.path));
+      expect((await world.owner.refused('get_run', { runId: chat.runId })).code).toBe('RUN_NOT_FOUND');
+    });
+
+    test("a member's chat, its runs, approvals and notices are hidden from the owner; the member decides", async () => {
+      const { owner, person, model } = world;
+      const send = { id: 'send', type: 'http.send', input: { method: 'POST', url: world.path('/private') } };
+      await owner.deploy(documentOf('sender', [send]));
+      const agent = await world.addAgent({ tools: ['automation.sender'] });
+      const key = await world.tale.addMember('member');
+      const member = await signIn(world.tale, key.email);
+      expect((await member.patch(`${world.agents}/${agent.id}`, { tools: ['http'] })).status).toBe(403);
+      const chat = await world.chat(member, agent.id);
+      model.script(calls('automation_sender'), 'Sent.');
+      await chat.send('Send it');
+      const [called, { request }] = (await chat.until('waiting')).slice(-2);
+      expect(called.toolCalls).toMatchObject([{ tool: 'automation.sender' }]);
+      expect(request).toMatchObject({ kind: 'approval', type: 'http.send', canDecide: true });
+      expect((await ok(member.get(chat.path))).waiting).toEqual([request]);
+      expect((await member.post(`${chat.path}/messages`, { text: 'Hurry' })).body.code).toBe('CONVERSATION_BUSY');
+
+      for (const path of [chat.path, `${chat.path}/stream`, `/api/v1/approvals/${request.id}`])
+        expect((await person.get(path)).status).toBe(404);
+      expect((await person.post(`/api/v1/approvals/${request.id}/decision`, { decision: 'approve' })).status).toBe(404);
+      for (const runId of [chat.runId, request.runId]) {
+        for (const tool of ['get_run', 'cancel_run'])
+          expect((await owner.refused(tool, { runId })).code).toBe('RUN_NOT_FOUND');
+      }
+      const lists = ['runs', 'approvals', 'conversations', 'notifications', 'automations'].map((list) =>
+        ok(person.get(`/api/v1/${list}`)),
+      );
+      const seen = JSON.stringify(await Promise.all([...lists, owner.call('get_automation_metrics')]));
+      for (const hidden of [chat.runId, request.runId, request.id, 'system/']) expect(seen).not.toContain(hidden);
+      expect(JSON.stringify(await ok(member.get('/api/v1/notifications')))).toContain(request.id);
+      expect((await key.post(`/api/v1/approvals/${request.id}/decision`, { decision: 'approve' })).status).toBe(403);
+
+      await decide(member, chat.runId, 'approve');
+      expect(typesOf(await chat.until('end')).slice(-3)).toEqual(['tool_result', 'assistant', 'end']);
+      expect(world.outside.at('/private')).toHaveLength(1);
+    });
+
+    test('a tool that is taken away while its call waits is not called, and a cancelled call does not spoil the chat', async () => {
+      const { person, model } = world;
+      const agent = await world.addAgent({ tools: ['http.send'] });
+      const chat = await world.chat(person, agent.id);
+      const call = calls('http_send', { method: 'POST', url: world.path('/revoked') });
+      model.script(call, call, 'I cannot.');
+      await chat.send('Send it');
+      await chat.until('waiting');
+      await ok(person.post(`${chat.path}/cancel`));
+      expect((await chat.until('end')).at(-1).status).toBe('cancelled');
+
+      await chat.send('Send it after all');
+      await chat.until('waiting');
+      await ok(person.patch(`${world.agents}/${agent.id}`, { tools: [] }));
+      await decide(person, chat.runId, 'approve');
+      expect((await chat.until('end')).at(-1).status).toBe('success');
+      expect(model.chats.at(-1).toolResults).toEqual([
+        expect.stringContaining('stopped'),
+        expect.stringContaining('no longer available'),
+      ]);
+      expect(world.outside.at('/revoked')).toEqual([]);
+
+      model.script(calls('http_send'));
+      expect((await chat.say('Again')).at(-1)).toMatchObject({
+        status: 'failed',
+        error: { reason: 'AGENT_TOOL_NOT_GRANTED' },
+      });
+    });
+
+    test('the data notice must be acknowledged, for each version', async () => {
+      const { owner } = world;
+      const chat = await world.chat(owner);
+      const notice = { enabled: true, requireAcknowledgment: true, messages: { en: 'No patient data.' } };
+      for (const version of [1, 2]) {
+        await setPolicy(owner, 'data_classification_notice', { ...notice, version });
+        expect(await ok(owner.get('/api/v1/data-notice'))).toEqual({ ...notice, version, acknowledged: false });
+        expect((await owner.post(`${chat.path}/messages`, { text: 'Hi' })).body.code).toBe('NOTICE_NOT_ACKNOWLEDGED');
+        expect((await owner.post('/api/v1/data-notice/acknowledgment', { version: 9 })).status).toBe(409);
+        await ok(owner.post('/api/v1/data-notice/acknowledgment', { version }));
+        expect((await chat.say('Hi')).at(-1).status).toBe('success');
+      }
+      await setPolicy(owner, 'data_classification_notice', { enabled: false });
+    });
+
+    test('the standard agent follows its policy, and nothing else changes it', async () => {
+      const { owner, person, projectId } = world;
+      const chat = await world.chat(owner);
+      await setPolicy(owner, 'standard_agent', { instructions: 'Answer in French.' });
+      await chat.say('Hi');
+      expect(world.model.chats[0].system).toContain('Answer in French.');
+      expect((await person.patch(`${world.agents}/standard`, { tools: ['http'] })).body.code).toBe(
+        'PROJECT_AGENT_MANAGED',
+      );
+      const change = { kind: 'agent-tools', op: 'set', config: { projectId, agentId: 'standard', tools: [] } };
+      expect((await owner.call('plan_settings', { changes: [change] })).changes[0].refusal.code).toBe(
+        'PROJECT_AGENT_MANAGED',
+      );
+      await setPolicy(owner, 'standard_agent', { enabled: false });
+      expect((await owner.post(`${chat.path}/messages`, { text: 'Hi' })).body.code).toBe('PROJECT_AGENT_NOT_FOUND');
+      await setPolicy(owner, 'standard_agent', { enabled: true });
+    });
+  });
+}

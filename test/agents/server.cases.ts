@@ -1,0 +1,161 @@
+import { describe, expect, test } from '@jest/globals';
+import { readTool, register, SERVERS, Upstream, writeTool } from '../mcp-servers/upstream.ts';
+import { decide, ended, pendingOf } from '../support/runs.ts';
+import { applySettings } from '../support/settings.ts';
+import { eventually } from '../support/wait.ts';
+import { calls, EVERYTHING, ok, world } from './world.ts';
+
+const setTools = (agentId: string, tools: string[]) =>
+  applySettings(world.owner, {
+    kind: 'agent-tools',
+    op: 'set',
+    config: { projectId: world.projectId, agentId, tools },
+  });
+
+async function serve(name: string, tools: object[]) {
+  const upstream = new Upstream(world.outside, `/${name}`, tools);
+  await register(world.owner, name, {
+    displayName: name,
+    transportType: 'streamable_http',
+    url: upstream.url,
+    authType: 'none',
+  });
+  return upstream;
+}
+
+const requireApproval = (server: string, tool: string) =>
+  ok(world.person.patch(`${SERVERS}/${server}/tools/${tool}`, { requiresApproval: true }));
+
+export function serverCases() {
+  describe('an MCP server', () => {
+    test('long and odd names get short aliases that each reach their tool; a recursive schema is inlined and still checked', async () => {
+      const { model } = world;
+      const names = [`${'a'.repeat(79)}x`, `${'a'.repeat(79)}y`, 'files.read/all', 'files_read_all'];
+      const Folder = { type: 'object', properties: { name: { type: 'string' }, inner: { $ref: '#/$defs/Folder' } } };
+      const inputSchema = { type: 'object', properties: { root: { $ref: '#/$defs/Folder' } }, $defs: { Folder } };
+      const upstream = await serve('odd', [
+        ...names.map((name) => readTool(name, { description: name })),
+        readTool('tree', { inputSchema }),
+      ]);
+      const nested = (name: unknown) => ({ root: Array.from({ length: 8 }).reduce((inner) => ({ inner }), { name }) });
+      model.script(
+        ({ body }) => ({
+          toolCalls: names.map((name) => ({
+            name: body.tools.find((tool) => tool.function.description === name).function.name,
+            input: { name },
+          })),
+        }),
+        calls('mcp_odd_tree', nested(5)),
+        calls('mcp_odd_tree', nested('deep')),
+        'Done.',
+      );
+      expect((await world.runAgent({ connectors: ['mcp.odd'] })).status).toBe('success');
+      const aliases = model.chats[0].tools;
+      expect(new Set(aliases).size).toBe(5);
+      for (const alias of aliases) expect(alias).toMatch(/^[\w-]{1,48}$/);
+      for (const name of names) expect(upstream.calls(name).map(({ params }) => params.arguments)).toEqual([{ name }]);
+      expect(JSON.stringify(model.chats[0].body.tools)).not.toMatch(/\$ref|\$defs/);
+      expect(upstream.calls('tree').map(({ params }) => params.arguments)).toEqual([nested('deep')]);
+
+      await world.runAgent({ tools: ['mcp.odd.files.read/all'] });
+      expect(model.chats.at(-1).tools).toEqual([aliases.find((alias) => alias.startsWith('mcp_odd_files_read_all--'))]);
+    });
+
+    test('enabled on an agent it gives its tools and resources; the tool config narrows that; each change is audited', async () => {
+      const { owner, model, projectId } = world;
+      await register(owner, 'everything', {
+        displayName: 'Everything',
+        transportType: 'stdio',
+        ...EVERYTHING,
+        authType: 'none',
+      });
+      await requireApproval('everything', 'get-sum');
+      const { groups } = await ok(owner.get(`/api/v1/projects/${projectId}/agent-tools`));
+      const offered = groups.find(({ id }) => id === 'mcp.everything').tools;
+      expect(offered).toContainEqual(expect.objectContaining({ id: 'mcp.everything.get-sum', requiresApproval: true }));
+      expect(groups.find(({ id }) => id === 'task').tools).toContainEqual(
+        expect.objectContaining({ id: 'task.comment', requiresApproval: true }),
+      );
+
+      const agent = await ok(owner.post(world.agents, { name: 'By key' }));
+      expect((await owner.patch(`${world.agents}/${agent.id}`, { tools: ['mcp.everything'] })).body.code).toBe(
+        'SIGN_IN_REQUIRED',
+      );
+      await setTools(agent.id, ['mcp.everything']);
+      const chat = await world.chat(owner, agent.id);
+      model.script(
+        calls('list_resources', { server: 'everything' }),
+        ({ toolResults }) =>
+          calls('read_resource', {
+            server: 'everything',
+            uri: JSON.parse(toolResults[0]).resources.find(({ uri }) => uri).uri,
+          }),
+        calls('read_resource', { server: 'odd', uri: 'any://thing' }),
+        'Read.',
+      );
+      const results = (await chat.say('Read one')).filter(({ type }) => type === 'tool_result');
+      expect(results.map(({ isError }) => isError)).toEqual([false, false, true]);
+      expect(model.chats[0].tools).toHaveLength(offered.length + 2);
+
+      await setTools(agent.id, ['mcp.everything', 'mcp.everything.echo']);
+      await chat.say('Less');
+      expect(model.chats.at(-1).tools).toEqual(['mcp_everything_echo', 'list_resources', 'read_resource']);
+      await setTools(agent.id, []);
+      for (const verb of ['enabled', 'disabled']) {
+        expect(await world.audited(`agent.mcp_server_${verb}`)).toMatchObject([
+          { subjectId: agent.id, metadata: { server: 'everything', via: 'mcp' } },
+        ]);
+      }
+    });
+
+    test('across a killed worker: no call before approval, one after it, and no finished model call or write again', async () => {
+      const { owner, person, model } = world;
+      const billing = await serve('billing', [writeTool('refund')]);
+      await requireApproval('billing', 'refund');
+      await world.setPolicy('approval_policy', {
+        rules: ['mcp.billing', 'http'].map((connector) => ({ connector, decision: 'auto_approve' })),
+      });
+
+      const chat = await world.chat(person, (await world.addAgent({ tools: ['mcp.everything'] })).id);
+      model.script(calls('mcp_everything_get-sum', { a: 2, b: 38 }), calls('mcp_billing_refund', { amount: 40 }));
+      await chat.send('Add them');
+      await chat.until('waiting');
+      const refund = await world.runAgent({ connectors: ['mcp.billing'] });
+
+      // One agent is killed in a model call that follows a write, the other in a write.
+      const worker = await world.addAgent({ tools: ['http'] });
+      const [thinking, writing] = [await world.chat(person, worker.id), await world.chat(person, worker.id)];
+      model.script(calls('http_send', { method: 'POST', url: world.path('/once') }), () => new Promise(() => {}));
+      await thinking.send('Think');
+      await eventually(() => model.chats.length === 4);
+      model.script(calls('http_send', { method: 'POST', url: world.outside.on('/hangs', () => {}) }));
+      await writing.send('Write');
+      await eventually(() => world.outside.at('/hangs').length === 1);
+      await world.killWorker(() => model.reset());
+
+      expect(billing.calls('refund')).toEqual([]);
+      const request = await pendingOf(person, refund.runId);
+      const decisions = await Promise.all(
+        [1, 2].map(() => person.post(`/api/v1/approvals/${request.id}/decision`, { decision: 'approve' })),
+      );
+      expect(decisions.map(({ status }) => status).sort((a, b) => a - b)).toEqual([200, 409]);
+      expect((await ended(owner, refund.runId)).status).toBe('success');
+      expect(billing.calls('refund').map(({ params }) => params.arguments)).toEqual([request.input]);
+      expect(request.input).toEqual({ amount: 40 });
+
+      const approval = await decide(person, chat.runId, 'approve');
+      expect((await chat.until('end')).filter(({ type }) => type === 'tool_result')).toMatchObject([
+        { text: expect.stringContaining('40') },
+      ]);
+      const called = (await world.audited('agent.tool_called')).filter(({ subjectId }) => subjectId === chat.runId);
+      expect(called).toMatchObject([{ metadata: { type: 'mcp.everything.get-sum', outcome: 'ok' } }]);
+      expect((await world.audited('approval.approved'))[0].subjectId).toBe(approval.id);
+
+      expect((await thinking.until('end')).at(-1).status).toBe('success');
+      expect((await decide(person, writing.runId, 'happened', { output: 'It arrived.' })).kind).toBe('in_doubt');
+      expect((await writing.until('end')).find(({ type }) => type === 'tool_result').text).toBe('It arrived.');
+      expect([world.outside.at('/once').length, world.outside.at('/hangs').length]).toEqual([1, 1]);
+      expect(model.chats.map(({ toolResults }) => toolResults.length)).toEqual([1, 1, 1, 1]);
+    });
+  });
+}
