@@ -91,10 +91,12 @@ export function serverCases() {
             uri: JSON.parse(toolResults[0]).resources.find(({ uri }) => uri).uri,
           }),
         calls('read_resource', { server: 'odd', uri: 'any://thing' }),
+        calls('mcp_everything_get-tiny-image'),
         'Read.',
       );
       const results = (await chat.say('Read one')).filter(({ type }) => type === 'tool_result');
-      expect(results.map(({ isError }) => isError)).toEqual([false, false, true]);
+      expect(results.map(({ isError }) => isError)).toEqual([false, false, true, false]);
+      expect(results[3].text).toContain('[binary content left out]');
       expect(model.chats[0].tools).toHaveLength(offered.length + 2);
 
       await setTools(agent.id, ['mcp.everything', 'mcp.everything.echo']);

@@ -138,5 +138,13 @@ function resultText(output: Json): string {
   // An MCP tool's plain answer holds its text twice.
   const { text, content, ...rest } = isJsonObject(output) ? output : ({} as JsonObject);
   const isPlain = Array.isArray(content) && content.every((part) => isJsonObject(part) && part.type === 'text');
-  return isPlain && typeof text === 'string' && Object.keys(rest).length === 0 ? text : JSON.stringify(output);
+  return isPlain && typeof text === 'string' && Object.keys(rest).length === 0
+    ? text
+    : JSON.stringify(output, withoutBinary);
+}
+
+/** MCP sends images, sounds and binary resources in base64, which would only crowd out the text. */
+function withoutBinary(this: JsonObject, key: string, value: Json): Json {
+  const isBinary = key === 'data' ? this.type === 'image' || this.type === 'audio' : key === 'blob' && 'uri' in this;
+  return isBinary ? '[binary content left out]' : value;
 }
