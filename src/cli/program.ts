@@ -15,7 +15,7 @@ export function createProgram(): Command {
 
   program
     .command('serve')
-    .description('run the server; it is configured by environment variables')
+    .description('run the server; docs/operations.md lists the environment variables that configure it')
     .addOption(
       new Option('--role <role>', 'answer requests, run jobs, or both')
         .choices(['all', 'api', 'worker'])

@@ -16,26 +16,29 @@ async function finish(options: CommonOptions, work: () => Promise<boolean>): Pro
 
 /** The commands that work on files. Each loads the engine only when it runs, and none loads the server. */
 export function registerOfflineCommands(program: Command): void {
-  const fileCommand = (usage: string, description: string): Command =>
+  const fileCommand = (name: string, description: string): Command =>
     program
-      .command(usage)
+      .command(name)
       .description(description)
       .option('--json', 'print the result as JSON')
       .option('--catalog <file>', 'more actions, from a saved get_catalog answer (repeatable)', collect);
 
-  fileCommand('validate <paths...>', 'check automation files and folders')
+  fileCommand('validate', 'check automation files and folders')
+    .argument('<paths...>', 'YAML or JSON files, or folders of them')
     .option('--strict', 'fail on warnings too')
     .action((paths: string[], options: ValidateOptions) =>
       finish(options, async () => (await import('./validate.js')).validateFiles(paths, options)),
     );
 
-  fileCommand('test <paths...>', 'run the tests of automation files and folders')
+  fileCommand('test', 'run the tests of automation files and folders')
+    .argument('<paths...>', 'YAML or JSON files, or folders of them')
     .option('--name <name>', 'only the test of this name (repeatable)', collect)
     .action((paths: string[], options: TestOptions) =>
       finish(options, async () => (await import('./test.js')).testFiles(paths, options)),
     );
 
-  fileCommand('run <path>', 'run one automation with every outside call mocked')
+  fileCommand('run', 'run one automation with every outside call mocked')
+    .argument('<path>', 'a YAML or JSON file, or a folder of them')
     .option('--automation <name>', 'which one, if the path is a folder of several')
     .option('--input <value>', 'the run input: JSON, YAML or @file')
     .option('--mocks <value>', 'outputs that stand in for nodes, by id')
