@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { compile } from '../../src/engine/execution/execute.js';
 import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
+import { bytesUpTo } from '../../src/engine/record/cut-value.js';
 import { fitAnswer } from '../../src/engine/record/answer-budget.js';
 import { compareRuns } from '../../src/engine/record/compare-runs.js';
 import { readRecord } from '../../src/engine/record/record.js';
@@ -217,4 +218,14 @@ describe('the answer budget', () => {
     expect(answer.omitted?.note).toContain('get_run_node');
     expect(JSON.stringify(answer.trace)).toContain('[cut: ');
   });
+});
+
+test('bytesUpTo counts what JSON would write, or else stops past its limit', () => {
+  const counts = (value: unknown, limit: number) => {
+    const holder = { value, gone: undefined, list: [undefined, new Date(0)] };
+    const bytes = Buffer.byteLength(JSON.stringify(holder));
+    expect(Math.min(bytesUpTo(holder, limit), limit + 1)).toBe(Math.min(bytes, limit + 1));
+  };
+  const values = fc.oneof(fc.jsonValue(), fc.jsonValue({ stringUnit: 'binary' }));
+  fc.assert(fc.property(values, fc.nat(400), counts), { seed: 1, numRuns: 500 });
 });

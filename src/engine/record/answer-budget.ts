@@ -71,7 +71,7 @@ export function fitAnswer<Given extends Answer>(
   }
   let valueBytes = Math.min(room, (8 * room) / Math.max(1, trace.length + effects.length));
   let fitted = cutAll(valueBytes);
-  while (jsonBytes(fitted) > room) fitted = cutAll((valueBytes = Math.max(LEAST_VALUE_BYTES, valueBytes * 0.6)));
+  while (bytesUpTo(fitted, room) > room) fitted = cutAll((valueBytes = Math.max(LEAST_VALUE_BYTES, valueBytes * 0.6)));
 
   const missingEffects = (answer.effects?.length ?? 0) - effects.length;
   const missingRows = (answer.trace?.length ?? 0) - trace.length;

@@ -1,12 +1,33 @@
-import { jsonBytes, leastBytes } from '../values/fit.js';
+import { jsonBytes } from '../values/fit.js';
 import { isJsonObject, type Json } from '../values/json.js';
 import { startOf } from './value-views.js';
 
 const MARKER_BYTES = 32;
 
-/** The size of a value as JSON, or Infinity if it is plainly above `maxBytes`. */
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+/** The size of a value as JSON, without writing it. Counting ends past `maxBytes`. */
 export function bytesUpTo(value: unknown, maxBytes: number): number {
-  return leastBytes(value, 2 * maxBytes) > 2 * maxBytes ? Infinity : jsonBytes(value);
+  if (typeof value === 'string') {
+    return value.length > maxBytes || NEEDS_NO_ESCAPE.test(value) ? value.length + 2 : jsonBytes(value);
+  }
+  if (typeof value !== 'object' || value === null) return String(value ?? null).length;
+  // Each member counts the comma or the bracket after it.
+  let bytes = 1;
+  if (Array.isArray(value)) {
+    for (let index = 0; index < value.length && bytes <= maxBytes; index++) {
+      bytes += bytesUpTo(value[index], maxBytes - bytes) + 1;
+    }
+  } else if (value instanceof Date) {
+    return jsonBytes(value);
+  } else {
+    for (const key in value) {
+      const member = (value as Record<string, unknown>)[key];
+      if (member !== undefined) bytes += bytesUpTo(key, maxBytes) + bytesUpTo(member, maxBytes - bytes) + 2;
+      if (bytes > maxBytes) break;
+    }
+  }
+  return Math.max(2, bytes);
 }
 
 /** The start of a value, in about `maxBytes`, with a marker wherever something is missing. A value that fits is kept. */
@@ -21,9 +42,10 @@ export function cutValue(value: Json, maxBytes: number): Json {
   if (Array.isArray(value)) {
     const kept: Json[] = [];
     for (const item of value) {
-      if (left < MARKER_BYTES || (kept.length > 0 && bytesUpTo(item, left) > left)) break;
-      kept.push(cutValue(item, left));
-      left -= jsonBytes(kept.at(-1)) + 1;
+      const bytes = bytesUpTo(item, left);
+      if (left < MARKER_BYTES || (kept.length > 0 && bytes > left)) break;
+      kept.push(bytes > left ? cutValue(item, left) : item);
+      left -= (bytes > left ? jsonBytes(kept.at(-1)) : bytes) + 1;
     }
     return kept.length < value.length ? [...kept, `…[cut: ${value.length - kept.length} more items]`] : kept;
   }
