@@ -1,4 +1,4 @@
-import { Injectable } from '@nestjs/common';
+import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import type { Actor } from '../../auth/actor.js';
 import { rateLimited } from '../../auth/budgets/budgets.service.js';
 import type { Automation } from '../../engine/document/automation.js';
@@ -7,6 +7,7 @@ import type { Environment } from '../../engine/environment.js';
 import { Refusal } from '../../engine/refusal.js';
 import { runTests, type TestOptions, type TestOutcome, type TestReport } from '../../engine/testing/run-tests.js';
 import { validateAutomation, type Validation, type ValidationDetail } from '../../engine/validation/validate.js';
+import { ValidationThread } from '../../engine/validation/validation-thread.js';
 import { AutomationHooks } from '../automation-hooks.js';
 import { EnvironmentsService } from '../environments.service.js';
 import { SandboxProvider } from '../sandbox.provider.js';
@@ -28,7 +29,8 @@ export function toVerdict({ passed, failed }: TestReport, checkedBy: TestVerdict
 
 /** The checks that validating, saving and deploying share, so that they never disagree. */
 @Injectable()
-export class Checker {
+export class Checker implements OnApplicationShutdown {
+  private readonly thread = new ValidationThread();
   private readonly underWay = new Map<string, number>();
 
   constructor(
@@ -37,9 +39,13 @@ export class Checker {
     private readonly hooks: AutomationHooks,
   ) {}
 
+  onApplicationShutdown(): Promise<void> {
+    return this.thread.close();
+  }
+
   async validate(actor: Actor, document: unknown, detail: readonly ValidationDetail[] = []): Promise<{ validation: Validation; environment: Environment }> {
     const environment = await this.environments.of(actor);
-    const validation = await validateAutomation(document, environment, { detail });
+    const validation = await validateAutomation(document, environment, { detail, thread: this.thread });
     const { automation } = validation;
     if (automation) {
       const found = await Promise.all(this.hooks.warnings.map((compare) => compare(actor, automation)));

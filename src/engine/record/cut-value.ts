@@ -11,7 +11,8 @@ export function bytesUpTo(value: unknown, maxBytes: number): number {
   if (typeof value === 'string') {
     return value.length > maxBytes || NEEDS_NO_ESCAPE.test(value) ? value.length + 2 : jsonBytes(value);
   }
-  if (typeof value !== 'object' || value === null) return String(value ?? null).length;
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value).length;
+  if (typeof value !== 'object' || value === null) return 'null'.length;
   // Each member counts the comma or the bracket after it.
   let bytes = 1;
   if (Array.isArray(value)) {

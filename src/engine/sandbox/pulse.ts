@@ -22,8 +22,3 @@ export interface StuckCall {
 /** Copying a value in or out is not the node's own time, but getters make it user code too. */
 export const COPY_IN_LIMIT_MS = 10_000;
 export const COPY_OUT_LIMIT_MS = 3000;
-
-export function processCpuMs(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
-}

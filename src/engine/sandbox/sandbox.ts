@@ -1,9 +1,10 @@
 import { EventEmitter } from 'node:events';
 import { availableParallelism } from 'node:os';
 import type { Piscina } from 'piscina';
+import { processCpuMs } from '../cpu-time.js';
 import { LIMITS } from '../limits.js';
 import type { JobSettings } from './job-runner.js';
-import { COPY_IN_LIMIT_MS, processCpuMs, PULSE, type StuckCall } from './pulse.js';
+import { COPY_IN_LIMIT_MS, PULSE, type StuckCall } from './pulse.js';
 
 export interface SandboxOptions {
   /** Most threads at once. They start when they are first needed. */

@@ -1,17 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { COPY_IN_LIMIT_MS, COPY_OUT_LIMIT_MS, processCpuMs, PULSE } from './pulse.js';
+import { threadCpuMs } from '../cpu-time.js';
+import { COPY_IN_LIMIT_MS, COPY_OUT_LIMIT_MS, PULSE } from './pulse.js';
 
-const THREAD_STATISTICS = '/proc/thread-self/schedstat';
 /** Reading processor time is slow, so a call's first moments are taken from the wall clock. */
 const UNMETERED_MS = 20;
 const SLICE_MS = 50;
 /** Slices grow with what has to be copied in for each, so that copying stays a small share of a long loop. */
 const SLICE_PER_SETUP = 3;
 const TASK_BYTES_PER_MS = 20_000;
-
-const cpuMs = existsSync(THREAD_STATISTICS)
-  ? (): number => Number.parseInt(readFileSync(THREAD_STATISTICS, 'latin1'), 10) / 1e6
-  : processCpuMs;
 
 /** Times user code in processor time, so that a busy machine does not use up a node's limit. */
 export class Stopwatch {
@@ -75,7 +70,7 @@ export class Stopwatch {
     this.beat();
     const now = performance.now();
     if (now < this.nextCheck) return false;
-    const cpu = cpuMs();
+    const cpu = threadCpuMs();
     this.meteredFrom ??= cpu - UNMETERED_MS;
     const copyLimitMs = this.isFirstCall ? COPY_IN_LIMIT_MS : COPY_OUT_LIMIT_MS;
     const left = (this.inUserCode ? this.limitMs : copyLimitMs) - (cpu - this.meteredFrom);

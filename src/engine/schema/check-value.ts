@@ -1,7 +1,7 @@
 import type { ErrorObject } from 'ajv';
 import { fromPointer, type JsonSchema } from '../values/json.js';
 import { compileSchema } from './compile-schema.js';
-import { isTimeout, SCHEMA_TIME_LIMIT_MS, withinTimeLimit } from './time-limit.js';
+import { isTimeout, SCHEMA_TIME_LIMIT_MS, withinShortLimit } from './time-limit.js';
 
 /** One way in which a value misses a schema. It never holds the value. */
 export interface SchemaIssue {
@@ -21,6 +21,8 @@ export interface Violation {
 
 const MAX_ISSUES = 20;
 const SMALL_VALUE_PARTS = 2000;
+/** The whole process waits for a check, so it gets this, and 1 ms for each part of the value and 128 characters of schema. */
+const LEAST_LIMIT_MS = 100;
 
 /** Empty if the value fits. A schema that is broken, endless or too slow refuses every value. Never throws. */
 export function checkValue(schema: JsonSchema, value: unknown): SchemaIssue[] {
@@ -41,7 +43,9 @@ export function describeIssues(issues: readonly SchemaIssue[]): string {
 export function findViolations(schema: JsonSchema, value: unknown, limit: number): Violation[] {
   const compiled = compileSchema(schema);
   if (compiled.problem) return [unchecked(`its schema is invalid: ${compiled.problem.message}`)];
-  const isLarge = partsLeft(value, SMALL_VALUE_PARTS) < 0;
+  const parts = SMALL_VALUE_PARTS - partsLeft(value, SMALL_VALUE_PARTS);
+  const isLarge = parts > SMALL_VALUE_PARTS;
+  const limitMs = Math.min(LEAST_LIMIT_MS + parts + (compiled.length >> 7), SCHEMA_TIME_LIMIT_MS);
   const check = (): Violation[] => {
     const validate = isLarge ? compiled.failingFast() : compiled.validate;
     const errors = validate(value) ? [] : validate.errors!;
@@ -49,9 +53,9 @@ export function findViolations(schema: JsonSchema, value: unknown, limit: number
     return errors.slice(0, limit).map(toViolation);
   };
   try {
-    return isLarge || compiled.mayRunLong ? withinTimeLimit(check) : check();
+    return isLarge || compiled.mayRunLong ? withinShortLimit(check, limitMs) : check();
   } catch (error) {
-    const slow = `its schema takes more than ${SCHEMA_TIME_LIMIT_MS} ms on it`;
+    const slow = `its schema takes more than ${limitMs} ms on it`;
     return [unchecked(isTimeout(error) ? slow : 'its schema refers to itself without end')];
   }
 }

@@ -17,6 +17,8 @@ export interface Validators {
   failingFast: () => ValidateFunction;
   /** Whether even the check of a small value needs the time limit. */
   mayRunLong: boolean;
+  /** Of the schema as JSON. */
+  length: number;
   problem?: never;
 }
 
@@ -73,7 +75,7 @@ function compile(text: string): CompiledSchema {
     const validate = large ? withinTimeLimit(() => ajv.compile(schema)) : ajv.compile(schema);
     let fast: ValidateFunction | undefined;
     const failingFast = (): ValidateFunction => (fast ??= createAjv(dialect, false).compile(schema));
-    return { validate, failingFast, mayRunLong: large || MAY_RUN_LONG.test(text) };
+    return { validate, failingFast, mayRunLong: large || MAY_RUN_LONG.test(text), length: text.length };
   } catch (error) {
     return isTimeout(error) ? TOO_SLOW : { problem: { message: describeCompileError(error), pointer: '' } };
   }

@@ -1,4 +1,5 @@
 import { type Context, createContext, Script } from 'node:vm';
+import { threadCpuMs } from '../cpu-time.js';
 
 export const SCHEMA_TIME_LIMIT_MS = 1000;
 
@@ -6,14 +7,27 @@ const call = new Script('work()');
 let context: Context | undefined;
 
 /** Runs our own synchronous `work` and throws if it takes too long. `node:vm` serves as a timer here, not a sandbox. */
-export function withinTimeLimit<Result>(work: () => Result): Result {
+export function withinTimeLimit<Result>(work: () => Result, limitMs: number = SCHEMA_TIME_LIMIT_MS): Result {
   context ??= createContext();
   context.work = work;
   try {
-    return call.runInContext(context, { timeout: SCHEMA_TIME_LIMIT_MS }) as Result;
+    return call.runInContext(context, { timeout: limitMs }) as Result;
   } finally {
     context.work = undefined;
   }
+}
+
+/** The same with a short limit, for `work` that can be repeated: if a busy machine used up the time, it gets more. */
+export function withinShortLimit<Result>(work: () => Result, limitMs: number): Result {
+  for (let allowedMs = limitMs; allowedMs < SCHEMA_TIME_LIMIT_MS; allowedMs *= 4) {
+    const before = threadCpuMs();
+    try {
+      return withinTimeLimit(work, allowedMs);
+    } catch (error) {
+      if (!isTimeout(error) || threadCpuMs() - before > limitMs / 2) throw error;
+    }
+  }
+  return withinTimeLimit(work);
 }
 
 export function isTimeout(error: unknown): boolean {

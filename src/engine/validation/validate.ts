@@ -7,6 +7,8 @@ import type { Environment } from '../environment.js';
 import { planAutomation } from '../plan/plan.js';
 import { inferPlan } from '../types/infer-plan.js';
 import { reportTypes, type TypesReport } from '../types/types-report.js';
+import { findUnfit, leastBytes } from '../values/fit.js';
+import type { Json } from '../values/json.js';
 import { Children } from './children.js';
 import type { Context } from './context.js';
 import { checkFlow } from './flow-checks.js';
@@ -18,6 +20,7 @@ import { checkScripts } from './script-checks.js';
 import { checkStructure } from './structure.js';
 import { checkTests } from './test-checks.js';
 import { checkTypes } from './type-checks.js';
+import type { ValidationThread } from './validation-thread.js';
 
 export type ValidationDetail = 'analysis' | 'types';
 
@@ -35,15 +38,27 @@ export interface ValidationReport {
 export type Validation = ValidationReport &
   ({ valid: true; automation: Automation } | { valid: false; automation?: undefined });
 
-/** Checks a JSON value, or YAML or JSON text. `analysis` and `types` are given only if `detail` asks for them. */
+export interface ValidationOptions {
+  /** `analysis` and `types` are given only if this asks for them. */
+  detail?: readonly ValidationDetail[];
+  /** Takes over a large document, which could keep the event loop busy for seconds. */
+  thread?: ValidationThread;
+}
+
+const LARGE_BYTES = 48 * 1024;
+
+/** Checks a JSON value, or YAML or JSON text. */
 export async function validateAutomation(
   document: unknown,
   environment: Environment,
-  { detail = [] }: { detail?: readonly ValidationDetail[] } = {},
+  { detail = [], thread }: ValidationOptions = {},
 ): Promise<Validation> {
+  if (thread && isLarge(document)) return thread.validate(document, environment, detail);
   if (typeof document !== 'string') return validateValue(document, environment, detail);
   const parsed = parseDocument(document);
   if (!parsed.ok) return { valid: false, errors: [syntaxIssue(parsed.problem)], warnings: [] };
+  // Aliases can make much of a short text.
+  if (thread && isLarge(parsed.value)) return thread.validate(document, environment, detail);
   const validation = await validateValue(parsed.value, environment, detail);
   for (const issue of [...validation.errors, ...validation.warnings]) {
     const { line, column } = parsed.locate(issue.at);
@@ -57,6 +72,11 @@ export async function validateAutomation(
 /** The part of a validation that is answered to a caller. */
 export function toReport({ automation: _automation, ...report }: Validation): ValidationReport {
   return report;
+}
+
+/** An unfit value is refused at once, and may nest too deeply to be sent to a thread. */
+function isLarge(document: unknown): boolean {
+  return leastBytes(document, LARGE_BYTES) > LARGE_BYTES && !findUnfit(document as Json);
 }
 
 function syntaxIssue({ message, hint, line, column }: DocumentProblem): Issue {

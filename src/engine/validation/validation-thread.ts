@@ -1,0 +1,68 @@
+import { MessageChannel, type MessagePort } from 'node:worker_threads';
+import pLimit from 'p-limit';
+import type { Piscina } from 'piscina';
+import type { Environment } from '../environment.js';
+import type { Validation, ValidationDetail } from './validate.js';
+
+export interface ValidationTask {
+  document: unknown;
+  detail: readonly ValidationDetail[];
+  /** The catalog's definitions as JSON, which leaves their functions out. */
+  actions: string;
+  /** Takes the arguments of `loadChild`, and answers with its result. */
+  children: MessagePort;
+}
+
+const IDLE_THREAD_MS = 10_000;
+
+/** Validates large documents in turn, in a thread that exists only while there are any. */
+export class ValidationThread {
+  private pool?: Promise<Piscina<ValidationTask, Validation>>;
+  /** The pool starts no new thread for tasks that were queued behind one whose thread ended. */
+  private readonly inTurn = pLimit(1);
+
+  validate(document: unknown, environment: Environment, detail: readonly ValidationDetail[]): Promise<Validation> {
+    return this.inTurn(() => this.run(document, environment, detail));
+  }
+
+  async close(): Promise<void> {
+    await (await this.pool)?.destroy();
+  }
+
+  private async run(document: unknown, environment: Environment, detail: readonly ValidationDetail[]): Promise<Validation> {
+    const pool = await (this.pool ??= startPool());
+    const { port1: answers, port2: children } = new MessageChannel();
+    const loading = new AbortController();
+    answers.on('message', (child: Parameters<Environment['loadChild']>) => {
+      environment
+        .loadChild(...child)
+        .then((automation) => answers.postMessage({ automation }))
+        .catch((error: unknown) => loading.abort(error));
+    });
+    const actions = JSON.stringify(environment.catalog.actions());
+    try {
+      const task = { document, detail, actions, children };
+      return await pool.run(task, { transferList: [children], signal: loading.signal });
+    } catch (error) {
+      loading.signal.throwIfAborted();
+      throw error;
+    } finally {
+      answers.close();
+    }
+  }
+}
+
+async function startPool(): Promise<Piscina<ValidationTask, Validation>> {
+  const { Piscina } = await import('piscina');
+  return new Piscina({
+    filename: new URL('./validation-worker.js', import.meta.url).href,
+    minThreads: 0,
+    maxThreads: 1,
+    idleTimeout: IDLE_THREAD_MS,
+    recordTiming: false,
+    atomics: 'disabled',
+    env: {},
+    // The main thread's, so that code which parses here also parses when it is compiled there.
+    resourceLimits: { stackSizeMb: 1 },
+  });
+}
