@@ -98,7 +98,8 @@ async function callRemotely(step: Step, action: RemoteAction, context: ActionCon
   try {
     step.endWait();
     if (isWrite) step.save({ sent: true });
-    await step.lease.commit();
+    step.isRepeatable = !isWrite;
+    await (isWrite ? step.lease.commit() : step.lease.clearToRead());
     hasLeft = true;
     return await step.send(isWrite, (signal) => prepared.send(signal));
   } catch (error) {

@@ -1,6 +1,13 @@
 import { ActionError } from '../../connectors/action-error.js';
 import type { Failure } from '../../engine/execution/failure.js';
-import type { CallDetails, CallOutcome, Journal, OutsideCall, RunHost, StopReason } from '../../engine/execution/host.js';
+import type {
+  CallDetails,
+  CallOutcome,
+  Journal,
+  OutsideCall,
+  RunHost,
+  StopReason,
+} from '../../engine/execution/host.js';
 import { Refusal } from '../../engine/refusal.js';
 import { databaseRefusal, isDatabaseOutage } from '../../infra/database/errors.js';
 import { log } from '../../infra/telemetry/log.js';
@@ -51,7 +58,10 @@ export class LiveHost implements RunHost {
 }
 
 /** A step's answer or failure. What is neither, such as a wait, a stop or a lost database, is thrown on. */
-export async function runStep(runner: StepRunner, step: LiveStep): Promise<Exclude<CallOutcome, { status: 'waiting' }>> {
+export async function runStep(
+  runner: StepRunner,
+  step: LiveStep,
+): Promise<Exclude<CallOutcome, { status: 'waiting' }>> {
   try {
     const output = await runner.run(step);
     return { status: 'ok', output, ...detailsOf(step) };
@@ -60,7 +70,7 @@ export async function runStep(runner: StepRunner, step: LiveStep): Promise<Exclu
     const failure = toFailure(error, step);
     return { status: 'failed', failure, ...detailsOf(step, failure.message) };
   } finally {
-    step.lease.commitSoon();
+    step.lease.commitSoon(step.isRepeatable);
   }
 }
 
@@ -68,7 +78,9 @@ function detailsOf({ state, details }: LiveStep, lastError?: string): CallDetail
   const waits = state.waits?.map((wait) => ({ until: Date.now(), ...wait }));
   const meta = {
     ...details.meta,
-    ...(state.errors && { attempts: [...state.errors, lastError ?? null].map((error, index) => ({ attempt: index + 1, error })) }),
+    ...(state.errors && {
+      attempts: [...state.errors, lastError ?? null].map((error, index) => ({ attempt: index + 1, error })),
+    }),
     ...(waits && { waits, waitedMs: waits.reduce((sum, { since, until }) => sum + until - since, 0) }),
   };
   return { effects: details.effects, meta: Object.keys(meta).length > 0 ? meta : undefined };

@@ -43,6 +43,8 @@ export class LiveStep<State extends object = object> {
   state: Readonly<Partial<State> & StepState>;
   /** Shown in the step's record. */
   readonly details: CallDetails & { meta: JsonObject } = { meta: {} };
+  /** Whether losing its result would cost no more than making the call again. */
+  isRepeatable = false;
   private readonly stateKey: string;
 
   constructor(

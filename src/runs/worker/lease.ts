@@ -10,7 +10,9 @@ import { type Checkpoint, checkpoint, type Claim, LEASE_MS, type Release, releas
 
 const OUTAGE_PATIENCE_MS = 60_000;
 const OUTAGE_RETRY_MS = 200;
-const COMMIT_SOON_MS = 20;
+const COMMIT_SOON_MS = 10;
+/** Far below a lease, so a worker that was suspended finds out before it calls anything. */
+const PROOF_HOLDS_MS = 1000;
 const STALE_PROOF_MS = LEASE_MS / 2;
 
 /** Why a worker must stop working on a run. `lost` means that it is, or soon will be, another worker's. */
@@ -39,6 +41,8 @@ export class Lease implements Journal {
   hasTies: boolean;
   private readonly stopListeners = new Set<(cause: StopCause) => void>();
   private uncommitted = '';
+  private holdsCostlyResult = false;
+  private provenAt = Date.now();
   private sequence = 0;
   private lastTurn: Promise<unknown> = Promise.resolve();
   private nextCommit?: Promise<void>;
@@ -79,15 +83,25 @@ export class Lease implements Journal {
     await (this.nextCommit ??= this.inTurn(async () => {
       this.nextCommit = undefined;
       const pending = this.takeCheckpoint();
+      const sentAt = Date.now();
       this.observe(await this.patiently(() => this.writer.checkpoints.add(pending)));
+      this.provenAt = sentAt;
+      this.holdsCostlyResult &&= this.uncommitted !== '';
     }));
     if (this.stopCause) throw new RunStopped();
     // A process that was frozen meanwhile reads an old answer, and must not send a write on the strength of it.
     if (performance.now() - began > STALE_PROOF_MS) await this.commit();
   }
 
-  /** For a result that would be costly to lose, in case no other commit follows at once. */
-  commitSoon(): void {
+  /** A read can be made again, so it waits for a commit only if something else must not be lost. */
+  async clearToRead(): Promise<void> {
+    if (this.holdsCostlyResult || this.stopCause || Date.now() - this.provenAt > PROOF_HOLDS_MS) return this.commit();
+    if (this.uncommitted) this.commitSoon(true);
+  }
+
+  /** For a result, in case no other commit follows at once. */
+  commitSoon(isRepeatable: boolean): void {
+    this.holdsCostlyResult ||= !isRepeatable;
     this.timer ??= setTimeout(() => void this.commit().catch(() => undefined), COMMIT_SOON_MS);
   }
 
