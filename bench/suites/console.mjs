@@ -2,7 +2,7 @@
 import { launchChromium } from '../../scripts/support/chromium.mjs';
 import { chain, chainOf, documentOf } from '../workloads.mjs';
 
-const LOADS = 7;
+const LOADS = 5;
 const ROW = 'tbody tr[data-index]';
 const NODE = '.react-flow__node';
 const ITEM = '[aria-label="value"] > div > div';
@@ -12,7 +12,7 @@ async function timeLoads(page, url, selector) {
   const times = [];
   for (let load = 0; load <= LOADS; load++) {
     await page.goto(url, { waitUntil: 'commit' });
-    const shown = await page.waitForFunction(`document.querySelector(${JSON.stringify(selector)}) && performance.now()`);
+    const shown = await page.waitForFunction((wanted) => document.querySelector(wanted) && performance.now(), selector);
     times.push(await shown.jsonValue());
   }
   return { ms: times.slice(1).sort((a, b) => a - b)[Math.floor(LOADS / 2)], drawn: await page.locator(selector).count() };

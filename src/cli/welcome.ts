@@ -28,6 +28,7 @@ export function readyText(config: Config, owner: FirstOwner | undefined): string
     'opencode, in opencode.json:',
     `  ${JSON.stringify(opencode)}`,
     '',
+    `Console: ${config.publicUrl}`,
     `tale-mcp is ready. MCP endpoint: ${url}`,
   ].join('\n');
 }

@@ -2,7 +2,7 @@ import { afterAll, expect, test } from '@jest/globals';
 import type { Page } from 'playwright-core';
 import { chain, documentOf, single } from '../support/documents.ts';
 import { Receiver } from '../support/receiver.ts';
-import { decide, ended, settled, startRun } from '../support/runs.ts';
+import { decide, ended, pendingOf, settled, startRun } from '../support/runs.ts';
 import { signIn } from '../support/sign-in.ts';
 import { expectAccessible, expectText, useConsole } from './browser.ts';
 
@@ -63,6 +63,32 @@ test('a write in doubt is settled with the output that the person gives', async 
   await press(page, 'Go on without sending');
   expect((await ended(site.installation.owner, runId)).output).toEqual({ id: '12345678901234567890' });
   expect(receiver.count('/lost')).toBe(1);
+});
+
+test("a request's link rejects the call with a reason, and nothing is sent", async () => {
+  const runId = await run(documentOf('refused', [receiver.write('send', '/refused')]));
+  const page = await site.open(`/inbox/${(await pendingOf(site.installation.owner, runId)).id}`);
+  await press(page, 'Reject');
+  await page.getByLabel('Reason').fill('Wrong account');
+  await press(page, 'Reject the call');
+  await expectText(page.getByRole('article'), 'Rejected');
+  expect((await ended(site.installation.owner, runId)).error.message).toContain('Wrong account');
+  expect(receiver.count('/refused')).toBe(0);
+});
+
+test('an automation is installed in a project and run there', async () => {
+  const { owner } = site.installation;
+  const project = (await owner.post('/api/v1/projects', { name: 'Warehouse' })).body;
+  await owner.deploy(single('installed', 'return "stocked";'));
+  const page = await site.open('/automations/installed?tab=projects');
+  await page.getByLabel('Warehouse').check();
+  await press(page, 'Save');
+  await expectText(page, 'Its projects are saved.');
+  await press(page, 'Run');
+  await page.getByLabel('Mode').selectOption('live');
+  await press(page, 'Start a live run');
+  await expectText(details(page), '"stocked"');
+  expect((await owner.call('list_runs', { name: 'installed' })).runs).toMatchObject([{ projectId: project.id, mode: 'live' }]);
 });
 
 test('a waiting run is cancelled', async () => {

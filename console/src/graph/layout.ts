@@ -35,6 +35,8 @@ const TERMINAL = { width: 112, height: 32 };
 const GAP = 40;
 /** Routing costs the layers that a link crosses. Past this many in all, the longest links go round the side. */
 const ROUTED_LAYERS = 400;
+/** Longer links go round the side too, since making room for them would bend a straight chain. */
+const ROUTED_SPAN = 4;
 
 function linksOf(nodes: GraphNode[]): Link[] {
   const layers = new Map([[START, 0]]);
@@ -56,7 +58,7 @@ function routable(links: Link[]): Link[] {
   let layers = 0;
   return links
     .toSorted((a, b) => a.span - b.span)
-    .filter(({ target, span }) => (placed.has(target) ? (layers += span) <= ROUTED_LAYERS : placed.add(target)));
+    .filter(({ target, span }) => (placed.has(target) ? span <= ROUTED_SPAN && (layers += span) <= ROUTED_LAYERS : placed.add(target)));
 }
 
 function sizeOf(node: GraphNode): { width: number; height: number } {
@@ -64,8 +66,7 @@ function sizeOf(node: GraphNode): { width: number; height: number } {
   return { width: NODE.width, height: NODE.height + rulesOf(node).length * NODE.ruleHeight };
 }
 
-function roundTheSide(from: Box, to: Box, span: number): Point[] {
-  const x = Math.max(from.x, to.x) + NODE.width / 2 + GAP / 2 + (span % 8) * 4;
+function roundTheSide(from: Box, to: Box, x: number): Point[] {
   return [
     { x, y: from.y + from.height / 2 + GAP },
     { x, y: to.y - to.height / 2 - GAP },
@@ -87,10 +88,12 @@ export function layOut(graph: Graph): Layout {
   for (const node of nodes) dagre.setNode(keyOf(node.id), sizeOf(node));
   for (const { source, target } of routable(links)) dagre.setEdge(keyOf(source), keyOf(target), {});
   layout(dagre);
+  const { width, height } = dagre.graph() as { width: number; height: number };
 
   const boxes = new Map(nodes.map((node) => [node.id, { ...(dagre.node(keyOf(node.id)) as Box), node }]));
+  const placed = [...boxes.values()];
   const layerHeights = new Map<number, number>();
-  for (const { y, height } of boxes.values()) layerHeights.set(y, Math.max(height, layerHeights.get(y) ?? 0));
+  for (const box of placed) layerHeights.set(box.y, Math.max(box.height, layerHeights.get(box.y) ?? 0));
   // A line goes straight down through each layer and turns only between them, so that it crosses no node.
   const throughLayer = ({ x, y }: Point): Point[] => {
     const half = (layerHeights.get(y) ?? 0) / 2;
@@ -99,11 +102,10 @@ export function layOut(graph: Graph): Layout {
   const lines = links.map(({ source, target, kind, span }) => {
     const [from, to] = [boxes.get(source), boxes.get(target)] as [Box, Box];
     const routed = dagre.edge(keyOf(source), keyOf(target)) as { points: Point[] } | undefined;
-    const turns = routed?.points.slice(1, -1).flatMap(throughLayer) ?? (span > 1 ? roundTheSide(from, to, span) : []);
+    const turns = routed?.points.slice(1, -1).flatMap(throughLayer) ?? (span > 1 ? roundTheSide(from, to, width + GAP) : []);
     const foot = [{ x: from.x, y: from.y + from.height / 2 }, ...throughLayer(from).slice(1)];
     const head = [...throughLayer(to).slice(0, 1), { x: to.x, y: to.y - to.height / 2 }];
     return { source, target, kind, points: [...foot, ...turns, ...head] };
   });
-  const { width, height } = dagre.graph() as { width: number; height: number };
-  return { boxes: [...boxes.values()], lines, width, height };
+  return { boxes: placed, lines, width, height };
 }
