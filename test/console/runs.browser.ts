@@ -88,7 +88,9 @@ test('an automation is installed in a project and run there', async () => {
   await page.getByLabel('Mode').selectOption('live');
   await press(page, 'Start a live run');
   await expectText(details(page), '"stocked"');
-  expect((await owner.call('list_runs', { name: 'installed' })).runs).toMatchObject([{ projectId: project.id, mode: 'live' }]);
+  expect((await owner.call('list_runs', { name: 'installed' })).runs).toMatchObject([
+    { projectId: project.id, mode: 'live' },
+  ]);
 });
 
 test('a waiting run is cancelled', async () => {
@@ -101,7 +103,12 @@ test('a waiting run is cancelled', async () => {
 });
 
 test('a failed step says what it read; a replay with other input succeeds and is compared with it', async () => {
-  const node = { id: 'label', type: 'transform', input: { city: '{{ input.address.city }}' }, code: 'return input.city;' };
+  const node = {
+    id: 'label',
+    type: 'transform',
+    input: { city: '{{ input.address.city }}' },
+    code: 'return input.city;',
+  };
   const runId = await run(documentOf('labels', [node]), { address: null });
   const page = await site.open('/runs?status=failed');
   await expectText(page.getByRole('table'), 'labels');
@@ -128,7 +135,10 @@ test('a version is compared with the one before it, and rolled back', async () =
   const tests = [{ name: 'runs', input: {}, expect: { nodes: { only: 'ran' } } }];
   await owner.deploy(single('prices/list', 'return 100;', { tests }));
   await owner.deploy(single('prices/list', 'return 999;', { tests }), { message: 'Raise the price' });
-  await owner.call('set_trigger', { name: 'prices/list', trigger: { kind: 'schedule', cron: '0 6 1 1 *', timezone: 'Asia/Tokyo' } });
+  await owner.call('set_trigger', {
+    name: 'prices/list',
+    trigger: { kind: 'schedule', cron: '0 6 1 1 *', timezone: 'Asia/Tokyo' },
+  });
   const page = await site.open('/automations');
   await page.getByRole('link', { name: 'prices/list' }).click();
   await page.getByRole('button', { name: /^only/ }).press('Enter');
@@ -155,8 +165,15 @@ test('a version is compared with the one before it, and rolled back', async () =
 });
 
 test('the run form follows the input schema, and keeps what was typed when it is refused', async () => {
-  const properties = { 'a.b': { type: 'string' }, amount: { type: 'number', minimum: 1 }, rush: { type: 'boolean' }, tags: { type: 'array' } };
-  await site.installation.owner.deploy(single('form', 'return JSON.stringify(input.value);', { inputs: { type: 'object', properties } }));
+  const properties = {
+    'a.b': { type: 'string' },
+    amount: { type: 'number', minimum: 1 },
+    rush: { type: 'boolean' },
+    tags: { type: 'array' },
+  };
+  await site.installation.owner.deploy(
+    single('form', 'return JSON.stringify(input.value);', { inputs: { type: 'object', properties } }),
+  );
   const page = await site.open('/automations/form');
   await press(page, 'Run');
   await page.getByLabel('a.b').fill('007');
@@ -182,7 +199,14 @@ test('markup in names, questions, outputs and notifications stays text', async (
   ];
   const runId = await run(documentOf('markup', nodes, { description: markup }));
   const page = await site.open('/account');
-  for (const path of ['/inbox', '/inbox?tab=notifications', '/automations', '/automations/markup', '/runs', `/runs/${runId}?step=constructor`]) {
+  for (const path of [
+    '/inbox',
+    '/inbox?tab=notifications',
+    '/automations',
+    '/automations/markup',
+    '/runs',
+    `/runs/${runId}?step=constructor`,
+  ]) {
     await page.goto(path);
     await expectText(page.getByRole('main'), markup);
     expect(await page.locator('img[src*=planted], main script').count()).toBe(0);
@@ -195,11 +219,21 @@ test('only the nodes, steps and items in view are drawn', async () => {
   const page = await site.open(`/runs/${await run(chain('long', 500), { n: 0 })}`);
   await page.getByRole('button', { name: /^s499/ }).waitFor();
   expect(await page.locator('.react-flow__node').count()).toBeLessThan(20);
+  await page.getByLabel('Go to a step').selectOption('s250');
+  await page.getByRole('button', { name: /^s251/ }).waitFor();
   await openTab(page, 'Timeline');
   await page.getByRole('link', { name: 's0', exact: true }).waitFor();
   expect(await page.getByRole('row').count()).toBeLessThan(60);
 
-  const nodes = [{ id: 'each', type: 'transform', forEach: '{{ input.list }}', input: { n: '{{ item }}' }, code: 'return { twice: input.n * 2 };' }];
+  const nodes = [
+    {
+      id: 'each',
+      type: 'transform',
+      forEach: '{{ input.list }}',
+      input: { n: '{{ item }}' },
+      code: 'return { twice: input.n * 2 };',
+    },
+  ];
   const list = Array.from({ length: 10_000 }, (_, index) => index);
   await page.goto(`/runs/${await run(documentOf('many', nodes), { list })}?step=each`);
   await expectText(details(page), '9,900 more items');

@@ -1,5 +1,5 @@
 import '@xyflow/react/style.css';
-import { useComputedColorScheme } from '@mantine/core';
+import { NativeSelect, useComputedColorScheme } from '@mantine/core';
 import { useElementSize } from '@mantine/hooks';
 import {
   Background,
@@ -9,12 +9,13 @@ import {
   Panel,
   Position,
   ReactFlow,
+  useReactFlow,
   type Viewport,
 } from '@xyflow/react';
 import { type ReactNode, useMemo } from 'react';
 import classes from './graph.module.css';
 import { type Box, layOut, type Layout, type Line, type Point } from './layout';
-import type { GraphProps } from './model';
+import { type GraphProps, stepName } from './model';
 import { StepNode, type StepNodeType } from './step-node';
 
 type LineEdge = Edge<{ line: Line; isIdle: boolean; isNear: boolean }>;
@@ -56,10 +57,42 @@ function firstView(
   const fit = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - 2 * MARGIN) / height);
   if (fit >= READABLE_ZOOM)
     return { x: (frame.width - width * fit) / 2, y: (frame.height - height * fit) / 2, zoom: fit };
-  const { x, y } = boxes.find(({ node }) => node.id === selected) ?? (boxes[0] as Box);
+  const { x, y } = boxes.find(({ node }) => node.id === selected) ?? (boxes[1] as Box);
   const lowest = frame.height - MARGIN - height * CLOSE_ZOOM;
   const top = Math.min(MARGIN, Math.max(lowest, frame.height / 2 - y * CLOSE_ZOOM));
   return { x: frame.width / 2 - x * CLOSE_ZOOM, y: top, zoom: CLOSE_ZOOM };
+}
+
+/** Reaches the nodes that are out of view, by keyboard too. */
+function StepPicker({
+  boxes,
+  selected,
+  onSelect,
+}: { boxes: Box[] } & Pick<GraphProps, 'selected' | 'onSelect'>): ReactNode {
+  const { setCenter } = useReactFlow();
+  const goTo = (id: string): void => {
+    const box = boxes.find(({ node }) => node.id === id) as Box;
+    void setCenter(box.x, box.y, { zoom: CLOSE_ZOOM });
+    onSelect(id);
+  };
+  return (
+    <NativeSelect
+      aria-label="Go to a step"
+      size="xs"
+      w={150}
+      value={selected ?? ''}
+      onChange={({ target }) => goTo(target.value)}
+    >
+      <option value="" disabled>
+        Go to a step
+      </option>
+      {boxes.map(({ node: { id } }) => (
+        <option key={id} value={id}>
+          {stepName(id)}
+        </option>
+      ))}
+    </NativeSelect>
+  );
 }
 
 export default function Canvas({ graph, marks, selected, onSelect }: GraphProps): ReactNode {
@@ -124,6 +157,9 @@ export default function Canvas({ graph, marks, selected, onSelect }: GraphProps)
           <Panel position="top-left" className={classes.legend}>
             <span data-kind="data">Data</span>
             <span data-kind="order">Order</span>
+          </Panel>
+          <Panel position="top-right">
+            <StepPicker boxes={layout.boxes} selected={selected} onSelect={onSelect} />
           </Panel>
         </ReactFlow>
       )}

@@ -58,7 +58,9 @@ function routable(links: Link[]): Link[] {
   let layers = 0;
   return links
     .toSorted((a, b) => a.span - b.span)
-    .filter(({ target, span }) => (placed.has(target) ? span <= ROUTED_SPAN && (layers += span) <= ROUTED_LAYERS : placed.add(target)));
+    .filter(({ target, span }) =>
+      placed.has(target) ? span <= ROUTED_SPAN && (layers += span) <= ROUTED_LAYERS : placed.add(target),
+    );
 }
 
 function sizeOf(node: GraphNode): { width: number; height: number } {
@@ -86,7 +88,7 @@ export function layOut(graph: Graph): Layout {
   const keyOf = (id: string): string => `#${id}`;
   const dagre = new Dagre().setGraph({ ranksep: GAP, nodesep: 28, edgesep: 14, ranker: 'tight-tree' });
   for (const node of nodes) dagre.setNode(keyOf(node.id), sizeOf(node));
-  for (const { source, target } of routable(links)) dagre.setEdge(keyOf(source), keyOf(target), {});
+  for (const { source, target, span } of routable(links)) dagre.setEdge(keyOf(source), keyOf(target), { minlen: span });
   layout(dagre);
   const { width, height } = dagre.graph() as { width: number; height: number };
 
@@ -97,12 +99,18 @@ export function layOut(graph: Graph): Layout {
   // A line goes straight down through each layer and turns only between them, so that it crosses no node.
   const throughLayer = ({ x, y }: Point): Point[] => {
     const half = (layerHeights.get(y) ?? 0) / 2;
-    return half > 0 ? [{ x, y: y - half }, { x, y: y + half }] : [];
+    return half > 0
+      ? [
+          { x, y: y - half },
+          { x, y: y + half },
+        ]
+      : [];
   };
   const lines = links.map(({ source, target, kind, span }) => {
     const [from, to] = [boxes.get(source), boxes.get(target)] as [Box, Box];
     const routed = dagre.edge(keyOf(source), keyOf(target)) as { points: Point[] } | undefined;
-    const turns = routed?.points.slice(1, -1).flatMap(throughLayer) ?? (span > 1 ? roundTheSide(from, to, width + GAP) : []);
+    const turns =
+      routed?.points.slice(1, -1).flatMap(throughLayer) ?? (span > 1 ? roundTheSide(from, to, width + GAP) : []);
     const foot = [{ x: from.x, y: from.y + from.height / 2 }, ...throughLayer(from).slice(1)];
     const head = [...throughLayer(to).slice(0, 1), { x: to.x, y: to.y - to.height / 2 }];
     return { source, target, kind, points: [...foot, ...turns, ...head] };
