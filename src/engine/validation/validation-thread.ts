@@ -2,6 +2,7 @@ import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import pLimit from 'p-limit';
 import type { Piscina } from 'piscina';
 import type { Environment } from '../environment.js';
+import { occasionalThread } from '../occasional-thread.js';
 import type { Validation, ValidationDetail } from './validate.js';
 
 export interface ValidationTask {
@@ -29,7 +30,11 @@ export class ValidationThread {
     await (await this.pool)?.destroy();
   }
 
-  private async run(document: unknown, environment: Environment, detail: readonly ValidationDetail[]): Promise<Validation> {
+  private async run(
+    document: unknown,
+    environment: Environment,
+    detail: readonly ValidationDetail[],
+  ): Promise<Validation> {
     const pool = await (this.pool ??= startPool());
     const { port1: answers, port2: children } = new MessageChannel();
     const loading = new AbortController();
@@ -52,17 +57,7 @@ export class ValidationThread {
   }
 }
 
-async function startPool(): Promise<Piscina<ValidationTask, Validation>> {
-  const { Piscina } = await import('piscina');
-  return new Piscina({
-    filename: new URL('./validation-worker.js', import.meta.url).href,
-    minThreads: 0,
-    maxThreads: 1,
-    idleTimeout: IDLE_THREAD_MS,
-    recordTiming: false,
-    atomics: 'disabled',
-    env: {},
-    // The main thread's, so that code which parses here also parses when it is compiled there.
-    resourceLimits: { stackSizeMb: 1 },
-  });
+function startPool(): Promise<Piscina<ValidationTask, Validation>> {
+  // The main thread's stack size, so that code which parses here also parses when it is compiled there.
+  return occasionalThread(new URL('./validation-worker.js', import.meta.url), IDLE_THREAD_MS, { stackSizeMb: 1 });
 }

@@ -1,6 +1,7 @@
 import { Injectable, type OnApplicationShutdown } from '@nestjs/common';
 import pLimit from 'p-limit';
 import type { Piscina } from 'piscina';
+import { occasionalThread } from '../../engine/occasional-thread.js';
 import type { Refusal } from '../../engine/refusal.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
 import { KNOWLEDGE_LIMITS } from '../limits.js';
@@ -65,18 +66,9 @@ export class Extractor implements OnApplicationShutdown {
   }
 }
 
-async function startPool(): Promise<Piscina<WorkerFile>> {
-  const { Piscina } = await import('piscina');
-  return new Piscina({
-    filename: new URL('./worker.js', import.meta.url).href,
-    minThreads: 0,
-    maxThreads: 1,
-    idleTimeout: IDLE_THREAD_MS,
-    recordTiming: false,
-    atomics: 'disabled',
-    env: {},
-    resourceLimits: { maxOldGenerationSizeMb: HEAP_MIB },
-  });
+function startPool(): Promise<Piscina<WorkerFile>> {
+  const limits = { maxOldGenerationSizeMb: HEAP_MIB };
+  return occasionalThread(new URL('./worker.js', import.meta.url), IDLE_THREAD_MS, limits);
 }
 
 function outOfMemory(): Refusal {
