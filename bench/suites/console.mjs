@@ -15,21 +15,44 @@ async function timeLoads(page, url, selector) {
     const shown = await page.waitForFunction((wanted) => document.querySelector(wanted) && performance.now(), selector);
     times.push(await shown.jsonValue());
   }
-  return { ms: times.slice(1).sort((a, b) => a - b)[Math.floor(LOADS / 2)], drawn: await page.locator(selector).count() };
+  return {
+    ms: times.slice(1).sort((a, b) => a - b)[Math.floor(LOADS / 2)],
+    drawn: await page.locator(selector).count(),
+  };
 }
 
 /** A chain in which every node also reads the first one, which is the costly shape to lay out. */
 function tangle(length) {
-  const nodeFor = (n) => ({ type: 'transform', input: { n, first: '{{ nodes.s0.output }}' }, code: 'return { n: input.n + 1 };' });
+  const nodeFor = (n) => ({
+    type: 'transform',
+    input: { n, first: '{{ nodes.s0.output }}' },
+    code: 'return { n: input.n + 1 };',
+  });
   const workload = chainOf(`tangle${length}`, length, 'n', nodeFor);
   delete workload.document.nodes[0].input.first;
   return workload;
 }
 
+/** Each node reads three of the forty before it. */
+function mesh(length) {
+  const nodes = Array.from({ length }, (_, index) => {
+    const sources = [7, 13, 29].map((stride) => index - 1 - ((index * stride) % 40)).filter((source) => source >= 0);
+    const input = Object.fromEntries(sources.map((source) => [`s${source}`, `{{ nodes.s${source}.output }}`]));
+    return { id: `s${index}`, type: 'transform', input, code: 'return 1;' };
+  });
+  return { document: documentOf(`mesh${length}`, nodes), input: {} };
+}
+
 function items(count) {
   const nodes = [
     { id: 'items', type: 'transform', code: `return Array.from({ length: ${count} }, (_, i) => i);` },
-    { id: 'map', type: 'transform', forEach: '{{ nodes.items.output }}', input: { i: '{{ item }}' }, code: 'return { id: input.i, twice: input.i * 2 };' },
+    {
+      id: 'map',
+      type: 'transform',
+      forEach: '{{ nodes.items.output }}',
+      input: { i: '{{ item }}' },
+      code: 'return { id: input.i, twice: input.i * 2 };',
+    },
   ];
   return { document: documentOf(`items${count}`, nodes), input: {} };
 }
@@ -68,7 +91,7 @@ export default async function consoleScreens(bench) {
       await tale.sql('ANALYZE runs');
       report(`Run list at ${count} runs`, tiny, await timeLoads(page, '/runs', ROW));
     }
-    for (const workload of bench.wants('graph') ? [chain(500), tangle(500)] : []) {
+    for (const workload of bench.wants('graph') ? [chain(500), tangle(500), mesh(500)] : []) {
       const { name } = workload.document;
       const largeRun = await run(workload);
       await compare(`Graph of ${name}`, NODE, '/automations/chain3', `/automations/${name}`);

@@ -112,7 +112,7 @@ test('a failed step says what it read; a replay with other input succeeds and is
   const runId = await run(documentOf('labels', [node]), { address: null });
   const page = await site.open('/runs?status=failed');
   await expectText(page.getByRole('table'), 'labels');
-  expect(await page.getByRole('row').count()).toBe(2);
+  expect(await page.getByRole('table').innerText()).not.toMatch(/Succeeded|Cancelled/);
   await expectAccessible(page);
   await page.getByRole('link', { name: 'labels' }).click();
   await page.waitForURL(`**/runs/${runId}`);
