@@ -22,6 +22,11 @@ const selectProjects = ({ actor }: SettingContext): string =>
   `SELECT id, json_build_object('projectId', id, 'instructions', instructions) AS config
    FROM projects p WHERE organization_id = $1 AND ${readableBy(actor, 'p.id')}`;
 
+const PROJECT_CODES = {
+  PROJECT_NOT_FOUND: 'There is no such project among those that you can read.',
+  PROJECT_ARCHIVED: 'The project is archived; restore it first.',
+};
+
 const projectInstructions: SettingKind<ProjectConfig> = {
   name: 'project-instructions',
   scope: 'project',
@@ -32,6 +37,7 @@ const projectInstructions: SettingKind<ProjectConfig> = {
   config: projectConfig,
   readers: 'member',
   writers: 'editor',
+  codes: PROJECT_CODES,
   authorize: ({ sql, actor }, id) => requireEditableProject(sql, actor, id),
   read: async (context, id) => {
     const query = `${selectProjects(context)} AND id = $2`;
@@ -58,6 +64,7 @@ const taskInstructions: SettingKind<z.infer<typeof taskConfig>> = {
   config: taskConfig,
   readers: 'member',
   writers: 'member',
+  codes: { ...PROJECT_CODES, TASK_NOT_FOUND: 'The project has no such task, or you cannot read it.' },
   authorize: async ({ sql, actor, writing }, id) => {
     const [projectId, taskId = ''] = id.split('/');
     const task = await requireChangeableTask(sql, actor, taskId, { lock: writing });

@@ -3,7 +3,6 @@ import { diffValues, sameValue } from '../engine/diff/value-diff.js';
 import { Refusal } from '../engine/refusal.js';
 import { type JsonObject, toPointer } from '../engine/values/json.js';
 import type { Transaction } from '../infra/database/sql.js';
-import { hashValue } from '../infra/ids.js';
 import { checkInput, invalidInput } from '../infra/input-issues.js';
 import { type Effect, riskOf } from './effects.js';
 import { maskSecrets, unmask } from './masks.js';
@@ -31,10 +30,6 @@ export interface Step {
   prepare?(): Promise<unknown>;
   /** Absent when there is nothing to write. */
   write?(tx: Transaction, prepared: unknown): Promise<void> | undefined;
-}
-
-export function hashOf(config: object | undefined): string | null {
-  return config === undefined ? null : hashValue(config);
 }
 
 export async function readForChange(context: SettingContext, { kind, id }: Target): Promise<object | undefined> {

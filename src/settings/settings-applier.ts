@@ -7,7 +7,8 @@ import { Database } from '../infra/database/database.js';
 import type { Transaction } from '../infra/database/sql.js';
 import { toRefusal } from '../infra/to-refusal.js';
 import { invalidArguments } from '../mcp/tools/read-arguments.js';
-import { describeStep, hashOf, planStep, readForChange, type Step } from './plan-change.js';
+import { describeStep, planStep, readForChange, type Step } from './plan-change.js';
+import { SettingHashes } from './setting-hashes.js';
 import { lockKind } from './settings-lock.js';
 import { type Accepted, SettingsPlanner, type Verdict } from './settings-planner.js';
 import type { ApplyAnswer, ApplyRequest } from './settings.schemas.js';
@@ -23,6 +24,7 @@ export class SettingsApplier {
     private readonly db: Database,
     private readonly planner: SettingsPlanner,
     private readonly audit: AuditService,
+    private readonly hashes: SettingHashes,
   ) {}
 
   /** One refusal or moved hash writes nothing. After that, each change commits alone and a failure stops the rest. */
@@ -51,14 +53,15 @@ export class SettingsApplier {
     const context = { actor, sql: tx, writing: true };
     await lockKind(tx, actor.organizationId, target.kind);
     const before = await readForChange(context, target);
-    if (hashOf(before) !== currentHash) throw stale(hashOf(before));
+    const storedHash = this.hashes.of(actor, address, before);
+    if (storedHash !== currentHash) throw stale(storedHash);
     const step = await planStep(context, target, before);
     if (step.action === 'unchanged') return { ...address, action: step.action, hash: currentHash };
     await step.write?.(tx, prepared);
     const after = await target.kind.read(context, target.id);
     const details = auditDetails(accepted, { ...step, after });
     await this.audit.record(tx, actor, `setting.${AUDIT_ACTIONS[step.action]}`, address.key, details);
-    return { ...address, action: step.action, hash: hashOf(after) };
+    return { ...address, action: step.action, hash: this.hashes.of(actor, address, after) };
   }
 }
 

@@ -6,7 +6,8 @@ import { invalidArguments } from '../mcp/tools/read-arguments.js';
 import { addressOf, idOf } from './addresses.js';
 import { passGate } from './gates.js';
 import { KindRegistry } from './kind-registry.js';
-import { describeStep, hashOf, planStep, readForChange, type Step, type Target } from './plan-change.js';
+import { describeStep, planStep, readForChange, type Step, type Target } from './plan-change.js';
+import { SettingHashes } from './setting-hashes.js';
 import { KIND_NAMES, opsOf, type SettingContext, type SettingKind } from './setting-kind.js';
 import type { Address, Change, PlanAnswer, PlannedChange } from './settings.schemas.js';
 
@@ -26,6 +27,7 @@ export class SettingsPlanner {
   constructor(
     private readonly db: Database,
     private readonly kinds: KindRegistry,
+    private readonly hashes: SettingHashes,
   ) {}
 
   /** Writes nothing. The changes are answered in the caller's order. */
@@ -58,7 +60,7 @@ export class SettingsPlanner {
       await passGate(kind.writers, actor);
       const context = { actor, sql: this.db, writing: false, earlier: configsSetBy(previous) };
       const before = await readForChange(context, target);
-      examined.currentHash = hashOf(before);
+      examined.currentHash = this.hashes.of(actor, examined.address, before);
       return { ...examined, target, step: await planStep(context, target, before) };
     } catch (error) {
       if (error instanceof Refusal) return { ...examined, refusal: error };

@@ -2,12 +2,12 @@ import { Injectable } from '@nestjs/common';
 import type { Actor } from '../auth/actor.js';
 import { Refusal } from '../engine/refusal.js';
 import { Database } from '../infra/database/database.js';
-import { hashValue } from '../infra/ids.js';
 import { readCursor, toPage } from '../infra/paging.js';
 import { addressOf, checkId } from './addresses.js';
 import { passGate, refusalAt } from './gates.js';
 import { KindRegistry } from './kind-registry.js';
 import { maskSecrets } from './masks.js';
+import { SettingHashes } from './setting-hashes.js';
 import {
   KIND_NAMES,
   type KindName,
@@ -34,6 +34,7 @@ export class SettingsReader {
   constructor(
     private readonly db: Database,
     private readonly kinds: KindRegistry,
+    private readonly hashes: SettingHashes,
   ) {}
 
   catalog(actor: Actor): Promise<KindSummary[]> {
@@ -69,7 +70,8 @@ export class SettingsReader {
     const found: Resource[] = [];
     let fitting = 0;
     for await (const { id, config } of select(context, kind, ids, after)) {
-      const resource = { ...addressOf(name, id), hash: hashValue(config), config: maskSecrets(config) };
+      const address = addressOf(name, id);
+      const resource = { ...address, hash: this.hashes.ofStored(actor, address, config), config: maskSecrets(config) };
       found.push(resource);
       room -= JSON.stringify(resource).length;
       if (room < 0 && fitting > 0) break;

@@ -8,6 +8,7 @@ import { DeploymentSettings } from './kinds/deployment-settings.js';
 import { GovernanceKind } from './kinds/governance.kind.js';
 import { PoliciesService } from './policies/policies.service.js';
 import { PolicyRegistry } from './policies/policy-registry.js';
+import { SettingHashes } from './setting-hashes.js';
 import { SettingsApplier } from './settings-applier.js';
 import { SettingsPlanner } from './settings-planner.js';
 import { SettingsReader } from './settings-reader.js';
@@ -20,7 +21,15 @@ const SHARED = [DeploymentSettings, KindRegistry, PoliciesService, PolicyRegistr
 @Module({
   imports: [AuditModule, AuthModule, McpModule],
   controllers: [SettingsController],
-  providers: [GovernanceKind, SettingsApplier, SettingsPlanner, SettingsReader, SettingsTools, ...SHARED],
+  providers: [
+    GovernanceKind,
+    SettingHashes,
+    SettingsApplier,
+    SettingsPlanner,
+    SettingsReader,
+    SettingsTools,
+    ...SHARED,
+  ],
   exports: SHARED,
 })
 export class SettingsModule implements NestModule {

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import type { Client } from '../support/client.ts';
+import { type Client, ok } from '../support/client.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
 import { Installation, onServers, type ServerProcess } from '../support/installation.ts';
 import { Loopback, sendJson } from '../support/loopback.ts';
@@ -17,12 +17,7 @@ export const EVERYTHING = {
 
 export const calls = (name: string, input: object | string = {}) => ({ toolCalls: [{ name, input }] });
 
-/** The body of an answer that must be a success. */
-export async function ok(answer: ReturnType<Client['get']>) {
-  const { status, body } = await answer;
-  if (status >= 300) throw new Error(`${status} ${JSON.stringify(body)}`);
-  return body;
-}
+export { ok };
 
 /** One installation with a model, two outside services and a project. On real servers, its worker is a process of its own. */
 class World {

@@ -1,4 +1,6 @@
+import { randomBytes } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { hashValue } from '../../src/infra/ids.js';
 import { Installation, onServers } from '../support/installation.ts';
 import { applySettings, planned, policyChange, setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
@@ -272,6 +274,35 @@ describe('planning and applying', () => {
     expect((await planOne(admin, instructions(project, 'Ask first.'))).diff).toEqual(diff);
     await applySettings(admin, instructions(project, 'Ask first.'));
     expect((await admin.get('/api/v1/audit/events?limit=1')).body.events[0].metadata.diff).toEqual(diff);
+  });
+
+  test('a hash is no test for a guess of masked text, and outlasts a rotation of the encryption key', async () => {
+    const [admin, other] = [await newAdmin(), await newAdmin()];
+    const hashOf = async (client) => (await applySettings(client, colour('#010203'))).applied[0].hash;
+    const hash = await hashOf(admin);
+    expect(hash).toMatch(/^[\da-f]{64}$/);
+    expect([hashValue(colour('#010203').config), await hashOf(other)]).not.toContain(hash);
+
+    const newKey = tale.env.TALE_ENCRYPTION_KEY && randomBytes(32).toString('base64');
+    const rotation = await tale.command(['rotate-key'], { env: { TALE_NEW_ENCRYPTION_KEY: newKey } });
+    expect(rotation).toMatchObject({ code: 0 });
+    tale.env.TALE_ENCRYPTION_KEY = newKey;
+    await tale.restart('SIGTERM', { TALE_ENCRYPTION_KEY: newKey });
+    expect((await read(admin, 'branding')).resources).toMatchObject([{ hash }]);
+  });
+
+  test('the reference explains the refusals of project kinds, and retention points to its own route', async () => {
+    const admin = await newAdmin();
+    const { id: projectId } = (await admin.post('/api/v1/projects', { name: 'P' })).body;
+    await admin.patch(`/api/v1/projects/${projectId}`, { archived: true });
+    const task = { kind: 'task-instructions', op: 'set', config: { projectId, taskId: 'none', description: '' } };
+    const changes = [instructions('none', ''), instructions(projectId, ''), task, policyChange('retention_policy', {})];
+    const refusals = (await admin.call('plan_settings', { changes })).changes.map(({ refusal }) => refusal);
+    const codes = refusals.map(({ code }) => code);
+    expect(codes).toEqual(['PROJECT_NOT_FOUND', 'PROJECT_ARCHIVED', 'TASK_NOT_FOUND', 'SETTINGS_TALE_ONLY']);
+    expect(refusals[3].hint).toContain('/api/v1/retention');
+    const { docs } = await admin.call('get_docs', { topic: 'settings' });
+    for (const code of [...codes, 'APPROVAL_ALLOWANCE_INVALID']) expect(docs).toContain(`- \`${code}\`: `);
   });
 
   test('over REST a signed-in person passes the same checks, and a key cannot write', async () => {

@@ -73,3 +73,10 @@ export class Client {
     return version;
   }
 }
+
+/** The body of an answer that must be a success. */
+export async function ok(answer: Promise<Answer>) {
+  const { status, body } = await answer;
+  if (status >= 300) throw new Error(`${status} ${JSON.stringify(body)}`);
+  return body;
+}

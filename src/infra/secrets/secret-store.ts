@@ -1,3 +1,4 @@
+import { createHmac, hkdfSync } from 'node:crypto';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Config } from '../config/config.js';
 import { Database } from '../database/database.js';
@@ -19,6 +20,7 @@ const bindingOf = ({ ownerId, record }: SecretAddress): string => JSON.stringify
 @Injectable()
 export class SecretStore implements OnModuleInit {
   private key!: Buffer;
+  private fingerprintKey!: Buffer;
 
   constructor(
     private readonly db: Database,
@@ -27,6 +29,12 @@ export class SecretStore implements OnModuleInit {
 
   async onModuleInit(): Promise<void> {
     this.key = await new DataKey(this.db, this.config).load();
+    this.fingerprintKey = Buffer.from(hkdfSync('sha256', this.key, '', 'fingerprints', 32));
+  }
+
+  /** A hash of `text` at this address that only this installation can compute. A key rotation does not change it. */
+  fingerprint(address: SecretAddress, text: string): string {
+    return createHmac('sha256', this.fingerprintKey).update(bindingOf(address)).update(text).digest('hex');
   }
 
   async put(sql: Sql, address: SecretAddress, secret: string): Promise<void> {

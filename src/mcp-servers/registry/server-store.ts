@@ -65,8 +65,8 @@ export class ServerStore {
     return this.cache.of(organizationId);
   }
 
-  all(organizationId: string): Promise<McpServer[]> {
-    return this.db.manager.find(McpServer, { where: { organizationId }, order: { name: 'ASC' } });
+  all(organizationId: string, sql: Sql = this.db): Promise<McpServer[]> {
+    return sql.manager.find(McpServer, { where: { organizationId }, order: { name: 'ASC' } });
   }
 
   find(key: ServerKey): Promise<McpServer | null> {

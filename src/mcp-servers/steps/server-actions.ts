@@ -5,6 +5,7 @@ import { type Connector, ConnectorDirectory } from '../../connectors/connector-d
 import type { RemoteAction } from '../../connectors/live-action.js';
 import { mcpResourceRead } from '../../engine/catalog/built-in/mcp-resource.js';
 import { serverConnector, toolAction, toolType } from '../../engine/catalog/mcp-tool.js';
+import type { Sql } from '../../infra/database/sql.js';
 import type { Offers } from '../discovery/offers.js';
 import type { PinnedTool } from '../discovery/pins.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
@@ -44,8 +45,8 @@ export class ServerActions implements ActionSource {
     directory.sources.push(async (organizationId) => (await store.cached(organizationId)).map(toConnector));
   }
 
-  async actionsOf(organizationId: string): Promise<readonly RemoteAction[]> {
-    const servers = await this.store.cached(organizationId);
+  async actionsOf(organizationId: string, sql?: Sql): Promise<readonly RemoteAction[]> {
+    const servers = await (sql ? this.store.all(organizationId, sql) : this.store.cached(organizationId));
     if (servers.length === 0) return NO_ACTIONS;
     const versions = servers.map(({ id, toolsVersion }) => `${id} ${toolsVersion}`).join();
     const known = this.built.get(organizationId);

@@ -45,6 +45,7 @@ export class AutomationApprovalKind {
       config: allowanceSchema,
       readers: 'admin',
       writers: 'admin',
+      codes: { APPROVAL_ALLOWANCE_INVALID: 'A type is no write of the automation, or always waits for approval.' },
       read: async (context, name) => (await this.select(context, 'a.name = $2', name, 1))[0]?.config,
       list: (context, after, limit) => this.select(context, 'a.name > $2', after ?? '', limit),
       acts: { grant: this.grant(), revoke: revoke() },
@@ -67,12 +68,18 @@ export class AutomationApprovalKind {
           `INSERT INTO approval_grants SELECT ${AUTOMATION_ID}, unnest($3::text[]), $4 ON CONFLICT DO NOTHING RETURNING 1`,
           [actor.organizationId, name, args.types, actor.personId],
         );
-        if (granted.length > 0) await this.rules.reportLifted(tx, actor, `${name} may now use ${args.types.join(', ')} without approval.`);
+        if (granted.length > 0)
+          await this.rules.reportLifted(tx, actor, `${name} may now use ${args.types.join(', ')} without approval.`);
       },
     };
   }
 
-  private async select({ actor, sql }: SettingContext, where: string, name: string, limit: number): Promise<StoredSetting<Allowance>[]> {
+  private async select(
+    { actor, sql }: SettingContext,
+    where: string,
+    name: string,
+    limit: number,
+  ): Promise<StoredSetting<Allowance>[]> {
     const rows = await sql.rows<{ name: string; types: string[]; grants: Allowance['grants'] }>(
       `SELECT a.name,
          ARRAY(SELECT DISTINCT unnest(d.node_types) FROM automation_versions v JOIN automation_documents d ON d.id = v.document_id
@@ -99,7 +106,10 @@ function revoke(): Act {
   return {
     description: 'Make these node types follow the policy again.',
     args: argsSchema,
-    preview: ({ config, args }) => ({ ...config, allowed: config.allowed.filter((type) => !args.types.includes(type)) }),
+    preview: ({ config, args }) => ({
+      ...config,
+      allowed: config.allowed.filter((type) => !args.types.includes(type)),
+    }),
     write: async (tx, actor, { id: name, args }) => {
       await tx.rows(`DELETE FROM approval_grants WHERE automation_id = ${AUTOMATION_ID} AND type = ANY($3)`, [
         actor.organizationId,

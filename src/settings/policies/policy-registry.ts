@@ -5,7 +5,11 @@ import { type Policy, type PolicyHooks, unsavedConfig } from './policy.js';
 
 export type RegisteredPolicy = Policy & PolicyHooks;
 
-export const TALE_ONLY_POLICIES = ['retention_policy', 'dsar_governance'];
+/** With what to do instead. */
+const TALE_ONLY_POLICIES = new Map([
+  ['retention_policy', 'A signed-in admin sets the periods in the console, or with PUT /api/v1/retention/{subject}.'],
+  ['dsar_governance', 'This server does not have that workflow; leave the policy out.'],
+]);
 
 /** The module that enforces a policy adds it here, in its constructor. No other policy can be stored. */
 @Injectable()
@@ -19,10 +23,9 @@ export class PolicyRegistry {
   require(key: string): RegisteredPolicy {
     const policy = this.policies.get(key);
     if (policy) return policy;
-    if (TALE_ONLY_POLICIES.includes(key)) {
-      throw new Refusal('invalid', 'SETTINGS_TALE_ONLY', `${key} changes only through its staged workflow in Tale.`, {
-        hint: 'This server does not have that workflow; leave the policy out.',
-      });
+    const hint = TALE_ONLY_POLICIES.get(key);
+    if (hint) {
+      throw new Refusal('invalid', 'SETTINGS_TALE_ONLY', `${key} changes only through its staged workflow.`, { hint });
     }
     const keys = this.all().map((known) => known.key);
     const suggestion = nearest(key, keys);
