@@ -1,25 +1,24 @@
-import { useQuery } from '@tanstack/react-query';
-import { dataOf, type Got, http } from './client';
+import { type Got, http } from './client';
+import { NAMES_LAST_MS, useAll } from './use-all';
 
-type Project = Got<'/api/v1/projects'>['projects'][number];
-
-async function loadProjects(): Promise<Project[]> {
-  const projects: Project[] = [];
-  let cursor: string | undefined;
-  do {
-    const page = await dataOf(http.GET('/api/v1/projects', { params: { query: { cursor, includeArchived: true } } }));
-    projects.push(...page.projects);
-    cursor = page.nextCursor ?? undefined;
-  } while (cursor);
-  return projects;
+interface Projects {
+  projects: Got<'/api/v1/projects'>['projects'];
+  nameOf: (id: string) => string;
+  isPending: boolean;
+  error: unknown;
 }
 
 /** Every project that the person may read, for naming and choosing them. */
-export function useProjects(): { projects: Project[]; nameOf: (id: string) => string } {
-  const { data: projects = [] } = useQuery({
-    queryKey: ['names', '/api/v1/projects'],
-    queryFn: loadProjects,
-    staleTime: 60_000,
-  });
-  return { projects, nameOf: (id) => projects.find((project) => project.id === id)?.name ?? id };
+export function useProjects(): Projects {
+  const {
+    data: projects = [],
+    isPending,
+    error,
+  } = useAll(
+    ['/api/v1/projects'],
+    (cursor) => http.GET('/api/v1/projects', { params: { query: { cursor, limit: 200, includeArchived: true } } }),
+    (page) => page.projects,
+    NAMES_LAST_MS,
+  );
+  return { projects, isPending, error, nameOf: (id) => projects.find((project) => project.id === id)?.name ?? id };
 }

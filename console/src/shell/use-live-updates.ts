@@ -7,7 +7,7 @@ import { followsChanges, isUnder, noticeEndedSession, queryClient } from '../api
 
 /** The routes to read again after each event. */
 const ROUTES: Record<string, string[]> = {
-  runs: ['/api/v1/runs', '/api/v1/automations/{name}/runs', '/api/v1/conversations'],
+  runs: ['/api/v1/runs', '/api/v1/automations/{name}/runs', '/api/v1/conversations', '/api/v1/tasks'],
   requests: ['/api/v1/approvals', '/api/v1/asks', '/api/v1/runs', '/api/v1/conversations'],
   inbox: ['/api/v1/notifications'],
 };
@@ -15,8 +15,7 @@ const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 30_000;
 
 async function reload(routes: string[]): Promise<void> {
-  const predicate = ({ queryKey, state }: Query): boolean =>
-    isUnder(queryKey, routes) && followsChanges(state.data);
+  const predicate = ({ queryKey, state }: Query): boolean => isUnder(queryKey, routes) && followsChanges(state.data);
   const invalidate = (): Promise<void> => queryClient.invalidateQueries({ predicate }, { cancelRefetch: false });
   // A read under way may predate the change, but to cancel it at each event would starve a slow one.
   if (queryClient.isFetching({ predicate }) > 0) await invalidate();

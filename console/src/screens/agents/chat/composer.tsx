@@ -1,0 +1,89 @@
+import { Alert, Button, Group, Stack, Text, Textarea } from '@mantine/core';
+import { Info } from 'lucide-react';
+import type { KeyboardEvent, ReactNode } from 'react';
+import { api, type Got, http } from '../../../api/client';
+import { useApiForm } from '../../../ui/form';
+import { RefusalAlert } from '../../../ui/refusal-alert';
+import { useAction } from '../../../ui/use-action';
+import classes from './chat.module.css';
+
+type Notice = Got<'/api/v1/data-notice'>;
+
+function inOwnLanguage({ messages }: Notice): string | undefined {
+  const wanted = [...navigator.languages.flatMap((tag) => [tag, tag.split('-')[0] ?? '']), 'en'];
+  return wanted.map((tag) => messages[tag]).find(Boolean) ?? Object.values(messages)[0];
+}
+
+function DataNotice({ notice, isPending }: { notice: Notice; isPending: boolean }): ReactNode {
+  const acknowledge = useAction(() =>
+    http.POST('/api/v1/data-notice/acknowledgment', { body: { version: notice.version } }),
+  );
+  return (
+    <Alert role="note" color={isPending ? 'yellow' : 'gray'} icon={<Info size={17} />} py={8}>
+      <Group justify="space-between" gap="xs">
+        <Text size="sm" flex="1 1 240px">
+          {inOwnLanguage(notice)}
+        </Text>
+        {isPending && (
+          <Button size="compact-sm" loading={acknowledge.pending} onClick={() => acknowledge.run()}>
+            I understand
+          </Button>
+        )}
+      </Group>
+    </Alert>
+  );
+}
+
+interface Props {
+  onSend: (text: string) => Promise<unknown>;
+  /** Given while the agent answers. */
+  onStop?: () => Promise<unknown>;
+}
+
+export function Composer({ onSend, onStop }: Props): ReactNode {
+  const notice = api.useQuery('get', '/api/v1/data-notice').data;
+  const mustAcknowledge = Boolean(notice?.requireAcknowledgment && !notice.acknowledged);
+  const stop = useAction(async () => onStop?.());
+  const form = useApiForm({
+    initialValues: { text: '' },
+    submit: async ({ text }) => {
+      await onSend(text);
+      return text;
+    },
+    // What was typed since sending stays.
+    onDone: (sent): void =>
+      form.setFieldValue('text', (typed) => (typed.startsWith(sent) ? typed.slice(sent.length) : typed)),
+  });
+  const maySend = !onStop && !mustAcknowledge && form.values.text.trim() !== '';
+  const sendOnEnter = (event: KeyboardEvent): void => {
+    if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
+    event.preventDefault();
+    if (maySend) form.send();
+  };
+  return (
+    <Stack gap="xs" className={classes.composer}>
+      {notice?.enabled && <DataNotice notice={notice} isPending={mustAcknowledge} />}
+      <RefusalAlert error={form.refusal} />
+      <Group gap="xs" align="flex-end" wrap="nowrap">
+        <Textarea
+          flex={1}
+          aria-label="Message"
+          placeholder="Write a message. Shift+Enter starts a new line."
+          autosize
+          maxRows={8}
+          onKeyDown={sendOnEnter}
+          {...form.getInputProps('text')}
+        />
+        {onStop ? (
+          <Button variant="default" loading={stop.pending} onClick={() => stop.run()}>
+            Stop
+          </Button>
+        ) : (
+          <Button disabled={!maySend} loading={form.pending} onClick={form.send}>
+            Send
+          </Button>
+        )}
+      </Group>
+    </Stack>
+  );
+}

@@ -1,0 +1,66 @@
+import { Button, Group, NativeSelect, TextInput } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { useSearchParams } from 'react-router';
+import { optionsOf, useMembers } from '../../api/use-all';
+import { SearchField } from '../../ui/search-field';
+import { useSetParameters } from '../../ui/use-url-state';
+import { type AuditEvent, SOURCES } from './event';
+
+const NAMES = ['action', 'subjectId', 'personId', 'via', 'from', 'to'];
+
+export interface Filters {
+  action?: string;
+  subjectId?: string;
+  personId?: string;
+  via?: AuditEvent['via'];
+  from?: number;
+  to?: number;
+}
+
+/** The start of a day, or of one some days later, in the reader's time zone. */
+function startOf(day: string | undefined, daysLater = 0): number | undefined {
+  const date = new Date(`${day}T00:00`);
+  return date.setDate(date.getDate() + daysLater) > 0 ? date.getTime() : undefined;
+}
+
+export function useFilters(): Filters {
+  const [parameters] = useSearchParams();
+  const [action, subjectId, personId, via, from, to] = NAMES.map((name) => parameters.get(name)?.trim() || undefined);
+  return { action, subjectId, personId, via: via as Filters['via'], from: startOf(from), to: startOf(to, 1) };
+}
+
+export function FilterBar(): ReactNode {
+  const [parameters] = useSearchParams();
+  const set = useSetParameters();
+  const bind = (name: string): object => ({
+    value: parameters.get(name) ?? '',
+    onChange: ({ target }: { target: { value: string } }) => set({ [name]: target.value }),
+  });
+  const sources = Object.entries(SOURCES).map(([value, label]) => ({ value, label }));
+  const clear = (): void => set(Object.fromEntries(NAMES.map((name) => [name, null])));
+  return (
+    <Group gap="xs" mb="md" align="flex-end">
+      <SearchField label="Action" parameter="action" placeholder="Exact action" w={190} />
+      <SearchField label="Subject" parameter="subjectId" placeholder="Exact subject" w={170} />
+      <NativeSelect
+        aria-label="Person"
+        w={140}
+        data={[{ value: '', label: 'Anyone' }, ...optionsOf(useMembers().data)]}
+        {...bind('personId')}
+      />
+      <NativeSelect
+        aria-label="Source"
+        w={140}
+        data={[{ value: '', label: 'Any source' }, ...sources]}
+        {...bind('via')}
+      />
+      <TextInput type="date" label="From" w={145} {...bind('from')} />
+      <TextInput type="date" label="To" w={145} {...bind('to')} />
+      {NAMES.some((name) => parameters.has(name)) && (
+        <Button onClick={clear} variant="subtle" px="xs">
+          Clear
+        </Button>
+      )}
+    </Group>
+  );
+}

@@ -1,0 +1,84 @@
+import { Badge, NativeSelect, SimpleGrid, Textarea, TextInput } from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import { type Got, http } from '../../api/client';
+import { optionsOf, useMembers } from '../../api/use-all';
+import { Form, useApiForm } from '../../ui/form';
+import { sentence } from '../../ui/format';
+
+export type Task = Got<'/api/v1/tasks/{taskId}'>;
+
+const STATUS_COLORS = {
+  backlog: 'gray',
+  todo: 'accent',
+  in_progress: 'blue',
+  in_review: 'yellow',
+  done: 'green',
+  cancelled: 'gray',
+};
+export const STATUSES = Object.keys(STATUS_COLORS) as Task['status'][];
+export const PRIORITIES = { p0: 'P0, urgent', p1: 'P1, high', p2: 'P2, medium', p3: 'P3, low' };
+
+const NONE = { value: '', label: 'None' };
+
+export function TaskStatus({ status }: Pick<Task, 'status'>): ReactNode {
+  return <Badge color={STATUS_COLORS[status]}>{sentence(status)}</Badge>;
+}
+
+interface Props {
+  projectId: string;
+  saved?: Task;
+  close: () => void;
+}
+
+export function TaskForm({ projectId, saved, close }: Props): ReactNode {
+  const members = useMembers().data?.filter(({ role }) => role !== 'disabled');
+  const [initialValues] = useState({
+    title: saved?.title ?? '',
+    description: saved?.description ?? '',
+    status: saved?.status ?? 'todo',
+    priority: saved?.priority ?? ('' as const),
+    assigneeId: saved?.assignee?.id ?? '',
+    dueDate: saved?.dueDate ?? '',
+  });
+  const form = useApiForm({
+    initialValues,
+    submit: (values) => {
+      const body = {
+        ...values,
+        priority: values.priority || null,
+        assigneeId: values.assigneeId || null,
+        dueDate: values.dueDate || null,
+      };
+      if (!saved) return http.POST('/api/v1/projects/{projectId}/tasks', { params: { path: { projectId } }, body });
+      // Only what was edited is sent, since an agent may have changed the rest meanwhile.
+      const edited = (Object.keys(body) as (keyof typeof body)[]).filter(
+        (field) => values[field] !== initialValues[field],
+      );
+      return http.PATCH('/api/v1/tasks/{taskId}', {
+        params: { path: { taskId: saved.id } },
+        body: Object.fromEntries(edited.map((field) => [field, body[field]])),
+      });
+    },
+    onDone: close,
+  });
+  return (
+    <Form form={form} submitLabel={saved ? 'Save the task' : 'Create the task'} onCancel={close}>
+      <TextInput label="Title" required data-autofocus {...form.getInputProps('title')} />
+      <Textarea label="Description" autosize minRows={4} maxRows={16} {...form.getInputProps('description')} />
+      <SimpleGrid cols={2}>
+        <NativeSelect
+          label="Status"
+          data={STATUSES.map((value) => ({ value, label: sentence(value) }))}
+          {...form.getInputProps('status')}
+        />
+        <NativeSelect
+          label="Priority"
+          data={[NONE, ...Object.entries(PRIORITIES).map(([value, label]) => ({ value, label }))]}
+          {...form.getInputProps('priority')}
+        />
+        <NativeSelect label="Assignee" data={[NONE, ...optionsOf(members)]} {...form.getInputProps('assigneeId')} />
+        <TextInput type="date" label="Due date" {...form.getInputProps('dueDate')} />
+      </SimpleGrid>
+    </Form>
+  );
+}

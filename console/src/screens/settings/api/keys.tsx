@@ -1,0 +1,126 @@
+import { Badge, NativeSelect, Text, TextInput } from '@mantine/core';
+import { KeyRound } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { dataOf, type Got, http } from '../../../api/client';
+import { usePages } from '../../../api/use-pages';
+import { CodeBlock } from '../../../ui/code-block';
+import { PagedTable } from '../../../ui/data-table';
+import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { EmptyState } from '../../../ui/empty-state';
+import { Form, useApiForm } from '../../../ui/form';
+import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { Time } from '../../../ui/time';
+import { TwoLines } from '../../../ui/two-lines';
+import { ShownOnce } from '../shown-once';
+
+type Key = Got<'/api/v1/api-keys'>['keys'][number];
+
+const LIFETIMES = [
+  ...['30', '90', '365'].map((value) => ({ value, label: `In ${value} days` })),
+  { value: '', label: 'Never' },
+];
+
+function KeyForm({ close }: { close: () => void }): ReactNode {
+  const [key, setKey] = useState<string>();
+  const form = useApiForm({
+    initialValues: { name: '', expiresInDays: '90' },
+    submit: ({ name, expiresInDays }) =>
+      dataOf(http.POST('/api/v1/api-keys', { body: { name, expiresInDays: Number(expiresInDays) || undefined } })),
+    onDone: (made) => setKey(made.key),
+  });
+  if (key) {
+    return (
+      <ShownOnce label="the key" secret={key} close={close}>
+        <Text size="sm">Set it in the shell that starts your client:</Text>
+        <CodeBlock label="the shell command" text={`export TALE_API_KEY=${key}`} />
+      </ShownOnce>
+    );
+  }
+  return (
+    <Form form={form} submitLabel="Create the key" onCancel={close}>
+      <TextInput
+        label="Name"
+        placeholder="Claude Code on my laptop"
+        required
+        data-autofocus
+        {...form.getInputProps('name')}
+      />
+      <NativeSelect label="Expires" data={LIFETIMES} {...form.getInputProps('expiresInDays')} />
+    </Form>
+  );
+}
+
+export function NewKeyButton(): ReactNode {
+  return (
+    <DialogButton label="Create a key" title="New API key" width="lg">
+      {(close) => <KeyForm close={close} />}
+    </DialogButton>
+  );
+}
+
+function stateOf({ revokedAt, expiresAt }: Key): string {
+  if (revokedAt) return 'Revoked';
+  return expiresAt && expiresAt < Date.now() ? 'Expired' : 'Active';
+}
+
+export function Keys(): ReactNode {
+  const pages = usePages({
+    key: ['/api/v1/api-keys'],
+    load: (cursor) => http.GET('/api/v1/api-keys', { params: { query: { cursor } } }),
+    rows: (page) => page.keys,
+  });
+  return (
+    <PagedTable
+      label="Your API keys"
+      pages={pages}
+      rowKey={({ id }) => id}
+      empty={
+        <EmptyState icon={KeyRound} title="You have no keys yet">
+          Create one for each client that you connect.
+        </EmptyState>
+      }
+      columns={[
+        {
+          header: 'Key',
+          cell: ({ name, createdAt }) => (
+            <TwoLines title={name}>
+              Created <Time at={createdAt} />
+            </TwoLines>
+          ),
+        },
+        {
+          header: 'State',
+          width: 110,
+          cell: (key) => <Badge color={stateOf(key) === 'Active' ? 'green' : 'gray'}>{stateOf(key)}</Badge>,
+        },
+        {
+          header: 'Last used',
+          width: 150,
+          optional: true,
+          cell: ({ lastUsedAt }) => (lastUsedAt ? <Time at={lastUsedAt} /> : 'Never'),
+        },
+        {
+          header: 'Expires',
+          width: 150,
+          optional: true,
+          cell: ({ expiresAt }) => (expiresAt ? <Time at={expiresAt} /> : 'Never'),
+        },
+        actionsColumn<Key>(
+          110,
+          (key) =>
+            stateOf(key) === 'Active' && (
+              <ConfirmButton
+                {...IN_ROW}
+                label="Revoke"
+                title={`Revoke ${key.name}?`}
+                danger
+                onConfirm={() => http.DELETE('/api/v1/api-keys/{keyId}', { params: { path: { keyId: key.id } } })}
+              >
+                Every client that uses it is refused from now on.
+              </ConfirmButton>
+            ),
+        ),
+      ]}
+    />
+  );
+}

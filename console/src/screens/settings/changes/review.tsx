@@ -1,0 +1,134 @@
+import { Alert, Badge, Button, Group, List, Stack, Text } from '@mantine/core';
+import { useMutation, useQuery } from '@tanstack/react-query';
+import { TriangleAlert } from 'lucide-react';
+import { type ComponentProps, type ReactNode, useState } from 'react';
+import { EFFECTS } from '../../../../../src/settings/effects';
+import { Refusal } from '../../../api/refusal';
+import { DialogButton } from '../../../ui/dialog-button';
+import { DiffLines } from '../../../ui/diff-lines';
+import { sentence } from '../../../ui/format';
+import { QueryState } from '../../../ui/query-state';
+import { RefusalAlert } from '../../../ui/refusal-alert';
+import { toast } from '../../../ui/use-action';
+import { apply, type Change, plan, type Planned } from './settings';
+
+const RISK_COLORS = { low: 'green', high: 'yellow', critical: 'red' };
+
+export function diffLines(diff: Planned['diff']): string[] {
+  const side = (mark: string, path: string, value: unknown): string[] =>
+    value === undefined
+      ? []
+      : `${path && `${path}: `}${JSON.stringify(value, null, 2)}`.split('\n').map((line) => `${mark} ${line}`);
+  return diff.flatMap(({ path, before, after }) => [...side('-', path, before), ...side('+', path, after)]);
+}
+
+function PlanView({
+  planned: { action = 'update', act, risk, diff, diffTruncated, effects },
+}: {
+  planned: Planned;
+}): ReactNode {
+  if (action === 'unchanged') return <Text size="sm">Nothing would change: this is what is saved already.</Text>;
+  return (
+    <>
+      <Group gap="xs">
+        <Badge color="gray">{sentence(act ?? action)}</Badge>
+        <Badge color={RISK_COLORS[risk]}>{sentence(risk)} risk</Badge>
+      </Group>
+      {diff.length > 0 && <DiffLines label="the change" lines={diffLines(diff)} />}
+      {diffTruncated && (
+        <Text size="sm" c="dimmed">
+          The change is longer than what is shown.
+        </Text>
+      )}
+      {effects.length > 0 && (
+        <Alert color={RISK_COLORS[risk]} title="Effects" icon={<TriangleAlert size={18} />}>
+          <List size="sm">
+            {effects.map((effect) => (
+              <List.Item key={effect}>{EFFECTS[effect].meaning}</List.Item>
+            ))}
+          </List>
+        </Alert>
+      )}
+    </>
+  );
+}
+
+interface Props {
+  change: Change;
+  firstPlan: Planned;
+  /** The hash of what the person was editing. */
+  readHash?: string | null;
+  backLabel: string;
+  onBack: () => void;
+  onApplied: (hash: string | null) => void;
+}
+
+/** Shows a plan and applies it. If the resource moves meanwhile, it plans again and asks again. */
+export function Review({
+  change,
+  firstPlan,
+  readHash = firstPlan.currentHash,
+  backLabel,
+  onBack,
+  onApplied,
+}: Props): ReactNode {
+  const [planned, setPlanned] = useState(firstPlan);
+  const { mutate, isPending, error } = useMutation({
+    mutationFn: async () => {
+      try {
+        onApplied(await apply(change, planned));
+        toast('The change is saved.');
+      } catch (refused) {
+        if (Refusal.from(refused).code !== 'SETTINGS_STALE') throw refused;
+        setPlanned(await plan(change));
+      }
+    },
+  });
+  return (
+    <Stack>
+      {planned.currentHash !== readHash && (
+        <Alert color="yellow" title="Someone else changed this meanwhile">
+          Nothing of yours is saved yet. Below is how your version differs from theirs, which it would replace.
+        </Alert>
+      )}
+      <PlanView planned={planned} />
+      <RefusalAlert error={error} />
+      <Group gap="xs" justify="flex-end">
+        <Button variant="default" autoFocus onClick={onBack}>
+          {backLabel}
+        </Button>
+        {planned.action !== 'unchanged' && (
+          <Button
+            color={planned.risk === 'critical' || change.op === 'delete' ? 'red' : undefined}
+            loading={isPending}
+            onClick={() => mutate()}
+          >
+            Apply the change
+          </Button>
+        )}
+      </Group>
+    </Stack>
+  );
+}
+
+function PlanOf({ change, close }: { change: Change; close: () => void }): ReactNode {
+  // What the person reads must not change under them, so the plan is never reloaded.
+  const query = useQuery({ queryKey: ['plan', change], queryFn: () => plan(change), staleTime: 'static', gcTime: 0 });
+  return (
+    <QueryState query={query}>
+      {(planned) => <Review change={change} firstPlan={planned} backLabel="Cancel" onBack={close} onApplied={close} />}
+    </QueryState>
+  );
+}
+
+/** A change that needs no form, such as a deletion. */
+export function PlanButton({
+  change,
+  ...button
+}: Omit<ComponentProps<typeof DialogButton>, 'children'> & { change: Change }): ReactNode {
+  return (
+    <DialogButton width="lg" {...button}>
+      {(close) => <PlanOf change={change} close={close} />}
+    </DialogButton>
+  );
+}

@@ -1,0 +1,89 @@
+import { Stack, Title } from '@mantine/core';
+import { useMutation } from '@tanstack/react-query';
+import { type ReactNode, useState } from 'react';
+import { Refusal } from '../../../api/refusal';
+import { Form } from '../../../ui/form';
+import { QueryState } from '../../../ui/query-state';
+import { ObjectFields } from '../schema-form/fields';
+import { IssuesContext, type Schema, startingValue } from '../schema-form/schema';
+import { Review } from './review';
+import { type Change, type Config, type Kind, plan, type Resource, useKind, useResources } from './settings';
+
+interface Props {
+  kind: Kind;
+  id?: string;
+  /** Without it, the kind's own. */
+  schema?: Schema;
+  /** What the form starts with if nothing is saved. */
+  defaults?: Config;
+  /** Fields in place of those made from the schema. */
+  children?: (config: Config, setConfig: (config: Config) => void) => ReactNode;
+  /** In a dialog. */
+  close?: () => void;
+}
+
+function Editor({
+  kind,
+  id,
+  schema,
+  defaults,
+  children,
+  close,
+  saved,
+}: Props & { schema: Schema; saved?: Resource }): ReactNode {
+  const [config, setConfig] = useState(saved?.config ?? defaults ?? (startingValue(schema) as Config));
+  const [readHash, setReadHash] = useState(saved?.hash ?? null);
+  const change: Change = { kind, id, op: 'set', config };
+  const { mutate, reset, data: planned, error, isPending } = useMutation({ mutationFn: plan });
+  const refusal = error ? Refusal.from(error) : undefined;
+  const onApplied = (hash: string | null): void => {
+    setReadHash(hash);
+    reset();
+    close?.();
+  };
+  if (planned) {
+    return (
+      <Stack>
+        <Title order={3}>Review the change</Title>
+        <Review
+          change={change}
+          firstPlan={planned}
+          readHash={readHash}
+          backLabel="Back to the form"
+          onBack={reset}
+          onApplied={onApplied}
+        />
+      </Stack>
+    );
+  }
+  return (
+    <Form
+      form={{ send: () => mutate(change), pending: isPending, refusal }}
+      submitLabel="Review the change"
+      onCancel={close}
+    >
+      <IssuesContext value={refusal?.issues ?? []}>
+        {children?.(config, setConfig) ?? (
+          <ObjectFields schema={schema} path={[]} value={config} onChange={setConfig} />
+        )}
+      </IssuesContext>
+    </Form>
+  );
+}
+
+/** Edits one resource of a setting kind. Saving shows the plan first; `isNew` starts from nothing. */
+export function SettingForm({ isNew, ...props }: Props & { isNew?: boolean }): ReactNode {
+  const kind = useKind(props.kind);
+  const resources = useResources(props.kind, props.id);
+  // A form starts from what is saved now, not from what an earlier screen read.
+  const fresh = { ...resources, data: resources.isFetchedAfterMount ? resources.data : undefined };
+  return (
+    <QueryState query={kind}>
+      {({ schema }) => (
+        <QueryState query={fresh}>
+          {([saved]) => <Editor {...props} schema={props.schema ?? schema ?? {}} saved={isNew ? undefined : saved} />}
+        </QueryState>
+      )}
+    </QueryState>
+  );
+}

@@ -1,0 +1,58 @@
+import { Code, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { dataOf, http } from '../../../api/client';
+import { Form, useApiForm } from '../../../ui/form';
+import { SecretInput } from '../../../ui/secret-input';
+import { Section } from '../../../ui/section';
+import { addressOf, type Server } from './status';
+
+function SecretForm({ server }: { server: Server }): ReactNode {
+  const isKey = server.lacks === 'apiKey';
+  const label = isKey ? 'API key' : 'Client secret';
+  const form = useApiForm({
+    initialValues: { secret: '' },
+    submit: ({ secret }) => {
+      const body = isKey ? { apiKey: secret } : { oauth2Config: { ...server.oauth2Config, clientSecret: secret } };
+      return http.PATCH('/api/v1/mcp-servers/{name}', { params: { path: { name: server.name } }, body });
+    },
+  });
+  return (
+    <Section
+      title={isKey ? 'Enter its API key' : 'Enter its client secret'}
+      description={`It is stored encrypted, and used only for ${addressOf(server)}.`}
+    >
+      <Form form={form} submitLabel="Save and connect">
+        <SecretInput label={label} required autoFocus maw={480} {...form.getInputProps('secret')} />
+      </Form>
+    </Section>
+  );
+}
+
+export async function authorize(name: string): Promise<void> {
+  const { authorizationUrl } = await dataOf(
+    http.POST('/api/v1/mcp-servers/{name}/authorize', { params: { path: { name } } }),
+  );
+  // Another server's metadata supplies this address.
+  if (!/^https?:\/\//i.test(authorizationUrl)) throw new Error('The authorization URL is not a web address.');
+  location.assign(authorizationUrl);
+}
+
+function Consent({ server }: { server: Server }): ReactNode {
+  const form = useApiForm({ initialValues: {}, submit: () => authorize(server.name) });
+  return (
+    <Section title="Authorize it" description="You sign in at the server's provider, agree, and come back here.">
+      <Form form={form} submitLabel="Authorize">
+        <Text size="sm">
+          If the provider asks for a redirect URI, it is{' '}
+          <Code>{location.origin}/api/v1/mcp-servers/oauth/callback</Code>.
+        </Text>
+      </Form>
+    </Section>
+  );
+}
+
+/** Asks for what a server lacks before it can connect. */
+export function Needs({ server }: { server: Server }): ReactNode {
+  if (!server.lacks) return null;
+  return server.lacks === 'consent' ? <Consent server={server} /> : <SecretForm server={server} />;
+}

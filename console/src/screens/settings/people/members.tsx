@@ -1,0 +1,117 @@
+import { Badge } from '@mantine/core';
+import { Search } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { http } from '../../../api/client';
+import { type Member, useMembers } from '../../../api/use-all';
+import { useViewer } from '../../../shell/session';
+import { type Column, DataTable } from '../../../ui/data-table';
+import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { EmptyState } from '../../../ui/empty-state';
+import { Form, useApiForm } from '../../../ui/form';
+import { sentence } from '../../../ui/format';
+import { PageHeader } from '../../../ui/page-header';
+import { QueryState } from '../../../ui/query-state';
+import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { matches, SearchField } from '../../../ui/search-field';
+import { Time } from '../../../ui/time';
+import { TwoLines } from '../../../ui/two-lines';
+import { UrlTabs } from '../../../ui/url-tabs';
+import { useUrlState } from '../../../ui/use-url-state';
+import { InvitationForm, Invitations } from './invitations';
+import { RoleField } from './role-field';
+
+const ROUTE = '/api/v1/members/{personId}';
+
+const MEMBER_COLUMNS: Column<Member>[] = [
+  { header: 'Person', cell: ({ name, email }) => <TwoLines title={name}>{email}</TwoLines> },
+  {
+    header: 'Role',
+    width: 130,
+    cell: ({ role }) => <Badge color={role === 'disabled' ? 'red' : 'gray'}>{sentence(role)}</Badge>,
+  },
+];
+
+function RoleForm({ member, close }: { member: Member; close: () => void }): ReactNode {
+  const form = useApiForm({
+    initialValues: { role: member.role },
+    submit: (body) => http.PATCH(ROUTE, { params: { path: { personId: member.id } }, body }),
+    onDone: close,
+  });
+  return (
+    <Form form={form} submitLabel="Save the role" onCancel={close}>
+      <RoleField withDisabled {...form.getInputProps('role')} />
+    </Form>
+  );
+}
+
+function MemberTable(): ReactNode {
+  const { may } = useViewer();
+  const [search] = useUrlState('q');
+  const actions = actionsColumn<Member>(
+    220,
+    (member) =>
+      (member.role !== 'owner' || may('owner')) && (
+        <>
+          <DialogButton {...IN_ROW} label="Change role" title={`The role of ${member.name}`}>
+            {(close) => <RoleForm member={member} close={close} />}
+          </DialogButton>
+          <ConfirmButton
+            {...IN_ROW}
+            label="Remove"
+            title={`Remove ${member.name}?`}
+            danger
+            onConfirm={() => http.DELETE(ROUTE, { params: { path: { personId: member.id } } })}
+          >
+            They and their keys lose access to this organization at once.
+          </ConfirmButton>
+        </>
+      ),
+  );
+  return (
+    <>
+      <SearchField label="Search members" mb="md" />
+      <QueryState query={useMembers()}>
+        {(members) => (
+          <DataTable
+            label="Members"
+            rows={members.filter(({ name, email }) => matches(search, name, email))}
+            rowKey={({ id }) => id}
+            empty={
+              <EmptyState icon={Search} title="No member matches">
+                Try another name or email.
+              </EmptyState>
+            }
+            columns={[
+              ...MEMBER_COLUMNS,
+              { header: 'Joined', width: 150, optional: true, cell: ({ joinedAt }) => <Time at={joinedAt} /> },
+              ...(may('admin') ? [actions] : []),
+            ]}
+          />
+        )}
+      </QueryState>
+    </>
+  );
+}
+
+export default function Members(): ReactNode {
+  const isAdmin = useViewer().may('admin');
+  const invite = (
+    <DialogButton label="Invite someone" title="Invite someone">
+      {(close) => <InvitationForm close={close} />}
+    </DialogButton>
+  );
+  const tabs = [
+    { id: 'members', label: 'Members', content: <MemberTable /> },
+    { id: 'invitations', label: 'Invitations', content: <Invitations /> },
+  ];
+  return (
+    <>
+      <PageHeader
+        title="Members"
+        description="Who is in the organization, and what each may do."
+        actions={isAdmin && invite}
+      />
+      {isAdmin ? <UrlTabs tabs={tabs} /> : <MemberTable />}
+    </>
+  );
+}

@@ -1,0 +1,115 @@
+import { Alert, Badge, Box, Button, Group, Stack } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { api, http } from '../../../api/client';
+import { DialogButton } from '../../../ui/dialog-button';
+import { count } from '../../../ui/format';
+import { PageHeader } from '../../../ui/page-header';
+import { QueryState } from '../../../ui/query-state';
+import { Section } from '../../../ui/section';
+import { useAction } from '../../../ui/use-action';
+import { PlanButton } from '../changes/review';
+import { SettingForm } from '../changes/setting-form';
+import { useKind } from '../changes/settings';
+import { KeyForm, type Provider, ProviderKeys } from './provider-keys';
+
+const SMALL = { variant: 'default', size: 'xs' } as const;
+
+function Actions({ provider }: { provider: Provider }): ReactNode {
+  const { name, displayName, auth } = provider.config;
+  const isEditable = useKind('provider').data?.write && !provider.shipped;
+  const refresh = useAction(() =>
+    http.POST('/api/v1/providers/{provider}/refresh', { params: { path: { provider: name } } }),
+  );
+  const takes = (wanted: string): boolean => auth.some(({ method }) => method === wanted);
+  const fromEnvironment = {
+    providerSlug: name,
+    authMethod: 'env',
+    name: 'environment',
+    envName: `TALE_PROVIDER_KEY_${name.toUpperCase().replaceAll('-', '_')}`,
+  };
+  return (
+    <>
+      {takes('api-key') && (
+        <DialogButton {...SMALL} label="Add a key" title={`A key for ${displayName}`}>
+          {(close) => <KeyForm provider={provider} close={close} />}
+        </DialogButton>
+      )}
+      {takes('env') && (
+        <DialogButton {...SMALL} label="Use a variable" title="A key in the server's environment" width="lg">
+          {(close) => <SettingForm kind="provider-credential" isNew defaults={fromEnvironment} close={close} />}
+        </DialogButton>
+      )}
+      {!provider.problem && (
+        <Button {...SMALL} loading={refresh.pending} onClick={() => refresh.run()}>
+          Refresh models
+        </Button>
+      )}
+      {isEditable && (
+        <>
+          <DialogButton {...SMALL} label="Edit" title={displayName} width="lg">
+            {(close) => <SettingForm kind="provider" id={name} close={close} />}
+          </DialogButton>
+          <PlanButton
+            {...SMALL}
+            label="Delete"
+            title={`Delete ${displayName}?`}
+            change={{ kind: 'provider', id: name, op: 'delete' }}
+          />
+        </>
+      )}
+    </>
+  );
+}
+
+function ProviderCard({ provider }: { provider: Provider }): ReactNode {
+  const { config, problem, catalog, credentials } = provider;
+  const lacksKey = config.auth.length > 0 && credentials.length === 0;
+  const trouble = lacksKey ? null : (problem ?? catalog.error);
+  const description = (
+    <Group gap="xs" mt={4}>
+      {lacksKey && <Badge color="gray">Needs a key</Badge>}
+      {!lacksKey && (
+        <Badge color={trouble ? 'red' : 'green'}>
+          {trouble ? 'Has a problem' : count(catalog.modelCount, 'model')}
+        </Badge>
+      )}
+      {config.baseUrl}
+    </Group>
+  );
+  return (
+    <Section title={config.displayName} description={description} actions={<Actions provider={provider} />}>
+      {(trouble || credentials.length > 0) && (
+        <Stack gap="sm">
+          {trouble && <Alert color="red">{trouble}</Alert>}
+          <ProviderKeys provider={provider} />
+        </Stack>
+      )}
+    </Section>
+  );
+}
+
+export default function Providers(): ReactNode {
+  const add = useKind('provider').data?.write && (
+    <DialogButton label="Add a provider" title="Add a provider" width="lg">
+      {(close) => <SettingForm kind="provider" isNew close={close} />}
+    </DialogButton>
+  );
+  return (
+    <Box maw={920}>
+      <PageHeader
+        title="Providers"
+        description="Where llm steps, agents and knowledge get their models. Add a key, or a server of your own."
+        actions={add}
+      />
+      <QueryState query={api.useQuery('get', '/api/v1/providers')}>
+        {({ providers }) => (
+          <Stack>
+            {providers.map((provider) => (
+              <ProviderCard key={provider.config.name} provider={provider} />
+            ))}
+          </Stack>
+        )}
+      </QueryState>
+    </Box>
+  );
+}

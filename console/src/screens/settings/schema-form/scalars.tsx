@@ -1,0 +1,181 @@
+import {
+  Button,
+  Checkbox,
+  Group,
+  Input,
+  NativeSelect,
+  NumberInput,
+  Switch,
+  Text,
+  Textarea,
+  TextInput,
+} from '@mantine/core';
+import { type ReactNode, useState } from 'react';
+import { optionsOf, useMembers, useTeams } from '../../../api/use-all';
+import { useProjects } from '../../../api/use-projects';
+import { ROLE_OPTIONS } from '../people/roles';
+import { type FieldProps, labelOf, useCaption } from './schema';
+
+/** A text that may be longer than this gets several lines. */
+const ONE_LINE = 2048;
+
+export function Choice({
+  options,
+  ...field
+}: FieldProps & { options: { value: unknown; label: string }[] }): ReactNode {
+  const { schema, required, onChange } = field;
+  const value = field.value ?? schema.default;
+  const isListed = options.some((option) => option.value === value);
+  const all = [
+    ...(value === undefined || (!required && schema.default === undefined)
+      ? [{ value: undefined, label: required ? 'Choose…' : 'Not set' }]
+      : []),
+    ...(value !== undefined && !isListed ? [{ value, label: JSON.stringify(value) }] : []),
+    ...options,
+  ];
+  return (
+    <NativeSelect
+      {...useCaption(field)}
+      maw={360}
+      data={all.map(({ label }, index) => ({ value: String(index), label }))}
+      value={String(all.findIndex((option) => option.value === value))}
+      onChange={({ target }) => onChange(all[Number(target.value)]?.value)}
+    />
+  );
+}
+
+export function Toggle(field: FieldProps): ReactNode {
+  const { withAsterisk, ...caption } = useCaption(field);
+  // Where leaving it out means something of its own, a switch would claim "off".
+  if (!withAsterisk && field.schema.default === undefined) {
+    return (
+      <Choice
+        {...field}
+        options={[
+          { value: true, label: 'Yes' },
+          { value: false, label: 'No' },
+        ]}
+      />
+    );
+  }
+  return (
+    <Switch
+      {...caption}
+      checked={Boolean(field.value ?? field.schema.default)}
+      onChange={({ target }) => field.onChange(target.checked)}
+    />
+  );
+}
+
+export function NumberField(field: FieldProps): ReactNode {
+  const { schema, value, onChange } = field;
+  return (
+    <NumberInput
+      {...useCaption(field)}
+      hideControls
+      styles={{ wrapper: { maxWidth: 200 } }}
+      allowDecimal={schema.type !== 'integer'}
+      placeholder={typeof schema.default === 'number' ? String(schema.default) : undefined}
+      value={typeof value === 'number' ? value : ''}
+      // Null clears a value that would be kept if it were left out.
+      onValueChange={({ floatValue }, { event }) =>
+        event && onChange(floatValue ?? (schema.nullable ? null : undefined))
+      }
+    />
+  );
+}
+
+export function TextField(field: FieldProps): ReactNode {
+  const { schema, value, onChange, required } = field;
+  const props = {
+    ...useCaption(field),
+    value: typeof value === 'string' ? value : '',
+    placeholder: typeof schema.default === 'string' ? schema.default : undefined,
+    onChange: ({ target }: { target: { value: string } }) => onChange(target.value || (required ? '' : undefined)),
+  };
+  return (schema.maxLength ?? 0) > ONE_LINE ? (
+    <Textarea autosize minRows={4} maxRows={18} {...props} />
+  ) : (
+    <TextInput {...props} />
+  );
+}
+
+/** The server never gives a text that holds a secret. Sending its mask back keeps it. */
+export function Masked(field: FieldProps): ReactNode {
+  return (
+    <Input.Wrapper {...useCaption(field)} labelElement="div">
+      <Group gap="xs">
+        <Text size="sm" c="dimmed">
+          It holds a secret, so it is kept and not shown.
+        </Text>
+        <Button size="compact-sm" variant="default" onClick={() => field.onChange('')}>
+          Replace
+        </Button>
+      </Group>
+    </Input.Wrapper>
+  );
+}
+
+export function Choices(field: FieldProps): ReactNode {
+  const { schema, value, onChange } = field;
+  return (
+    <Checkbox.Group
+      {...useCaption(field)}
+      withAsterisk={false}
+      value={(value ?? schema.default ?? []) as string[]}
+      onChange={onChange}
+    >
+      <Group mt={6}>
+        {schema.items?.enum?.map((option) => (
+          <Checkbox key={option} value={option} label={labelOf(String(option))} />
+        ))}
+      </Group>
+    </Checkbox.Group>
+  );
+}
+
+export const NAMED_SCOPES = ['user', 'team', 'role', 'project'];
+
+/** A rule's `scopeId`, chosen by name. */
+export function ScopeChoice({ scope, ...field }: FieldProps & { scope: string }): ReactNode {
+  const options = {
+    user: optionsOf(useMembers().data),
+    team: optionsOf(useTeams().data),
+    role: ROLE_OPTIONS,
+    project: optionsOf(useProjects().projects),
+  };
+  return (
+    <Choice {...field} required schema={{ title: labelOf(scope) }} options={options[scope as keyof typeof options]} />
+  );
+}
+
+/** A list of texts or numbers, one a line, so that a long one can be pasted. */
+export function Lines(field: FieldProps): ReactNode {
+  const { schema, value, onChange } = field;
+  const { description = '', ...caption } = useCaption(field);
+  const read = (text: string): unknown[] =>
+    text
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean)
+      .map((line) => (schema.items?.type === 'integer' && /^\d+$/.test(line) ? Number(line) : line));
+  const items = (value ?? schema.default ?? []) as string[];
+  const [typed, setTyped] = useState('');
+  const saved = items.join('\n');
+  return (
+    <Textarea
+      {...caption}
+      description={`${description} One a line.`}
+      autosize
+      minRows={2}
+      maxRows={10}
+      spellCheck={false}
+      value={read(typed).join('\n') === saved ? typed : saved}
+      onChange={({ target }) => {
+        const next = read(target.value);
+        setTyped(target.value);
+        onChange(next.length === 0 && schema.nullable ? null : next);
+      }}
+    />
+  );
+}

@@ -1,0 +1,88 @@
+import { createContext, use } from 'react';
+import type { Issue } from '../../../api/refusal';
+import { sentence } from '../../../ui/format';
+
+/** The part of JSON Schema that settings use. */
+export interface Schema {
+  type?: string;
+  description?: string;
+  default?: unknown;
+  const?: unknown;
+  enum?: (string | number)[];
+  anyOf?: Schema[];
+  properties?: Record<string, Schema>;
+  required?: string[];
+  additionalProperties?: Schema | boolean;
+  items?: Schema;
+  maxItems?: number;
+  maxLength?: number;
+  title?: string;
+  /** Set by `shapeOf`. */
+  nullable?: boolean;
+}
+
+export type Path = (string | number)[];
+
+export interface FieldProps<Value = unknown> {
+  schema: Schema;
+  path: Path;
+  value: Value | undefined;
+  /** Undefined leaves the field out. */
+  onChange: (value: Value | undefined) => void;
+  required?: boolean;
+}
+
+export const IssuesContext = createContext<Issue[]>([]);
+
+const CAPITALS = /\b(url|api|id|ip|pii|sso|mime|iban|ssn|jwt|mac)(?=s?\b)/gi;
+const LABELS = new Map([
+  ['memoryMiB', 'Memory (MiB)'],
+  ['timeoutMs', 'Timeout (ms)'],
+  ['envName', 'Environment variable'],
+  ['requireUpper', 'Require an upper-case letter'],
+  ['requireLower', 'Require a lower-case letter'],
+  ['requireDigit', 'Require a digit'],
+  ['requireSpecial', 'Require a special character'],
+  ['maxWorkflowSessionsPerOrg', 'Agents at once'],
+  ['openai', 'OpenAI'],
+]);
+
+export function labelOf(name: string): string {
+  return LABELS.get(name) ?? sentence(name).replaceAll(CAPITALS, (word) => word.toUpperCase());
+}
+
+/** The props that every input takes from its place in the schema. */
+export function useCaption({ schema, path, required }: Pick<FieldProps, 'schema' | 'path' | 'required'>): {
+  label: string;
+  description?: string;
+  error?: string;
+  withAsterisk?: boolean;
+} {
+  const last = path.at(-1) ?? '';
+  const place = path.join('.');
+  const issue = use(IssuesContext).find((each) => each.path.replace(/^config\./, '') === place);
+  return {
+    label: schema.title ?? (typeof last === 'number' ? `${labelOf(String(path.at(-2)))} ${last + 1}` : labelOf(last)),
+    description: schema.description?.replaceAll('`', ''),
+    error: issue?.message,
+    withAsterisk: required,
+  };
+}
+
+/** Of a choice between shapes, the one that the value has, or else the first that can be typed into. */
+export function shapeOf(schema: Schema, value: unknown): Schema {
+  const shapes = schema.anyOf?.filter((shape) => shape.type !== 'null' && shape.const === undefined);
+  const nullable = schema.anyOf?.some(({ type }) => type === 'null');
+  return shapes ? { ...schema, nullable, ...(shapes.find(({ type }) => type === typeof value) ?? shapes[0]) } : schema;
+}
+
+/** What a new value holds before anything is typed. */
+export function startingValue(schema: Schema): unknown {
+  if (schema.const !== undefined) return schema.const;
+  if (schema.type === 'boolean') return true;
+  if (schema.type === 'array') return [];
+  if (schema.type !== 'object') return schema.enum?.[0];
+  return Object.fromEntries(
+    (schema.required ?? []).map((name) => [name, startingValue(schema.properties?.[name] ?? {})]),
+  );
+}

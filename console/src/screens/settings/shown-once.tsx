@@ -1,0 +1,28 @@
+import { Button, Group, Stack, Text } from '@mantine/core';
+import type { ReactNode } from 'react';
+import { CodeBlock } from '../../ui/code-block';
+
+interface Props {
+  label: string;
+  secret: string;
+  children: ReactNode;
+  close: () => void;
+}
+
+/** The last page of a dialog that made a secret. */
+export function ShownOnce({ label, secret, children, close }: Props): ReactNode {
+  return (
+    <Stack>
+      <Text size="sm" fw={600}>
+        Copy it now: it is shown only once.
+      </Text>
+      <CodeBlock label={label} text={secret} />
+      {children}
+      <Group justify="flex-end">
+        <Button autoFocus onClick={close}>
+          Done
+        </Button>
+      </Group>
+    </Stack>
+  );
+}

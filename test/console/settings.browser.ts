@@ -1,0 +1,186 @@
+import { expect, test } from '@jest/globals';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { readFileSync } from 'node:fs';
+import type { Page } from 'playwright-core';
+import { policyChange, setPolicy } from '../support/settings.ts';
+import { eventually } from '../support/wait.ts';
+import { expectAccessible, expectText, useConsole } from './browser.ts';
+
+const HOSTILE = '<img src=x onerror="throw 1">';
+
+const site = useConsole();
+
+const press = (page: Pick<Page, 'getByRole'>, name: string) => page.getByRole('button', { name, exact: true }).click();
+const follow = (page: Page, name: string) =>
+  page.getByRole('navigation', { name: 'Screens' }).getByRole('link', { name }).click();
+
+async function savedPolicy(id: string) {
+  return (await site.installation.owner.get(`/api/v1/settings/kinds/governance?id=${id}`)).body.resources[0]?.config;
+}
+
+test('a policy is saved through its plan, and a stale hash keeps what was typed', async () => {
+  const page = await site.open('/settings/policies');
+  await expectText(page, 'Passwords');
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'Passwords' }).click();
+  await page.getByLabel('Rotation days').fill('99999');
+  await press(page, 'Review the change');
+  await page.locator('input[aria-invalid=true]').fill('90');
+  await press(page, 'Review the change');
+  await expectText(page, /^\+.*rotationDays.*90/);
+  await expectText(page, 'Critical risk');
+  await expectText(page, 'Members may be unable to sign in');
+  await expectAccessible(page);
+  expect(await savedPolicy('password_policy')).toBeUndefined();
+
+  await setPolicy(site.installation.owner, 'password_policy', { minLength: 14 });
+  await press(page, 'Apply the change');
+  await expectText(page, 'Someone else changed this meanwhile');
+  await expectText(page, /^-.*minLength.*14/);
+  await press(page, 'Back to the form');
+  expect(await page.getByLabel('Rotation days').inputValue()).toBe('90');
+  await page.getByLabel('Min length').fill('14');
+  await press(page, 'Review the change');
+  await press(page, 'Apply the change');
+  await expectText(page, 'The change is saved.');
+  expect(await savedPolicy('password_policy')).toMatchObject({ minLength: 14, rotationDays: 90 });
+});
+
+test("a policy's list of rules is made from its schema", async () => {
+  const page = await site.open('/settings/policies/model_access');
+  await press(page, 'Add to rules');
+  await page.getByLabel('Scope').selectOption({ label: 'Role' });
+  await page.getByRole('combobox', { name: 'Role' }).selectOption({ label: 'Editor' });
+  await page.getByLabel('Blocked models').pressSequentially('a\nb');
+  await expectAccessible(page);
+  await press(page, 'Review the change');
+  await press(page, 'Apply the change');
+  await expectText(page, 'The change is saved.');
+  expect((await savedPolicy('model_access')).rules).toMatchObject([
+    { scope: 'role', scopeId: 'editor', blockedModels: ['a', 'b'] },
+  ]);
+});
+
+test("a new key works with Cursor's set-up, and its change is found in the audit log", async () => {
+  const page = await site.open('/settings/api?client=cursor');
+  await press(page, 'Create a key');
+  await page.getByRole('dialog').getByLabel('Name').fill(HOSTILE);
+  await press(page, 'Create the key');
+  const key = await page.getByRole('group', { name: 'the key' }).innerText();
+  await press(page, 'Done');
+  await expectText(page, HOSTILE);
+  await expectAccessible(page);
+  const setUp = await page.getByRole('group', { name: 'the set-up for Cursor' }).innerText();
+  const { url, headers } = JSON.parse(setUp.replace('${env:TALE_API_KEY}', key)).mcpServers.tale;
+  const client = new Client({ name: 'cursor-test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+  await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } }));
+  await client.callTool({
+    name: 'apply_settings',
+    arguments: {
+      changes: [policyChange('review_policy', { requireIndependentReviewer: true })],
+      expected: { 'governance/review_policy': null },
+    },
+  });
+  await client.close();
+
+  await follow(page, 'Audit log');
+  await page.getByLabel('Source').selectOption('Coding agent');
+  await page.getByLabel('Subject').fill('governance/review_policy');
+  await page.waitForURL(/subjectId/);
+  await press(page, 'Verify the log');
+  await expectText(page, 'The log is intact');
+  await press(page, 'Export');
+  const download = page.waitForEvent('download');
+  await page.getByRole('menuitem', { name: 'JSON Lines' }).click();
+  expect(JSON.parse(readFileSync(await (await download).path(), 'utf8'))).toMatchObject({
+    via: 'mcp',
+    subjectId: 'governance/review_policy',
+  });
+  await expectAccessible(page);
+  await page.getByRole('link', { name: 'governance/review_policy' }).click();
+  await expectText(page.getByRole('dialog'), 'Coding agent');
+  await expectText(page.getByRole('dialog'), 'cursor-test');
+  await expectAccessible(page);
+});
+
+test("a task's link opens it with its comments, and an uploaded file is found", async () => {
+  const { owner } = site.installation;
+  const project = (await owner.post('/api/v1/projects', { name: HOSTILE })).body;
+  const task = (await owner.post(`/api/v1/projects/${project.id}/tasks`, { title: HOSTILE })).body;
+  const { organization } = (await owner.get('/api/v1/me')).body;
+  const page = await site.open(`/dashboard/${organization.id}/projects/${project.id}/tasks?task=${task.id}`);
+  await page.getByLabel('Your comment').fill(`See ${HOSTILE}`);
+  await press(page, 'Comment');
+  await expectText(page.getByRole('article'), `See ${HOSTILE}`);
+  await press(page, 'Edit');
+  await page.getByRole('dialog').getByLabel('Status').selectOption('done');
+  await press(page, 'Save the task');
+  await expectText(page.getByRole('definition'), 'Done');
+  await expectAccessible(page);
+  await page.keyboard.press('Escape');
+
+  await follow(page, 'Knowledge');
+  const upload = (text: string) =>
+    page
+      .locator('input[type=file]')
+      .setInputFiles({ name: 'returns.md', mimeType: 'text/markdown', buffer: Buffer.from(text) });
+  await upload('Returns are free.');
+  await expectText(page, 'Indexed');
+  await upload(`Parcels come back within thirty days. ${HOSTILE}`);
+  await expectText(page, 'This document is already there.');
+  await expectAccessible(page);
+  await press(page, 'Replace it');
+  await eventually(
+    async () => (await owner.post('/api/v1/knowledge/search', { query: 'parcels' })).body.passages.length > 0,
+  );
+  await page.getByRole('tab', { name: 'Search' }).click();
+  await page.getByLabel('Search knowledge').fill('parcels');
+  await press(page, 'Search');
+  await expectText(page.getByRole('article'), HOSTILE);
+});
+
+test('an admin invites, fills a team and enters secrets, on screens that are accessible', async () => {
+  const { owner } = site.installation;
+  const page = await site.open('/settings/members');
+  const dialog = page.getByRole('dialog');
+  const submit = async (opener: string, fields: Record<string, string>) => {
+    await page.getByRole('button', { name: opener }).first().click();
+    for (const [label, value] of Object.entries(fields)) await dialog.getByLabel(new RegExp(`^${label}`)).fill(value);
+    await page.keyboard.press('Enter');
+  };
+  const visit = async (screen: string, act: () => Promise<unknown>) => {
+    await follow(page, screen);
+    await page.getByRole('heading', { name: screen, level: 1 }).waitFor();
+    await act();
+    await expectAccessible(page);
+  };
+  await visit('Members', async () => {
+    await submit('Invite someone', { Email: 'new@example.com' });
+    await expectText(dialog, /\/invitation#\S{20}/);
+    await press(page, 'Done');
+  });
+  await visit('Teams', async () => {
+    await submit('New team', { Name: 'Finance' });
+    await page.getByRole('link', { name: 'Finance' }).click();
+    await dialog.getByLabel('Add a member').click();
+    await page.getByRole('option').first().click();
+    await expectText(page, '1 member');
+    await press(dialog, 'Close');
+  });
+  await visit('Credentials', async () => {
+    await submit('Add a credential', {
+      Name: 'shop',
+      'Base URL': 'https://shop.example.com/v1',
+      Secret: 'shop-secret-value',
+    });
+    await expectText(page.getByRole('table'), 'https://shop.example.com/v1');
+    await submit('Add a secret', { Name: 'CRM_TOKEN', Origin: 'https://crm.example.com', Value: 'crm-secret-value' });
+    await expectText(page.getByRole('table'), 'CRM_TOKEN');
+  });
+  await visit('Providers', () => expectText(page, 'Needs a key'));
+  await visit('Branding', () => expectText(page, 'Accent colour'));
+  await visit('Deployment', () => expectText(page, 'Threads'));
+  await visit('Projects', () => expectText(page, 'Show archived'));
+  await visit('Agents', () => expectText(page, 'Skills'));
+  expect((await owner.get('/api/v1/credentials')).body.credentials).toMatchObject([{ name: 'shop', hasSecret: true }]);
+});
