@@ -25,14 +25,17 @@ export function useConsole(env: Record<string, string> | (() => Promise<Record<s
       context.on('weberror', (error) => faults.push(`Page error: ${error.error().stack}`));
       context.on('console', (message) => {
         // Chromium logs every answer with an error status, and refusals are part of the product.
-        if (message.type() === 'error' && !message.text().startsWith('Failed to load resource')) faults.push(message.text());
+        if (message.type() === 'error' && !message.text().startsWith('Failed to load resource'))
+          faults.push(message.text());
       });
       context.on('request', (request) => {
         const isForeign = /^https?:/.test(request.url()) && !request.url().startsWith(`${baseURL}/`);
         if (isForeign && !request.isNavigationRequest()) faults.push(`Foreign request: ${request.url()}`);
       });
       if (as) {
-        const answer = await context.request.post('/api/auth/sign-in', { data: { email: as.email, password: OWNER.password } });
+        const answer = await context.request.post('/api/auth/sign-in', {
+          data: { email: as.email, password: OWNER.password },
+        });
         expect(answer.status()).toBe(200);
       }
       const page = await context.newPage();
@@ -68,11 +71,15 @@ export async function expectAccessible(page: Page) {
   for (const colorScheme of ['dark', 'light'] as const) {
     await page.emulateMedia({ colorScheme });
     await page.locator(`html[data-mantine-color-scheme=${colorScheme}]`).waitFor({ state: 'attached' });
-    await page.evaluate(`Promise.allSettled(document.getAnimations().filter((one) => one instanceof CSSTransition).map((one) => one.finished))`);
+    await page.evaluate(
+      `Promise.allSettled(document.getAnimations().filter((one) => one instanceof CSSTransition).map((one) => one.finished))`,
+    );
     const { violations } = await page.evaluate<axe.AxeResults>(`axe.run({ resultTypes: ['violations'] })`);
     const findings = violations
       .filter(({ impact }) => impact === 'serious' || impact === 'critical')
-      .flatMap(({ id, nodes }) => nodes.map((node) => `${colorScheme} ${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`));
+      .flatMap(({ id, nodes }) =>
+        nodes.map((node) => `${colorScheme} ${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`),
+      );
     expect(findings).toEqual([]);
   }
 }

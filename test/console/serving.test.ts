@@ -26,16 +26,28 @@ async function follow({ url, headers }: Client) {
   const response = await fetch(`${url}/api/v1/live`, { headers });
   const events: string[] = [];
   const collect = new WritableStream({ write: ({ event, data }) => void events.push(`${event} ${data}`) });
-  const done = response.body!.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).pipeTo(collect);
+  const done = response
+    .body!.pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .pipeTo(collect);
   return { events, done };
 }
 
-test.each(['/', '/inbox/req_1', '/automations/a__b?tab=yaml'])('%s is the page, under a policy that allows only our scripts', async (path) => {
-  const { status, headers, body } = await stranger.get(path);
-  expect([status, headers.get('content-type'), headers.get('cache-control')]).toEqual([200, 'text/html; charset=utf-8', 'no-store']);
-  expect(headers.get('content-security-policy')).toMatch(/frame-ancestors 'none', default-src 'none'; script-src 'self';/);
-  expect(body).not.toMatch(/<script(?![^>]* src="\/assets\/)/);
-});
+test.each(['/', '/inbox/req_1', '/automations/a__b?tab=yaml'])(
+  '%s is the page, under a policy that allows only our scripts',
+  async (path) => {
+    const { status, headers, body } = await stranger.get(path);
+    expect([status, headers.get('content-type'), headers.get('cache-control')]).toEqual([
+      200,
+      'text/html; charset=utf-8',
+      'no-store',
+    ]);
+    expect(headers.get('content-security-policy')).toMatch(
+      /frame-ancestors 'none', default-src 'none'; script-src 'self';/,
+    );
+    expect(body).not.toMatch(/<script(?![^>]* src="\/assets\/)/);
+  },
+);
 
 test('assets are compressed and cached for good', async () => {
   const [script] = (await stranger.get('/')).body.match(/\/assets\/[^"]+\.js/);
@@ -133,7 +145,11 @@ test("a graph tells data from order, and a run keeps its own after the automatio
   );
   const graph = (await owner.get('/api/v1/automations/shapes__edges/graph')).body;
   expect(graph).toMatchObject({
-    nodes: [{ id: 'a', data: [], order: [] }, { id: 'b', data: [], order: ['a'] }, { id: 'c', data: ['a'], order: ['b'] }],
+    nodes: [
+      { id: 'a', data: [], order: [] },
+      { id: 'b', data: [], order: ['a'] },
+      { id: 'c', data: ['a'], order: ['b'] },
+    ],
     output: ['c'],
   });
   const { runId } = await settled(owner, await startRun(owner, 'shapes/edges', { least: 0 }));

@@ -41,8 +41,12 @@ test.each([
 ])('a first load of %s is under 250 KB gzipped', async (path, as, text) => {
   const page = await site.open(path, { as });
   await expectText(page, text);
-  const urls = await page.evaluate<string[]>(`[location.href, ...performance.getEntriesByType('resource').map(({ name }) => name)]`);
-  const files = await Promise.all(urls.filter((url) => !url.includes('/api/')).map(async (url) => (await fetch(url)).arrayBuffer()));
+  const urls = await page.evaluate<string[]>(
+    `[location.href, ...performance.getEntriesByType('resource').map(({ name }) => name)]`,
+  );
+  const files = await Promise.all(
+    urls.filter((url) => !url.includes('/api/')).map(async (url) => (await fetch(url)).arrayBuffer()),
+  );
   expect(files.length).toBeGreaterThan(3);
   expect(files.reduce((bytes, file) => bytes + gzipSync(file).length, 0)).toBeLessThan(250_000);
 });
@@ -55,7 +59,8 @@ test('a member sees no link to a screen above their role, and is refused its URL
 
 test('an invited person joins, changes their password and is asked for their new second factor', async () => {
   const email = 'invited@example.com';
-  const { token } = (await (await signIn(site.installation)).post('/api/v1/invitations', { email, role: 'editor' })).body;
+  const { token } = (await (await signIn(site.installation)).post('/api/v1/invitations', { email, role: 'editor' }))
+    .body;
   const page = await site.open(`/invitation#${token}`, { as: null });
   await page.getByLabel('Your name').fill('Invited');
   await page.getByLabel(/^Password/).fill('short');

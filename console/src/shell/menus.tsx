@@ -18,8 +18,12 @@ function MenuButton({ picture, title, detail }: { picture: ReactNode; title: str
       <UnstyledButton className={classes.menuButton}>
         {picture}
         <Box flex={1} miw={0}>
-          <Text size="sm" fw={600} truncate>{title}</Text>
-          <Text size="xs" c="dimmed" truncate>{detail}</Text>
+          <Text size="sm" fw={600} truncate>
+            {title}
+          </Text>
+          <Text size="xs" c="dimmed" truncate>
+            {detail}
+          </Text>
         </Box>
         <ChevronsUpDown size={14} />
       </UnstyledButton>
@@ -74,7 +78,9 @@ export function AccountMenu({ onFollow }: { onFollow: () => void }): ReactNode {
           </Menu.Item>
         ))}
         <Menu.Divider />
-        <Menu.Item leftSection={<LogOut size={15} />} onClick={() => leave.run()}>Sign out</Menu.Item>
+        <Menu.Item leftSection={<LogOut size={15} />} onClick={() => leave.run()}>
+          Sign out
+        </Menu.Item>
       </Menu.Dropdown>
     </Menu>
   );

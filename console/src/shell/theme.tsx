@@ -1,6 +1,13 @@
 import {
-  createTheme, type CSSVariablesResolver, darken, DEFAULT_THEME, lighten, luminance, type MantineColorsTuple,
-  MantineProvider, type MantineThemeOverride,
+  createTheme,
+  type CSSVariablesResolver,
+  darken,
+  DEFAULT_THEME,
+  lighten,
+  luminance,
+  type MantineColorsTuple,
+  MantineProvider,
+  type MantineThemeOverride,
 } from '@mantine/core';
 import { Notifications } from '@mantine/notifications';
 import { type ReactNode, useMemo } from 'react';
@@ -8,7 +15,18 @@ import { type ReactNode, useMemo } from 'react';
 const DEFAULT_ACCENT = '#4353d9';
 /** White text on a colour no brighter than this has a contrast above 4.5. */
 const READABLE_LUMINANCE = 0.16;
-const DARK: MantineColorsTuple = ['#e3e5ea', '#c3c7d0', '#a0a6b3', '#7b8190', '#363a45', '#2a2d36', '#20232b', '#17191f', '#121419', '#0d0e12'];
+const DARK: MantineColorsTuple = [
+  '#e3e5ea',
+  '#c3c7d0',
+  '#a0a6b3',
+  '#7b8190',
+  '#363a45',
+  '#2a2d36',
+  '#20232b',
+  '#17191f',
+  '#121419',
+  '#0d0e12',
+];
 
 const TINTED = ['accent', 'red', 'green', 'teal', 'blue', 'yellow', 'orange', 'gray'];
 
@@ -38,11 +56,20 @@ function themeOf(accent: string): MantineThemeOverride {
     defaultRadius: 'md',
     respectReducedMotion: true,
     cursorType: 'pointer',
-    headings: { fontWeight: '650', sizes: { h1: { fontSize: '1.45rem' }, h2: { fontSize: '1.05rem' }, h3: { fontSize: '0.9rem' } } },
+    headings: {
+      fontWeight: '650',
+      sizes: { h1: { fontSize: '1.45rem' }, h2: { fontSize: '1.05rem' }, h3: { fontSize: '0.9rem' } },
+    },
     components: {
       Badge: { defaultProps: { variant: 'light', radius: 'sm', tt: 'none', fw: 600 } },
-      Modal: { defaultProps: { centered: true, closeButtonProps: { 'aria-label': 'Close' } }, styles: { title: { fontWeight: 650 } } },
-      Drawer: { defaultProps: { position: 'right', closeButtonProps: { 'aria-label': 'Close' } }, styles: { title: { fontWeight: 650 } } },
+      Modal: {
+        defaultProps: { centered: true, closeButtonProps: { 'aria-label': 'Close' } },
+        styles: { title: { fontWeight: 650 } },
+      },
+      Drawer: {
+        defaultProps: { position: 'right', closeButtonProps: { 'aria-label': 'Close' } },
+        styles: { title: { fontWeight: 650 } },
+      },
       Menu: { defaultProps: { shadow: 'md', withInitialFocusPlaceholder: false } },
       Notification: { defaultProps: { closeButtonProps: { 'aria-label': 'Dismiss' } } },
     },
@@ -58,7 +85,12 @@ const readableText: CSSVariablesResolver = () => ({
     '--mantine-color-default-border': DEFAULT_THEME.colors.gray[3],
   },
   dark: {
-    ...Object.fromEntries(TINTED.map((name) => [`--mantine-color-${name}-light`, `color-mix(in srgb, var(--mantine-color-${name}-5) 19%, ${DARK[7]})`])),
+    ...Object.fromEntries(
+      TINTED.map((name) => [
+        `--mantine-color-${name}-light`,
+        `color-mix(in srgb, var(--mantine-color-${name}-5) 19%, ${DARK[7]})`,
+      ]),
+    ),
     '--mantine-color-placeholder': '#9096a3',
     '--mantine-color-error': 'var(--mantine-color-red-4)',
   },

@@ -9,7 +9,12 @@ export function CopyButton({ text, label = 'Copy' }: { text: string | (() => str
   const outcome = error ? 'The browser allows copying only over https: select the text instead' : copied && 'Copied';
   return (
     <Tooltip label={outcome || label} events={{ hover: true, focus: true, touch: true }}>
-      <ActionIcon variant="subtle" color="gray" aria-label={label} onClick={() => copy(typeof text === 'string' ? text : text())}>
+      <ActionIcon
+        variant="subtle"
+        color="gray"
+        aria-label={label}
+        onClick={() => copy(typeof text === 'string' ? text : text())}
+      >
         {copied ? <Check size={15} /> : <Copy size={15} />}
       </ActionIcon>
     </Tooltip>

@@ -17,7 +17,9 @@ export function DialogButton({ label, title, width, children, ...button }: Dialo
   const [opened, { open, close }] = useDisclosure();
   return (
     <>
-      <Button {...button} onClick={open}>{label}</Button>
+      <Button {...button} onClick={open}>
+        {label}
+      </Button>
       <Modal opened={opened} onClose={close} title={title} size={width} closeOnClickOutside={false}>
         {children(close)}
       </Modal>
@@ -35,7 +37,14 @@ interface Question {
   danger?: boolean;
 }
 
-function Confirmation({ children, confirmLabel, onConfirm, done, danger, close }: Question & { confirmLabel: string; close: () => void }): ReactNode {
+function Confirmation({
+  children,
+  confirmLabel,
+  onConfirm,
+  done,
+  danger,
+  close,
+}: Question & { confirmLabel: string; close: () => void }): ReactNode {
   const onDone = (): void => {
     close();
     if (done) toast(done);
@@ -43,17 +52,28 @@ function Confirmation({ children, confirmLabel, onConfirm, done, danger, close }
   const form = useApiForm({ initialValues: {}, submit: onConfirm, onDone });
   return (
     <Form form={form} submitLabel={confirmLabel} onCancel={close} danger={danger}>
-      <Text component="div" size="sm">{children}</Text>
+      <Text component="div" size="sm">
+        {children}
+      </Text>
     </Form>
   );
 }
 
 /** A button that asks first, and shows a refusal in its dialog. */
-export function ConfirmButton({ children, confirmLabel, onConfirm, done, danger, ...dialog }: Omit<DialogProps, 'children'> & Question): ReactNode {
+export function ConfirmButton({
+  children,
+  confirmLabel,
+  onConfirm,
+  done,
+  danger,
+  ...dialog
+}: Omit<DialogProps, 'children'> & Question): ReactNode {
   return (
     <DialogButton variant="default" {...dialog}>
       {(close) => (
-        <Confirmation {...{ onConfirm, done, danger, close }} confirmLabel={confirmLabel ?? dialog.label}>{children}</Confirmation>
+        <Confirmation {...{ onConfirm, done, danger, close }} confirmLabel={confirmLabel ?? dialog.label}>
+          {children}
+        </Confirmation>
       )}
     </DialogButton>
   );

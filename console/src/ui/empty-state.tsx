@@ -18,7 +18,9 @@ export function EmptyState({ icon: Icon, title, children, action }: Props): Reac
         <Icon size={22} />
       </ThemeIcon>
       <Text fw={600}>{title}</Text>
-      <Text component="div" size="sm" c="dimmed" maw={460} mb={action ? 'sm' : 0}>{children}</Text>
+      <Text component="div" size="sm" c="dimmed" maw={460} mb={action ? 'sm' : 0}>
+        {children}
+      </Text>
       {action}
     </Stack>
   );

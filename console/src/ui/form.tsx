@@ -23,7 +23,9 @@ interface Submission {
 }
 
 /** A Mantine form that calls the server. A failed save keeps what was typed and shows each issue at its field. */
-export function useApiForm<Values extends Record<string, unknown>, Result>(options: Options<Values, Result>): ApiForm<Values> {
+export function useApiForm<Values extends Record<string, unknown>, Result>(
+  options: Options<Values, Result>,
+): ApiForm<Values> {
   const form = useForm<Values>({ initialValues: options.initialValues });
 
   function place(error: unknown): { errors: Record<string, string>; isWhole: boolean } {
@@ -50,7 +52,12 @@ export function useApiForm<Values extends Record<string, unknown>, Result>(optio
     form.clearErrors();
     if (!isPending) mutate(form.getValues());
   };
-  return { ...form, send, pending: isPending, refusal: error && !place(error).isWhole ? Refusal.from(error) : undefined };
+  return {
+    ...form,
+    send,
+    pending: isPending,
+    refusal: error && !place(error).isWhole ? Refusal.from(error) : undefined,
+  };
 }
 
 interface Props {
@@ -77,8 +84,14 @@ export function Form({ form, submitLabel, children, onCancel, danger, wide }: Pr
         {children}
         <RefusalAlert error={form.refusal} />
         <Group justify={onCancel ? 'flex-end' : 'flex-start'} gap="xs" grow={wide}>
-          {onCancel && <Button variant="default" onClick={onCancel}>Cancel</Button>}
-          <Button type="submit" color={danger ? 'red' : undefined} loading={form.pending}>{submitLabel}</Button>
+          {onCancel && (
+            <Button variant="default" onClick={onCancel}>
+              Cancel
+            </Button>
+          )}
+          <Button type="submit" color={danger ? 'red' : undefined} loading={form.pending}>
+            {submitLabel}
+          </Button>
         </Group>
       </Stack>
     </form>

@@ -9,12 +9,19 @@ const CHARACTERS_AT_ONCE = 2000;
 const FIRST_LINES = 400;
 
 function More({ label, onClick }: { label: string; onClick: () => void }): ReactNode {
-  return <button type="button" className={classes.jsonMore} onClick={onClick}>{label}</button>;
+  return (
+    <button type="button" className={classes.jsonMore} onClick={onClick}>
+      {label}
+    </button>
+  );
 }
 
 /** Characters that hide or reorder text are spelled out, so that a person approves what is really there. */
 function quoted(text: string): string {
-  return JSON.stringify(text).replace(/[\u200b\u2060-\u2069\u202a-\u202e\ufeff\u{e0000}-\u{e007f}]/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+  return JSON.stringify(text).replace(
+    /[\u200b\u2060-\u2069\u202a-\u202e\ufeff\u{e0000}-\u{e007f}]/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  );
 }
 
 function LongText({ text }: { text: string }): ReactNode {
@@ -22,7 +29,9 @@ function LongText({ text }: { text: string }): ReactNode {
   return (
     <>
       <span className={classes.jsonString}>{quoted(text.slice(0, shown))}</span>
-      {text.length > shown && <More label={count(text.length - shown, 'more character')} onClick={() => setShown(shown * 10)} />}
+      {text.length > shown && (
+        <More label={count(text.length - shown, 'more character')} onClick={() => setShown(shown * 10)} />
+      )}
     </>
   );
 }
@@ -35,9 +44,19 @@ function Branch({ value, lines }: { value: object; lines: number }): ReactNode {
   const shown = Math.min(asked, size);
   const [open, close] = isList ? '[]' : '{}';
   const rest = size > shown && (
-    <More label={count(size - shown, `${shown ? 'more ' : ''}${isList ? 'item' : 'field'}`)} onClick={() => setAsked(shown * 2 + MEMBERS_AT_ONCE)} />
+    <More
+      label={count(size - shown, `${shown ? 'more ' : ''}${isList ? 'item' : 'field'}`)}
+      onClick={() => setAsked(shown * 2 + MEMBERS_AT_ONCE)}
+    />
   );
-  if (shown === 0) return <>{open}{rest}{close}</>;
+  if (shown === 0)
+    return (
+      <>
+        {open}
+        {rest}
+        {close}
+      </>
+    );
   const linesEach = Math.max(lines - shown, shown < size ? shown * 8 : 0) / shown;
   return (
     <>
@@ -67,7 +86,15 @@ function Value({ value, lines }: { value: unknown; lines: number }): ReactNode {
 }
 
 /** A JSON value of any size: it draws the first part, and the rest on request. Copying takes all of it. */
-export function JsonView({ value, label, maxHeight }: { value: unknown; label: string; maxHeight?: number | string }): ReactNode {
+export function JsonView({
+  value,
+  label,
+  maxHeight,
+}: {
+  value: unknown;
+  label: string;
+  maxHeight?: number | string;
+}): ReactNode {
   return (
     <CodeBlock label={label} text={() => JSON.stringify(value ?? null, null, 2)} maxHeight={maxHeight}>
       <Value value={value} lines={FIRST_LINES} />

@@ -6,7 +6,9 @@ export function LoadMore({ pages }: { pages: Pages<unknown> }): ReactNode {
   if (!pages.hasMore) return null;
   return (
     <Center mt="sm">
-      <Button variant="subtle" size="xs" onClick={pages.loadMore}>Load more</Button>
+      <Button variant="subtle" size="xs" onClick={pages.loadMore}>
+        Load more
+      </Button>
     </Center>
   );
 }

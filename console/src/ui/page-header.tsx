@@ -23,17 +23,25 @@ export function PageHeader({ title, description, badges, crumbs, actions }: Prop
           <Group component="nav" aria-label="Breadcrumbs" gap={4} mb={4} c="dimmed">
             {crumbs.map(({ label, to }) => (
               <Group key={to} gap={4} wrap="nowrap" miw={0}>
-                <Anchor component={Link} to={to} size="sm" c="dimmed" truncate>{label}</Anchor>
+                <Anchor component={Link} to={to} size="sm" c="dimmed" truncate>
+                  {label}
+                </Anchor>
                 <ChevronRight size={13} />
               </Group>
             ))}
           </Group>
         )}
         <Group gap="sm">
-          <Title order={1} miw={0}>{title}</Title>
+          <Title order={1} miw={0}>
+            {title}
+          </Title>
           {badges}
         </Group>
-        {description && <Text component="div" size="sm" c="dimmed" mt={4}>{description}</Text>}
+        {description && (
+          <Text component="div" size="sm" c="dimmed" mt={4}>
+            {description}
+          </Text>
+        )}
       </Box>
       {actions && <Group gap="xs">{actions}</Group>}
     </Group>

@@ -11,13 +11,29 @@ export function RefusalAlert({ error, onRetry }: { error: unknown; onRetry?: () 
   return (
     <Alert color="red" icon={<CircleAlert size={18} />}>
       <Stack gap={4} align="flex-start">
-        <Text size="sm" fw={600} maw="100%">{message}</Text>
+        <Text size="sm" fw={600} maw="100%">
+          {message}
+        </Text>
         {unsaid.map((issue, index) => (
-          <Text key={index} size="sm" maw="100%">{issue.path ? `${issue.path}: ${issue.message}` : issue.message}</Text>
+          <Text key={index} size="sm" maw="100%">
+            {issue.path ? `${issue.path}: ${issue.message}` : issue.message}
+          </Text>
         ))}
-        {hint && <Text size="sm" maw="100%">{hint}</Text>}
-        {code && <Text size="xs" ff="monospace">{code}</Text>}
-        {onRetry && <Button size="xs" variant="default" mt={4} onClick={() => void onRetry()}>Try again</Button>}
+        {hint && (
+          <Text size="sm" maw="100%">
+            {hint}
+          </Text>
+        )}
+        {code && (
+          <Text size="xs" ff="monospace">
+            {code}
+          </Text>
+        )}
+        {onRetry && (
+          <Button size="xs" variant="default" mt={4} onClick={() => void onRetry()}>
+            Try again
+          </Button>
+        )}
       </Stack>
     </Alert>
   );

@@ -1,7 +1,11 @@
 import { type ReactNode, useSyncExternalStore } from 'react';
 
 const TICK_MS = 30_000;
-const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [['day', 86_400_000], ['hour', 3_600_000], ['minute', 60_000]];
+const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+];
 const RELATIVE_UP_TO_MS = 14 * 86_400_000;
 
 const relative = new Intl.RelativeTimeFormat('en');
@@ -25,5 +29,11 @@ function fromNow(date: Date): string {
 export function Time({ at, exact }: { at: number | string | null | undefined; exact?: boolean }): ReactNode {
   const date = at === null || at === undefined ? undefined : new Date(at);
   const text = useSyncExternalStore(everyTick, () => date && (exact ? moment.format(date) : fromNow(date)));
-  return date ? <time dateTime={date.toISOString()} title={moment.format(date)}>{text}</time> : '—';
+  return date ? (
+    <time dateTime={date.toISOString()} title={moment.format(date)}>
+      {text}
+    </time>
+  ) : (
+    '—'
+  );
 }

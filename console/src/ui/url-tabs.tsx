@@ -18,7 +18,19 @@ export function UrlTabs({ tabs, parameter = 'tab' }: { tabs: Tab[]; parameter?: 
     <Tabs value={open?.id} onChange={choose} keepMounted={false}>
       <Tabs.List mb="md">
         {tabs.map(({ id, label, count }) => (
-          <Tabs.Tab key={id} value={id} rightSection={count ? <Badge size="sm" color="gray">{count}</Badge> : undefined}>{label}</Tabs.Tab>
+          <Tabs.Tab
+            key={id}
+            value={id}
+            rightSection={
+              count ? (
+                <Badge size="sm" color="gray">
+                  {count}
+                </Badge>
+              ) : undefined
+            }
+          >
+            {label}
+          </Tabs.Tab>
         ))}
       </Tabs.List>
       {tabs.map(({ id, content }) => (

@@ -34,8 +34,14 @@ export function IssueAlert({
       p="sm"
       icon={isError ? <CircleX size={17} /> : <TriangleAlert size={17} />}
     >
-      <Text size="sm" fw={600}><Prose text={message} /></Text>
-      {hint && <Text size="sm"><Prose text={hint} /></Text>}
+      <Text size="sm" fw={600}>
+        <Prose text={message} />
+      </Text>
+      {hint && (
+        <Text size="sm">
+          <Prose text={hint} />
+        </Text>
+      )}
       <Text size="xs" ff="monospace" mt={4}>
         {code}
         {at.pointer && ` at ${at.pointer}`} {link}

@@ -41,7 +41,9 @@ export default function RunForm({ shown, close }: { shown: Version; close: () =>
     submit: async (values) =>
       start(shown, values, asJson ? readJsonField('json', values.json) : inputOf(fields, values)),
     onDone: ({ runId }) => void navigate(`/runs/${runId}`),
-    fieldOf: asJson ? { AUTOMATION_INPUT_INVALID: 'json' } : Object.fromEntries(fields.map(({ name, key }) => [name, key])),
+    fieldOf: asJson
+      ? { AUTOMATION_INPUT_INVALID: 'json' }
+      : Object.fromEntries(fields.map(({ name, key }) => [name, key])),
   });
   const switchEditor = (): void => {
     try {

@@ -15,7 +15,12 @@ const PAGE = 10;
 
 /** Shows how a request ended once it has left the list. */
 function Entry({ request, isListed }: { request: PersonRequest; isListed: boolean }): ReactNode {
-  const { data: settled } = api.useQuery('get', '/api/v1/approvals/{id}', { params: { path: { id: request.id } } }, { enabled: !isListed, staleTime: 'static' });
+  const { data: settled } = api.useQuery(
+    'get',
+    '/api/v1/approvals/{id}',
+    { params: { path: { id: request.id } } },
+    { enabled: !isListed, staleTime: 'static' },
+  );
   return <RequestCard request={isListed ? request : (settled ?? request)} />;
 }
 
@@ -27,11 +32,14 @@ function Requests({ pending }: { pending: PersonRequest[] }): ReactNode {
   if (shown.length === 0) {
     return (
       <EmptyState icon={CircleCheck} title="Nothing is waiting for you">
-        When a run needs an approval or an answer, it appears here at once. The approval policy says which writes ask first.
+        When a run needs an approval or an answer, it appears here at once. The approval policy says which writes ask
+        first.
       </EmptyState>
     );
   }
-  return shown.map((request) => <Entry key={request.id} request={request} isListed={pending.some(({ id }) => id === request.id)} />);
+  return shown.map((request) => (
+    <Entry key={request.id} request={request} isListed={pending.some(({ id }) => id === request.id)} />
+  ));
 }
 
 function Waiting(): ReactNode {

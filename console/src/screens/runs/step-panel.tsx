@@ -45,7 +45,9 @@ function Details({ node }: { node: RunNode }): ReactNode {
             <Prose text={failure.message} />
           </Text>
           {failure.hint && (
-            <Text size="sm" mt={4}><Prose text={failure.hint} /></Text>
+            <Text size="sm" mt={4}>
+              <Prose text={failure.hint} />
+            </Text>
           )}
           <Text size="xs" ff="monospace" mt={4}>
             {failure.reason}

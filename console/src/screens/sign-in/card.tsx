@@ -26,12 +26,17 @@ export function Card({ title, description, children, signedInAs }: Props): React
         <img src={mark} alt="" width={44} height={44} />
         <Paper withBorder shadow="xs" p="xl" radius="lg" w="100%">
           <Title order={1}>{title}</Title>
-          <Text size="sm" c="dimmed" mt={4} mb={children ? 'lg' : 0}>{description}</Text>
+          <Text size="sm" c="dimmed" mt={4} mb={children ? 'lg' : 0}>
+            {description}
+          </Text>
           {children}
         </Paper>
         {signedInAs && (
           <Text size="sm" c="dimmed">
-            {signedInAs} · <Anchor component="button" inherit onClick={() => leave.run()}>Sign out</Anchor>
+            {signedInAs} ·{' '}
+            <Anchor component="button" inherit onClick={() => leave.run()}>
+              Sign out
+            </Anchor>
           </Text>
         )}
       </Stack>

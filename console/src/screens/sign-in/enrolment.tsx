@@ -25,8 +25,21 @@ export function Proof<Result>({ needsCode, submitLabel, submit, onDone }: ProofP
   });
   return (
     <Form form={form} submitLabel={submitLabel} wide>
-      <PasswordInput label="Your password" autoComplete="current-password" data-autofocus required {...form.getInputProps('password')} />
-      {needsCode && <TextInput label="Current code or a recovery code" autoComplete="one-time-code" required {...form.getInputProps('code')} />}
+      <PasswordInput
+        label="Your password"
+        autoComplete="current-password"
+        data-autofocus
+        required
+        {...form.getInputProps('password')}
+      />
+      {needsCode && (
+        <TextInput
+          label="Current code or a recovery code"
+          autoComplete="one-time-code"
+          required
+          {...form.getInputProps('code')}
+        />
+      )}
     </Form>
   );
 }
@@ -34,7 +47,9 @@ export function Proof<Result>({ needsCode, submitLabel, submit, onDone }: ProofP
 export function RecoveryCodes({ codes, onDone }: { codes: string[]; onDone: () => void }): ReactNode {
   return (
     <Stack>
-      <Text size="sm">Keep these recovery codes somewhere safe. Each stands for a code once, and they are not shown again.</Text>
+      <Text size="sm">
+        Keep these recovery codes somewhere safe. Each stands for a code once, and they are not shown again.
+      </Text>
       <CodeBlock label="recovery codes" text={codes.join('\n')} />
       <Button onClick={onDone}>I have saved them</Button>
     </Stack>
@@ -56,7 +71,14 @@ function Scan({ secret, onDone }: { secret: Secret; onDone: (codes: string[]) =>
         <img src={picture} alt="QR code of the key" width={190} height={190} />
       </Center>
       <CodeBlock label="key" text={secret.secret} />
-      <TextInput label="Code from the app" inputMode="numeric" autoComplete="one-time-code" autoFocus required {...form.getInputProps('code')} />
+      <TextInput
+        label="Code from the app"
+        inputMode="numeric"
+        autoComplete="one-time-code"
+        autoFocus
+        required
+        {...form.getInputProps('code')}
+      />
     </Form>
   );
 }
@@ -67,5 +89,12 @@ export function Enrolment({ replacing, onDone }: { replacing: boolean; onDone: (
   useEffect(holdSession, []);
   if (codes) return <RecoveryCodes codes={codes} onDone={onDone} />;
   if (secret) return <Scan secret={secret} onDone={setCodes} />;
-  return <Proof needsCode={replacing} submitLabel="Continue" submit={(body) => dataOf(http.POST('/api/auth/second-factor/enrol', { body }))} onDone={setSecret} />;
+  return (
+    <Proof
+      needsCode={replacing}
+      submitLabel="Continue"
+      submit={(body) => dataOf(http.POST('/api/auth/second-factor/enrol', { body }))}
+      onDone={setSecret}
+    />
+  );
 }

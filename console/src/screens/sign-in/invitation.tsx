@@ -16,7 +16,8 @@ type Preview = Posted<'/api/auth/preview-invitation'>;
 function Acceptance({ token, preview }: { token: string; preview: Preview }): ReactNode {
   const form = useApiForm({
     initialValues: { name: '', password: '' },
-    submit: (account) => http.POST('/api/auth/accept-invitation', { body: { token, ...(!preview.hasAccount && account) } }),
+    submit: (account) =>
+      http.POST('/api/auth/accept-invitation', { body: { token, ...(!preview.hasAccount && account) } }),
     fieldOf: { PASSWORD_TOO_WEAK: 'password' },
     onDone: () => location.replace(`/?org=${encodeURIComponent(preview.organization.slug)}`),
   });
@@ -26,7 +27,13 @@ function Acceptance({ token, preview }: { token: string; preview: Preview }): Re
         <>
           <TextInput label="Email" autoComplete="username" value={preview.email} readOnly />
           <TextInput label="Your name" autoComplete="name" autoFocus required {...form.getInputProps('name')} />
-          <PasswordInput label="Password" description={describeRules(preview.passwordRules)} autoComplete="new-password" required {...form.getInputProps('password')} />
+          <PasswordInput
+            label="Password"
+            description={describeRules(preview.passwordRules)}
+            autoComplete="new-password"
+            required
+            {...form.getInputProps('password')}
+          />
         </>
       )}
     </Form>
@@ -54,7 +61,11 @@ export function Invitation({ session }: { session: Session | null }): ReactNode 
     return <SignIn email={email} description={`Sign in as ${email} to join ${organization.name}.`} />;
   }
   return (
-    <Card title={`Join ${organization.name}`} description={`You are invited with the role ${role}.`} signedInAs={session?.user.email}>
+    <Card
+      title={`Join ${organization.name}`}
+      description={`You are invited with the role ${role}.`}
+      signedInAs={session?.user.email}
+    >
       <Acceptance token={token} preview={preview} />
     </Card>
   );

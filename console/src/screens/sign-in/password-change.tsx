@@ -29,8 +29,19 @@ export function PasswordChange({ rules, wide }: { rules: Rules; wide?: boolean }
   });
   return (
     <Form form={form} submitLabel="Change password" wide={wide}>
-      <PasswordInput label="Current password" autoComplete="current-password" required {...form.getInputProps('currentPassword')} />
-      <PasswordInput label="New password" description={describeRules(rules)} autoComplete="new-password" required {...form.getInputProps('newPassword')} />
+      <PasswordInput
+        label="Current password"
+        autoComplete="current-password"
+        required
+        {...form.getInputProps('currentPassword')}
+      />
+      <PasswordInput
+        label="New password"
+        description={describeRules(rules)}
+        autoComplete="new-password"
+        required
+        {...form.getInputProps('newPassword')}
+      />
     </Form>
   );
 }

@@ -21,11 +21,26 @@ export function SignIn({ description, email = '' }: { description: string; email
     <Card title="Sign in to tale-mcp" description={description}>
       <Form form={form} submitLabel="Sign in" wide>
         {sessionStorage.getItem(SIGNED_OUT_IDLE) && <Alert>You were signed out after a time without activity.</Alert>}
-        <TextInput label="Email" inputMode="email" autoComplete="username" autoFocus required withAsterisk={false} {...form.getInputProps('email')} />
-        <PasswordInput label="Password" autoComplete="current-password" required withAsterisk={false} {...form.getInputProps('password')} />
+        <TextInput
+          label="Email"
+          inputMode="email"
+          autoComplete="username"
+          autoFocus
+          required
+          withAsterisk={false}
+          {...form.getInputProps('email')}
+        />
+        <PasswordInput
+          label="Password"
+          autoComplete="current-password"
+          required
+          withAsterisk={false}
+          {...form.getInputProps('password')}
+        />
       </Form>
       <Text size="xs" c="dimmed" mt="md">
-        The first password is printed at the server's first start. An operator replaces a lost one with <code>tale-mcp reset-password</code>.
+        The first password is printed at the server's first start. An operator replaces a lost one with{' '}
+        <code>tale-mcp reset-password</code>.
       </Text>
     </Card>
   );
