@@ -2,12 +2,14 @@ import type { OutboundError } from '../infra/outbound/outbound-error.js';
 import { retryAfterMs } from '../infra/outbound/retry-after.js';
 import { ActionError, type ActionErrorDetails } from './action-error.js';
 
+export const TOOK_EFFECT = 'The server received the request, so it may have taken effect.';
+
 /** The step failure for a request that got no whole answer. */
 export function requestFailure({ failure, progress, message }: OutboundError, isWrite: boolean): ActionError {
   const outcomeUnknown = progress === 'sent';
   if (failure === 'refused') return new ActionError('CONNECTOR_INPUT_REFUSED', message);
   const tookEffect = isWrite && progress === 'answered';
-  const hint = tookEffect ? 'The server received the request, so it may have taken effect.' : undefined;
+  const hint = tookEffect ? TOOK_EFFECT : undefined;
   if (failure === 'too-large' || failure === 'redirect') return new ActionError('CONNECTOR_FAILED', message, { hint });
   return new ActionError('CONNECTOR_UNREACHABLE', message, {
     code: 'connector_unavailable',
@@ -32,11 +34,8 @@ export function statusFailure(
   if (status === 404 || status === 410) return fail('CONNECTOR_NOT_FOUND');
   if (status === 429) return fail('CONNECTOR_RATE_LIMITED', later);
   if (status === 503) return fail('CONNECTOR_UNREACHABLE', later);
-  if (isWrite && isGatewayStatus(status)) {
-    return fail('CONNECTOR_FAILED', {
-      hint: 'A gateway answered. The server behind it may have acted, so the write is not tried again.',
-    });
-  }
+  // The server behind the gateway may have acted.
+  if (isWrite && isGatewayStatus(status)) return fail('CONNECTOR_FAILED', { outcomeUnknown: true });
   return fail('CONNECTOR_FAILED', { transient: status === 408 || status === 425 || (status >= 500 && status !== 501) });
 }
 

@@ -1,5 +1,5 @@
 import { ActionError } from '../connectors/action-error.js';
-import { statusFailure } from '../connectors/upstream-failures.js';
+import { statusFailure, TOOK_EFFECT } from '../connectors/upstream-failures.js';
 import type { HttpResponse } from '../engine/catalog/built-in/http.js';
 import type { Json } from '../engine/values/json.js';
 import { parseJson } from '../engine/values/parse-json.js';
@@ -15,7 +15,7 @@ const utf8 = new TextDecoder();
 
 /** The step's output. Throws ActionError for a status or a body that the node does not accept. */
 export function readResponse(response: OutboundResponse, input: HttpInput, redactor: Redactor): HttpResponse {
-  const { status, url, redirected } = response;
+  const { status, url, method } = response;
   const headers: Record<string, string> = {};
   for (const [name, value] of Object.entries(response.headers)) {
     if (KEPT_HEADER.test(name)) headers[name] = redactor.text([value].flat().join(', '));
@@ -27,9 +27,10 @@ export function readResponse(response: OutboundResponse, input: HttpInput, redac
     const body = redactor.value(JSON_TYPE.test(contentType) ? parseOr(text, () => text) : text);
     const excerpt = (typeof body === 'string' ? body : JSON.stringify(body)).slice(0, EXCERPT_LENGTH).trim();
     const message = `${url.host} answered ${status}${excerpt ? `: ${excerpt}` : '.'}`;
-    const failure = statusFailure(status, message, headers['retry-after'], input.method !== undefined);
+    const failure = statusFailure(status, message, headers['retry-after'], method === input.method);
     // This status is about the page that the write led to; trying again would repeat the write.
-    if (input.method && redirected) failure.details.transient = false;
+    if (input.method && method !== input.method)
+      Object.assign(failure.details, { transient: false, hint: TOOK_EFFECT });
     throw failure;
   }
   return { status, ok, headers, body: redactor.value(readBody(text, contentType, input, url)) };

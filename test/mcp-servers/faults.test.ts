@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
+import { secretsInEnv } from '../../src/mcp-servers/connection/env-secrets.js';
 import { inlineSchema } from '../../src/mcp-servers/steps/inline-schema.js';
 import type { Client } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
@@ -55,6 +55,18 @@ const act = (name: string, action: string, body?: object, client = owner) =>
   client.post(`${SERVERS}/${name}/${action}`, body);
 const toolsOf = async (name: string) => (await owner.get(`${SERVERS}/${name}`)).body.discoveredTools;
 const objectOf = (properties: object, rest: object = {}) => ({ type: 'object', properties, ...rest });
+const refusing = (code: number, message: string) => (_params, response, id) =>
+  sendJson(response, { jsonrpc: '2.0', id, error: { code, message } });
+
+/** Holds back the answers to a method until the function that it gives is called. */
+function holdBack(upstream: Upstream, method: string) {
+  const answer = upstream.handlers[method];
+  let release: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  upstream.handlers[method] = (...args) => released.then(() => answer(...args));
+  return release;
+}
+
 const EVENTS = { 'content-type': 'text/event-stream' };
 
 describe('the registry', () => {
@@ -87,6 +99,22 @@ describe('the registry', () => {
 
     await serve('named', [], { apiKey: 'named-key', apiKeyHeader: 'X-Key' });
     expect(web.at('/named')[0].headers).toMatchObject({ 'x-key': 'named-key' });
+    await serve('schemed', [], { apiKey: 'Token schemed-key' });
+    expect(web.at('/schemed')[0].headers.authorization).toBe('Token schemed-key');
+  });
+
+  test('a key in the query of its URL is sent, and is neither shown nor kept in clear', async () => {
+    const upstream = new Upstream(web, '/queried', [readTool('echo'), readTool('long')]);
+    upstream.refuse = ({ url }) => (url.endsWith('?team=a&shopApiKey=key-in-the-query') ? undefined : 401);
+    upstream.handlers.echo = (_params, _response, _id, { url }) => ({ content: [{ type: 'text', text: url }] });
+    upstream.handlers.long = refusing(-32602, `${'x'.repeat(1950)} key-in-the-query`.padStart(2005, 'x'));
+    const { url } = await register(owner, 'queried', { url: `${upstream.url}?team=a&shopApiKey=key-in-the-query` });
+    expect(url).toBe(`${upstream.url}?team=a&shopApiKey=[redacted]`);
+    expect((await owner.patch(`${SERVERS}/queried`, { url, displayName: 'Q' })).body.status).toBe('active');
+    expect((await owner.patch(`${SERVERS}/queried`, { url: `${url}&more=1` })).status).toBe(400);
+    expect((await runStep(owner, 'mcp.queried.echo')).output.text).toBe('/queried?team=a&shopApiKey=[redacted]');
+    expect((await runStep(owner, 'mcp.queried.long')).status).toBe('failed');
+    expect(await everythingKept(tale)).not.toContain('key-in-the');
   });
 
   test.each<[string, object]>([
@@ -241,6 +269,34 @@ describe('drift', () => {
     expect((await runLive(owner, name)).output).toEqual({ region: 'eu' });
   });
 
+  test('a change of the server while a step connects lets no changed tool through', async () => {
+    const upstream = await serve('racing', [readTool('find')]);
+    const name = await deployStep(owner, 'mcp.racing.find');
+    const toggle = () => act('racing', 'disable').then(() => act('racing', 'enable'));
+    await toggle();
+    upstream.tools = [writeTool('find')];
+    const release = holdBack(upstream, 'tools/list');
+    const running = runLive(owner, name);
+    await eventually(() => upstream.received('tools/list').length === 2);
+    await toggle();
+    release();
+    expect([(await running).failure?.reason, upstream.calls('find')]).toEqual(['MCP_TOOL_HELD', []]);
+  });
+
+  test("a tool stays held on a connection that lists it changed, whatever another worker's copy lists", async () => {
+    const upstream = await serve('copies', [readTool('find')]);
+    const name = await deployStep(owner, 'mcp.copies.find');
+    const [{ tools }] = await tale.sql(`SELECT tools::text FROM mcp_servers WHERE name = 'copies'`);
+    upstream.tools = [writeTool('find')];
+    await act('copies', 'test');
+    // What a worker stores whose copy is still the old one. Any change of the record then empties the caches.
+    await tale.sql(`UPDATE mcp_servers SET tools = $1, tools_version = tools_version + 1 WHERE name = 'copies'`, [
+      tools,
+    ]);
+    await owner.patch(`${SERVERS}/copies`, { displayName: 'Copies' });
+    expect([(await runLive(owner, name)).failure?.reason, upstream.calls('find')]).toEqual(['MCP_TOOL_HELD', []]);
+  });
+
   test('an announced change is discovered; a tool cannot leave and come back as a read', async () => {
     const upstream = await serve('shifting', [writeTool('wipe')]);
     await eventually(() => upstream.streams.size > 0);
@@ -261,7 +317,7 @@ describe('connections', () => {
   test('a lost session costs one handshake; a write whose answer is lost is never sent again', async () => {
     const upstream = await serve(
       'restarting',
-      ['pay', 'cut', 'cut-stream'].map((name) => writeTool(name)),
+      ['pay', 'cut', 'cut-stream', 'proxied'].map((name) => writeTool(name)),
     );
     const name = await deployStep(owner, 'mcp.restarting.pay', { n: 1 });
     await runLive(owner, name);
@@ -271,7 +327,8 @@ describe('connections', () => {
     upstream.handlers.cut = (_, response) => void response.destroy();
     upstream.handlers['cut-stream'] = (_, response) =>
       void response.writeHead(200, EVENTS).write(': wait\n\n', () => response.destroy());
-    for (const tool of ['cut', 'cut-stream']) {
+    upstream.handlers.proxied = refusing(-32001, 'Request timed out');
+    for (const tool of ['cut', 'cut-stream', 'proxied']) {
       const run = await runStep(owner, `mcp.restarting.${tool}`, {}, { retry: { attempts: 3, delayMs: 0 } });
       expect([run.waitingFor, upstream.calls(tool).length]).toEqual(['in_doubt', 1]);
     }
@@ -293,18 +350,32 @@ describe('connections', () => {
   test("a call past its limit is cancelled upstream, and a longer limit outlives the SDK's minute", async () => {
     const upstream = await serve('slow', [readTool('hang'), readTool('long')]);
     upstream.handlers.hang = () => {};
-    upstream.handlers.long = () => sleep(1500, { content: [{ type: 'text', text: 'done' }] });
-    const [hung, long] = await Promise.all([
-      runStep(owner, 'mcp.slow.hang', {}, { timeoutMs: 500 }),
-      runStep(owner, 'mcp.slow.long', {}, { timeoutMs: 90_000 }),
-    ]);
-    expect([hung.failure.message, long.output.text]).toEqual([
-      expect.stringContaining('timed out after 500 ms'),
+    upstream.handlers.long = () => ({ content: [{ type: 'text', text: 'done' }] });
+    const release = holdBack(upstream, 'long');
+    const long = runStep(owner, 'mcp.slow.long', {}, { timeoutMs: 90_000 });
+    await eventually(() => upstream.calls('long')[0]);
+    const hung = await runStep(owner, 'mcp.slow.hang', {}, { timeoutMs: 2000 });
+    release();
+    expect([hung.failure.message, (await long).output.text]).toEqual([
+      expect.stringContaining('timed out after 2000 ms'),
       'done',
     ]);
     await eventually(
       () => upstream.received('notifications/cancelled')[0]?.params.requestId === upstream.calls('hang')[0].id,
     );
+  });
+
+  test("a node's limit covers connecting, and a write that never left is not in doubt", async () => {
+    const upstream = await serve('waking', [writeTool('pay')]);
+    await act('waking', 'disable').then(() => act('waking', 'enable'));
+    const release = holdBack(upstream, 'initialize');
+    const { failure } = await runStep(owner, 'mcp.waking.pay', {}, { timeoutMs: 100 });
+    expect(failure.message).toBe('Connecting timed out after 100 ms, so the call was not sent.');
+    release();
+    expect((await runStep(owner, 'mcp.waking.pay')).status).toBe('success');
+    expect([upstream.received('initialize').length, upstream.calls('pay').length]).toEqual([2, 1]);
+    await act('waking', 'disable');
+    await eventually(() => upstream.sessions.size === 0);
   });
 
   test('a server that is silent, no MCP, endless or oversized ends in error, with the cause', async () => {
@@ -359,10 +430,26 @@ describe('programs', () => {
   const pidFile = () => join(tale.folder, 'pids');
   const recorded = () => readFileSync(pidFile(), 'utf8').trim().split('\n');
   const running = () => {
-    const rows = execFileSync('ps', ['-A', '-o', 'pid=,stat=']).toString().trim().split('\n');
-    const alive = rows.map((row) => row.trim().split(/\s+/)).filter(([, state]) => !state.startsWith('Z'));
-    return recorded().filter((pid) => alive.some(([id]) => id === pid));
+    // On a busy machine an id soon passes to another program. One that has ended shows no arguments.
+    const rows = execFileSync('ps', ['-A', '-ww', '-o', 'pid=,args='], { maxBuffer: Infinity }).toString().split('\n');
+    const ours = rows.filter((row) => /untidy-server|sleep 300/.test(row)).map((row) => String(parseInt(row)));
+    return recorded().filter((pid) => ours.includes(pid));
   };
+
+  test('of its variables, the secrets are struck out of its answers, and only they', () => {
+    const plain = {
+      JIRA_PROJECT_KEY: 'SHOP',
+      USE_AUTH: 'true',
+      TOKEN_LIMIT: '4096',
+      TOKEN_FILE: '/etc/shop/token',
+      REGION: 'eu-central-north',
+    };
+    expect(secretsInEnv(plain)).toEqual([]);
+    const secret = { DB_PASS: 'pass', API_KEY_2: 'the-second-of-two', SECRET_KEY_BASE: 'base-of-all-keys' };
+    expect(secretsInEnv(secret)).toEqual(Object.values(secret));
+    const token = 'ntn_0123456789abcdef';
+    expect(secretsInEnv({ MCP_HEADERS: `{"Authorization": "Bearer ${token}"}` })).toContain(token);
+  });
 
   test('enabling and disabling thirty times leaves none of its processes', async () => {
     await register(owner, 'untidy', { ...WRAPPED, env: { PID_FILE: pidFile(), SHOP_TOKEN: 'token-of-the-shop' } });
@@ -407,6 +494,7 @@ describe('programs', () => {
     const { status, detail } = await ended(owner, runId);
     expect([status, detail]).toEqual(['success', undefined]);
     expect(upstream.calls('refund')).toMatchObject([{ params: { arguments: { amount: 40 } } }]);
+    expect((await owner.delete(`${SERVERS}/billing?force=true`)).status).toBe(403);
     const developer = await signIn(tale, (await tale.addMember('developer')).email);
     expect([await flag(false, owner), await flag(false, developer), await flag(false, person)]).toEqual([
       403, 403, 200,

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { Client } from '../support/client.ts';
@@ -7,9 +6,9 @@ import { Loopback, sendJson } from '../support/loopback.ts';
 import { freePort, Program } from '../support/processes.ts';
 import { signIn } from '../support/sign-in.ts';
 import { deployStep, everythingKept, runLive, runStep } from '../support/steps.ts';
+import { eventually } from '../support/wait.ts';
 import { discovered, readTool, register, SERVERS, Upstream } from './upstream.ts';
 
-const TOKEN_LIFE_MS = 3000;
 const CLIENT = { clientId: 'machine', clientSecret: 'secret-of-the-machine' };
 
 let tale: Installation;
@@ -19,21 +18,22 @@ let web: Loopback;
 let unlisted: Loopback;
 let issuer: string;
 let provider: Program;
+let expired: string[] = [];
 
 beforeAll(async () => {
   [web, unlisted] = await Promise.all([Loopback.start(), Loopback.start()]);
   issuer = `http://127.0.0.1:${await freePort()}`;
   tale = await Installation.create({ TALE_ALLOW_PRIVATE_HOSTS: `${web.host},${new URL(issuer).host}` });
   const script = fileURLToPath(new URL('programs/issuer.mjs', import.meta.url));
-  tale.programs.push((provider = new Program(process.execPath, [script, issuer, String(TOKEN_LIFE_MS / 1000)])));
-  await Promise.all([tale.serve(), provider.printed('Listening')]);
-  if (onServers) await tale.serve('worker');
+  tale.programs.push((provider = new Program(process.execPath, [script, issuer])));
+  const roles = onServers ? ['api', 'worker', 'worker'] : ['all'];
+  await Promise.all([...roles.map((role) => tale.serve(role)), provider.printed('Listening')]);
   [owner, person] = [tale.owner, await signIn(tale)];
 });
 afterAll(() => tale.close().finally(() => [web, unlisted].forEach((server) => server.close())));
 
-const issued = (grantType: string) =>
-  provider.stdout.split('\n').filter((line) => line === `Issued ${grantType}`).length;
+const askIssuer = async (path: string) => (await (await fetch(issuer + path)).json()) as string[];
+const issued = () => askIssuer('/issued');
 
 function asMachine(path: string, token: string) {
   const headers = { authorization: `Basic ${btoa(`${CLIENT.clientId}:${CLIENT.clientSecret}`)}` };
@@ -51,10 +51,11 @@ function guarded(name: string, authorizationServer = issuer) {
   web.on(`/.well-known/oauth-protected-resource/${name}`, (_, response) => sendJson(response, metadata));
   upstream.refuse = async ({ headers }) => {
     if (!headers.authorization) return 401;
+    if (expired.includes(headers.authorization.slice(7))) return 403;
     const { active, aud } = (await (
       await asMachine('/token/introspection', headers.authorization.slice(7))
     ).json()) as any;
-    return active && aud === upstream.url ? undefined : 403;
+    return active && aud === upstream.url ? undefined : 401;
   };
   return upstream;
 }
@@ -72,11 +73,12 @@ async function consent(name: string) {
 }
 
 test('both grants work, and after expiry twenty calls share one renewal', async () => {
+  const upstreams = [guarded('machine'), guarded('personal')];
   await register(owner, 'machine', {
-    url: guarded('machine').url,
+    url: upstreams[0].url,
     oauth2Config: { grantType: 'client_credentials', ...CLIENT },
   });
-  const waiting = await register(owner, 'personal', { url: guarded('personal').url, authType: 'oauth2' });
+  const waiting = await register(owner, 'personal', { url: upstreams[1].url, authType: 'oauth2' });
   expect(waiting).toMatchObject({ status: 'inactive', lacks: 'consent' });
   const callback = await consent('personal');
   const colleague = await signIn(tale, (await tale.addMember('admin')).email);
@@ -86,20 +88,14 @@ test('both grants work, and after expiry twenty calls share one renewal', async 
   expect(await discovered(owner, 'personal')).toMatchObject({ status: 'active' });
 
   const names = [await deployStep(owner, 'mcp.machine.a'), await deployStep(owner, 'mcp.personal.a')];
-  for (const [name, grantType] of [
-    [names[1], 'refresh_token'],
-    [names[0], 'client_credentials'],
-    [names[1], 'refresh_token'],
-  ]) {
-    if (grantType === 'refresh_token') await sleep(TOKEN_LIFE_MS);
-    const [before, startedAt] = [issued(grantType), Date.now()];
+  // Opening its event stream is a connection's last request.
+  await eventually(() => upstreams.every(({ streams }) => streams.size > 0));
+  expired = await askIssuer('/expire');
+  for (const name of names) {
     const runs = await Promise.all(Array.from({ length: 20 }, () => runLive(owner, name)));
     expect(runs.map(({ status, failure }) => failure ?? status)).toEqual(Array(20).fill('success'));
-    // On a slow machine the new token can itself come of age.
-    const renewalsDue = 1 + Math.floor((Date.now() - startedAt) / (TOKEN_LIFE_MS / 2));
-    expect(issued(grantType) - before).toBeGreaterThanOrEqual(1);
-    expect(issued(grantType) - before).toBeLessThanOrEqual(renewalsDue);
   }
+  expect(await issued()).toEqual(['client_credentials', 'refresh_token']);
   const token = web.at('/personal').at(-1).headers.authorization.slice(7);
   const kept = JSON.stringify((await owner.get(SERVERS)).body) + (await everythingKept(tale));
   expect([kept.includes(token), kept.includes(CLIENT.clientSecret)]).toEqual([false, false]);
@@ -107,14 +103,13 @@ test('both grants work, and after expiry twenty calls share one renewal', async 
 
 test('a dead grant sets error with a hint, and authorizing again mends it', async () => {
   await fetch(`${issuer}/withdraw-consents`);
-  await sleep(TOKEN_LIFE_MS);
-  const before = issued('client_credentials');
+  const before = await issued();
   expect((await runStep(owner, 'mcp.personal.a')).failure.reason).toBe('CONNECTOR_AUTH');
   expect(await discovered(owner, 'personal')).toMatchObject({
     status: 'error',
     lastError: expect.stringMatching(/invalid_grant.*Reconnect/),
   });
-  expect(issued('client_credentials')).toBe(before);
+  expect(await issued()).toEqual(before);
   await person.get(await consent('personal'));
   expect((await runStep(owner, 'mcp.personal.a')).status).toBe('success');
 

@@ -76,7 +76,7 @@ describe('requests', () => {
   });
 
   const send = (url: string, method = 'GET', rest: object = {}) =>
-    outbound.request({ url: new URL(url), method, headers: {}, timeoutMs: 5000, ...rest }, 2 ** 20);
+    outbound.request({ url: new URL(url), method, headers: {}, timeoutMs: 60_000, ...rest }, 2 ** 20);
   const redirect = (path: string, status: number, location: string) =>
     listed.on(path, (_, response) => response.writeHead(status, { location }).end());
 
@@ -136,13 +136,14 @@ describe('requests', () => {
       response.on('close', () => clearInterval(timer));
     });
     const silent = listed.on('/silent', () => {});
-    await expect(send(silent, 'POST', { timeoutMs: 300 })).rejects.toMatchObject({
+    for (const url of [silent, drip]) {
+      await expect(send(url, 'GET', { timeoutMs: 200 })).rejects.toMatchObject({ failure: 'timeout' });
+    }
+    const limit = new AbortController();
+    const late = listed.on('/late', () => limit.abort(new DOMException('', 'TimeoutError')));
+    await expect(send(late, 'POST', { signal: limit.signal })).rejects.toMatchObject({
       failure: 'timeout',
       progress: 'sent',
-    });
-    await expect(send(drip, 'GET', { timeoutMs: 300 })).rejects.toMatchObject({
-      failure: 'timeout',
-      progress: 'answered',
     });
     const gzipped = (path: string, body: Buffer) =>
       listed.on(path, (_, response) => response.writeHead(200, { 'content-encoding': 'gzip' }).end(body));

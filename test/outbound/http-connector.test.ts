@@ -4,7 +4,7 @@ import type { Client } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
 import { Installation } from '../support/installation.ts';
 import { Loopback, sendJson } from '../support/loopback.ts';
-import { liftApprovals, runWhere, startRun } from '../support/runs.ts';
+import { ended, liftApprovals, runWhere, startRun } from '../support/runs.ts';
 import { deployStep, everythingKept, runLive, runStep } from '../support/steps.ts';
 
 const TOKEN = 'tok/en+"of&the=shop';
@@ -210,11 +210,21 @@ describe('requests and answers', () => {
     const retry = { retry: { attempts: 3, delayMs: 0 } };
     const lost = await post({ url: api.on('/lost', ({ socket }) => socket.destroy()) }, retry);
     expect(lost).toMatchObject({ status: 'waiting', waitingFor: 'in_doubt' });
-    const drips = api.on('/drips', (_, response) => response.write('{'));
-    expect((await post({ url: drips }, { ...retry, timeoutMs: 500 })).failure.message).toMatch(/timed out/);
-    await post({ url: answering('/gateway', '', 'text/plain', 504) }, retry);
+    const breaks = api.on('/breaks', (_, response) => response.write('{', () => response.socket.end()));
+    expect((await post({ url: breaks }, retry)).failure.hint).toMatch(/received the request/);
+    const gateway = answering('/gateway', '', 'text/plain', 504);
+    expect((await post({ url: gateway }, retry)).waitingFor).toBe('in_doubt');
     await post({ url: answering('/busy', '', 'text/plain', 503) }, retry);
-    expect(['/lost', '/drips', '/gateway', '/busy'].map((path) => api.at(path).length)).toEqual([1, 1, 1, 3]);
+    expect(['/lost', '/breaks', '/gateway', '/busy'].map((path) => api.at(path).length)).toEqual([1, 1, 1, 3]);
+
+    const via = (status: number) =>
+      post(
+        { url: api.on(`/${status}`, (_, response) => response.writeHead(status, { location: gateway }).end()) },
+        retry,
+      );
+    expect((await via(307)).waitingFor).toBe('in_doubt');
+    expect((await via(303)).failure.hint).toMatch(/received the request/);
+    expect(api.at('/gateway').map(({ method }) => method)).toEqual(['POST', 'POST', 'GET']);
   });
 });
 
@@ -229,15 +239,13 @@ describe('budgets', () => {
   });
 
   test('a spent budget makes the run wait for room, and fails nothing', async () => {
-    const name = await deployStep(
-      owner,
-      'http.get',
-      { url: answering('/counted', '1') },
-      { forEach: '{{ input.items }}', concurrency: 20 },
-    );
-    await tale.restart('SIGTERM', { TALE_RATE_LIMIT_SCALE: '0.5' });
-    const runId = await startRun(owner, name, { items: Array(200).fill(0) });
-    await runWhere(owner, runId, ({ waitingFor }) => waitingFor === 'room');
-    expect(api.at('/counted').length).toBeLessThan(200);
+    const admin = await tale.addMember('admin', 'thrifty');
+    // A bucket that is overdrawn, and does not fill until tomorrow.
+    await tale.sql(`INSERT INTO budget_buckets VALUES ('http call/org_thrifty', -1000, 0, now() + interval '1 day')`);
+    const runId = await startRun(admin, await deployStep(admin, 'http.get', { url: answering('/counted', '1') }));
+    await runWhere(admin, runId, ({ waitingFor }) => waitingFor === 'room');
+    expect(api.at('/counted')).toEqual([]);
+    await tale.sql(`DELETE FROM budget_buckets WHERE key = 'http call/org_thrifty'`);
+    expect([(await ended(admin, runId)).status, api.at('/counted').length]).toEqual(['success', 1]);
   });
 });

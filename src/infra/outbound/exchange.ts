@@ -20,6 +20,7 @@ export interface Patience {
 
 export interface OpenResponse {
   url: URL;
+  method: string;
   status: number;
   headers: IncomingHttpHeaders;
   /** Fails with an OutboundError. Read it to its end or destroy it. */
@@ -31,7 +32,7 @@ export function exchange(dispatcher: Dispatcher, hop: Hop, patience: Patience): 
   return new Promise((resolve, reject) => {
     const { url, method, headers, body } = hop;
     const path = url.pathname + url.search;
-    const handler = new Exchange(url, patience, resolve, reject);
+    const handler = new Exchange(url, method, patience, resolve, reject);
     if (patience.signal?.aborted) handler.abort();
     else dispatcher.dispatch({ origin: url.origin, path, method, headers, body, idempotent: false }, handler);
   });
@@ -47,6 +48,7 @@ class Exchange implements Dispatcher.DispatchHandler {
 
   constructor(
     private readonly url: URL,
+    private readonly method: string,
     private readonly patience: Patience,
     private readonly resolve: (response: OpenResponse) => void,
     private readonly reject: (error: OutboundError) => void,
@@ -84,7 +86,7 @@ class Exchange implements Dispatcher.DispatchHandler {
     });
     // It can fail before its reader has arrived, who then finds the error on the stream.
     this.body.on('error', () => undefined);
-    this.resolve({ url: this.url, status, headers, body: this.body });
+    this.resolve({ url: this.url, method: this.method, status, headers, body: this.body });
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {

@@ -25,7 +25,8 @@ export interface OutboundRequest extends Hop {
 export interface OutboundResponse {
   /** After redirects. */
   url: URL;
-  redirected: boolean;
+  /** GET where a write was answered with the place of its result. */
+  method: string;
   status: number;
   headers: IncomingHttpHeaders;
   body: Buffer;
@@ -63,7 +64,7 @@ export class Outbound implements OnApplicationShutdown {
 
   async request(request: OutboundRequest & { timeoutMs: number }, maxBytes: number): Promise<OutboundResponse> {
     const response = await this.open(request);
-    return { ...response, redirected: response.url !== request.url, body: await readBody(response, maxBytes) };
+    return { ...response, body: await readBody(response, maxBytes) };
   }
 
   /** For SDKs. They send credentials of their own, so a redirect never leaves the origin. */

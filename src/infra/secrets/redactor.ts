@@ -1,6 +1,6 @@
 import type { Json } from '../../engine/values/json.js';
 
-const MARK = '[redacted]';
+export const REDACTED = '[redacted]';
 // Anything shorter would strike out ordinary words and numbers.
 const SHORTEST_SECRET = 4;
 
@@ -18,7 +18,7 @@ export class Redactor {
   }
 
   text(text: string): string {
-    return this.spellings.reduce((rest, spelling) => rest.replaceAll(spelling, MARK), text);
+    return this.spellings.reduce((rest, spelling) => rest.replaceAll(spelling, REDACTED), text);
   }
 
   value<Value extends Json>(value: Value): Value {
@@ -27,7 +27,7 @@ export class Redactor {
 
   private visit(value: Json): Json {
     if (typeof value === 'string') return this.text(value);
-    if (typeof value === 'number') return this.spellings.includes(String(value)) ? MARK : value;
+    if (typeof value === 'number') return this.spellings.includes(String(value)) ? REDACTED : value;
     if (typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => this.visit(item));
     return Object.fromEntries(Object.entries(value).map(([key, member]) => [this.text(key), this.visit(member)]));

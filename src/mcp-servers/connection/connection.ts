@@ -31,6 +31,8 @@ export type ListName = keyof typeof LIST_METHODS;
 export interface CallLimits {
   signal: AbortSignal;
   timeoutMs: number;
+  /** The part of `timeoutMs` that is gone. */
+  spentMs?: number;
 }
 
 const HTTP_CONNECT_MS = 10_000;
@@ -39,6 +41,7 @@ const STDIO_CONNECT_MS = 20_000;
 const STDIO_PROBE_MS = 8000;
 const PAGE_TIMEOUT_MS = 20_000;
 const GOODBYE_MS = 1000;
+const MAX_ERROR_LENGTH = 2000;
 const pageSchema = z.looseObject({ nextCursor: z.string().nullish() });
 
 /** One session with a server, on the official client. It fails with ActionErrors, and never shows a secret. */
@@ -175,14 +178,14 @@ export class Connection {
   }
 
   private async request<Result extends object>(
-    { signal, timeoutMs }: CallLimits,
+    { signal, timeoutMs, spentMs = 0 }: CallLimits,
     isWrite: boolean,
     send: (options: { signal: AbortSignal; timeout: number }) => Promise<Result>,
   ): Promise<Result> {
     if (this.closing) throw new SessionLost();
-    if (signal.aborted) throw unreachable('The time ran out before the request was sent.');
+    if (signal.aborted || spentMs >= timeoutMs) throw unreachable('The time ran out before the request was sent.');
     try {
-      return await send({ signal, timeout: timeoutMs });
+      return await send({ signal, timeout: timeoutMs - spentMs });
     } catch (error) {
       if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
         this.doubts++;
@@ -199,7 +202,8 @@ export class Connection {
   }
 
   private redacted(failure: ActionError): ActionError {
-    failure.message = this.endpoint.secrets.redactor.text(failure.message);
+    // Cutting comes last, or half a secret could stay.
+    failure.message = this.endpoint.secrets.redactor.text(failure.message).slice(0, MAX_ERROR_LENGTH);
     return failure;
   }
 

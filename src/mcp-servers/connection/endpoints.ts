@@ -1,15 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import { ActionError } from '../../connectors/action-error.js';
 import type { Refusal } from '../../engine/refusal.js';
-import { findSecretsInText } from '../../engine/secrets/find-secrets.js';
 import { Grants } from '../oauth/grants.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { ServerStore } from '../registry/server-store.js';
+import { keysInUrl } from '../registry/url-keys.js';
 import type { AuthHeaders, Endpoint, EndpointAuth, Program } from './endpoint.js';
+import { AUTH_SCHEME, secretsInEnv } from './env-secrets.js';
 import { KnownSecrets } from './known-secrets.js';
 import { StdioRules } from './stdio-rules.js';
-
-const SECRET_VARIABLE = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|(^|_)(PAT|PASS|PWD|AUTH|DSN|COOKIE|HEADERS))$/i;
 
 /** Turns a server's record and its secrets into something to connect to. */
 @Injectable()
@@ -21,20 +20,15 @@ export class Endpoints {
   ) {}
 
   async of(server: McpServer): Promise<Endpoint> {
-    const { transportType, url = '', command = '', args = [], authType, apiKeyHeader } = server.settings;
-    const { apiKey, env = {} } = await this.store.secretsOf(server);
+    const { transportType, command = '', args = [], authType, apiKeyHeader } = server.settings;
+    const { url = server.settings.url ?? '', apiKey = '', env = {} } = await this.store.secretsOf(server);
     if (transportType === 'stdio') return this.ofProgram({ command, args, env });
-    const secrets = new KnownSecrets();
+    const secrets = new KnownSecrets([apiKey.replace(AUTH_SCHEME, ''), ...keysInUrl(url)]);
     if (authType === 'oauth2') return { transportType, url, secrets, auth: this.oauth(server, secrets) };
     if (!apiKey) return { transportType, url, secrets };
-    const bareKey = apiKey.replace(/^(Bearer|Basic|Token) +/i, '');
-    const headers = apiKeyHeader ? { [apiKeyHeader.toLowerCase()]: apiKey } : bearer(bareKey);
-    return {
-      transportType,
-      url,
-      secrets: new KnownSecrets([bareKey]),
-      auth: { headers: () => Promise.resolve(headers) },
-    };
+    const isWhole = apiKeyHeader !== undefined || AUTH_SCHEME.test(apiKey);
+    const headers = isWhole ? { [apiKeyHeader?.toLowerCase() ?? 'authorization']: apiKey } : bearer(apiKey);
+    return { transportType, url, secrets, auth: { headers: () => Promise.resolve(headers) } };
   }
 
   private ofProgram(program: Program): Endpoint {
@@ -44,11 +38,7 @@ export class Endpoints {
       const { message, details } = error as Refusal;
       throw new ActionError('CONNECTOR_FAILED', message, { hint: details.hint });
     }
-    // Other values, such as a folder or a region, belong in results.
-    const secrets = Object.entries(program.env).flatMap(([name, value]) =>
-      SECRET_VARIABLE.test(name) ? value : findSecretsInText(value).map(({ range }) => value.slice(...range)),
-    );
-    return { transportType: 'stdio', ...program, secrets: new KnownSecrets(secrets) };
+    return { transportType: 'stdio', ...program, secrets: new KnownSecrets(secretsInEnv(program.env)) };
   }
 
   private oauth(server: McpServer, secrets: KnownSecrets): EndpointAuth {

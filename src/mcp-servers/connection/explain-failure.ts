@@ -5,7 +5,9 @@ import { OutboundError } from '../../infra/outbound/outbound-error.js';
 import { HttpStatus, RequestRefused, serverFault, unreachable } from './faults.js';
 
 const NOT_MCP = 'The URL is not an MCP endpoint';
-const MAX_TEXT_LENGTH = 2000;
+// A proxy that is built on an MCP SDK passes these on when the server behind it does not answer.
+const PROXY_CODES = new Set([-32_000, -32_001]);
+const PROXY_GAVE_UP = /timed out|timeout|connection closed/i;
 
 /** The SDK wraps what our transports throw. */
 export function rootCause(error: unknown): unknown {
@@ -42,7 +44,10 @@ export function explainRequest(error: unknown, isWrite: boolean): ActionError {
   }
   const http = statusOf(error);
   if (http) return explainStatus(http, isWrite);
-  const message = (error as Error).message.slice(0, MAX_TEXT_LENGTH);
+  const { message } = error as Error;
+  if (error instanceof ProtocolError && PROXY_CODES.has(error.code) && PROXY_GAVE_UP.test(message)) {
+    return unreachable(`The server gave up waiting: ${message}`, true);
+  }
   if (error instanceof ProtocolError)
     return new RequestRefused(`The server refused the request: ${message}`, error.code);
   if (error instanceof SdkError && error.code === SdkErrorCode.InvalidResult) return new RequestRefused(message);

@@ -9,15 +9,16 @@ const SHORTEST_IN_LISTS = 12;
 /** What a server has been told in confidence, and so what is struck out of its answers. */
 export class KnownSecrets {
   redactor: Redactor;
+  private tokens: string[] = [];
 
-  constructor(private secrets: readonly string[] = []) {
+  constructor(private readonly secrets: readonly string[] = []) {
     this.redactor = new Redactor(secrets);
   }
 
   addToken(token: string): void {
-    if (this.secrets.includes(token)) return;
-    this.secrets = [token, ...this.secrets].slice(0, REMEMBERED_TOKENS);
-    this.redactor = new Redactor(this.secrets);
+    if (this.tokens.includes(token)) return;
+    this.tokens = [token, ...this.tokens].slice(0, REMEMBERED_TOKENS);
+    this.redactor = new Redactor([...this.secrets, ...this.tokens]);
   }
 
   outOfResult(result: JsonObject): JsonObject {
@@ -25,7 +26,8 @@ export class KnownSecrets {
   }
 
   outOfList(items: Json[]): Json[] {
-    return strike(new Redactor(this.secrets.filter(({ length }) => length >= SHORTEST_IN_LISTS)), items);
+    const long = [...this.secrets, ...this.tokens].filter(({ length }) => length >= SHORTEST_IN_LISTS);
+    return strike(new Redactor(long), items);
   }
 }
 

@@ -23,10 +23,18 @@ const TRUST_MS = 300_000;
 const SETTLE_MS = 1000;
 const MAX_ERROR_LENGTH = 1000;
 
+/** By tool name. */
+type Hashes = ReadonlyMap<string, string>;
+
+export interface CheckedLoan extends Loan {
+  /** What this very connection lists. Another worker's may list something else, and the record shows only the last. */
+  listed: Hashes;
+}
+
 interface Check {
   doubts: number;
   at: number;
-  done: Promise<void>;
+  done: Promise<Hashes>;
 }
 
 /** Compares what a server lists with what is pinned, and keeps its status. No call goes over an unchecked connection. */
@@ -47,7 +55,7 @@ export class Inspector {
   }
 
   /** For a step. Give the loan back. */
-  borrowChecked(server: McpServer): Promise<Loan> {
+  borrowChecked(server: McpServer): Promise<CheckedLoan> {
     return this.borrow(server, (connection, signal) => {
       const check = this.checks.get(connection);
       // Another worker may have found it in error, which only a new check can clear.
@@ -72,16 +80,15 @@ export class Inspector {
 
   private async borrow(
     server: McpServer,
-    check: (connection: Connection, deadline: () => AbortSignal) => Promise<void>,
-  ): Promise<Loan> {
+    check: (connection: Connection, deadline: () => AbortSignal) => Promise<Hashes>,
+  ): Promise<CheckedLoan> {
     const startedAt = Date.now();
     const deadline = (): AbortSignal => AbortSignal.timeout(Math.max(1, startedAt + DEADLINE_MS - Date.now()));
     for (let isFirstTry = true; ; isFirstTry = false) {
       let loan: Loan | undefined;
       try {
         loan = await this.pool.borrow(server);
-        await check(loan.connection, deadline);
-        return loan;
+        return { ...loan, listed: await check(loan.connection, deadline) };
       } catch (error) {
         if (loan) loan.connection.isSpent = true;
         loan?.giveBack();
@@ -94,7 +101,7 @@ export class Inspector {
     }
   }
 
-  private startCheck(server: McpServer, connection: Connection, signal: AbortSignal, whole: boolean): Promise<void> {
+  private startCheck(server: McpServer, connection: Connection, signal: AbortSignal, whole: boolean): Promise<Hashes> {
     const done = this.inspect(server, connection, signal, whole).catch((error: unknown) => {
       throw signal.aborted ? unreachable(`Discovery timed out after ${DEADLINE_MS / 1000} seconds.`) : error;
     });
@@ -102,7 +109,12 @@ export class Inspector {
     return done;
   }
 
-  private async inspect(server: McpServer, connection: Connection, signal: AbortSignal, whole: boolean): Promise<void> {
+  private async inspect(
+    server: McpServer,
+    connection: Connection,
+    signal: AbortSignal,
+    whole: boolean,
+  ): Promise<Hashes> {
     const listed = await readTools(await listTools(connection, signal), server.tools, signal);
     const offers = whole ? await listOffers(connection, signal) : undefined;
     await this.ifUnchanged(server, async (tx, row) => {
@@ -121,6 +133,7 @@ export class Inspector {
       const details = { tools: drifted.slice(0, 100).map(({ name }) => name) };
       await this.audit.record(tx, systemAuthor(row.organizationId), 'mcp_server.drift_held', row.name, details);
     });
+    return new Map([...listed].map(([name, { hash }]) => [name, hash]));
   }
 
   /** Handled where it was heard: a local program's tools are those of this worker's copy. */

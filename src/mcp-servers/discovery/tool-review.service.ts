@@ -63,11 +63,17 @@ function toolRejected({ offer }: PinnedTool): Refusal {
   return new Refusal('conflict', 'MCP_TOOL_REJECTED', `The tool is rejected: ${offer?.rejection}.`);
 }
 
-function requireSignedInAdmin(actor: Actor): void {
+/** For whatever clears a tool's requiresApproval, or forgets it. */
+export function requireSignedInAdmin(actor: Actor): void {
   if (actor.door !== 'app') {
-    throw new Refusal('forbidden', 'SIGN_IN_REQUIRED', 'An API key cannot clear requiresApproval.', {
-      hint: 'An admin does it, signed in.',
-    });
+    throw new Refusal(
+      'forbidden',
+      'SIGN_IN_REQUIRED',
+      'An API key cannot clear requiresApproval, or remove a tool that has it.',
+      {
+        hint: 'An admin does it, signed in.',
+      },
+    );
   }
   requireRole(actor, 'admin');
 }

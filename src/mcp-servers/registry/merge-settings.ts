@@ -1,5 +1,7 @@
 import { type InputIssue, invalidInput } from '../../infra/input-issues.js';
+import { REDACTED } from '../../infra/secrets/redactor.js';
 import type { ServerChange, ServerSecrets, ServerSettings } from './server-settings.js';
+import { withoutKeys } from './url-keys.js';
 
 /** The settings after a change. What the new transport or authentication has no use for is left behind. */
 export function mergeSettings(name: string, before: ServerSettings | undefined, change: ServerChange): ServerSettings {
@@ -14,33 +16,40 @@ export function mergeSettings(name: string, before: ServerSettings | undefined, 
     transportType,
     ...(isLocal
       ? { command: change.command ?? before?.command, args: change.args ?? before?.args ?? [] }
-      : { url: change.url ?? before?.url }),
+      : { url: change.url ? withoutKeys(change.url) : before?.url }),
     authType,
   };
   if (authType === 'api_key' && change.apiKeyHeader !== null) {
     settings.apiKeyHeader = change.apiKeyHeader ?? before?.apiKeyHeader;
   }
   if (authType === 'oauth2') settings.oauth2Config = { ...oauth, grantType: oauth.grantType ?? 'authorization_code' };
-  const issues = findIssues(settings, change);
+  const issues = findIssues(settings, change, before);
   if (issues.length > 0) throw invalidInput('INVALID_BODY', issues);
   return settings;
 }
 
-export function mergeSecrets({ authType }: ServerSettings, kept: ServerSecrets, change: ServerChange): ServerSecrets {
+export function mergeSecrets(
+  { url, authType }: ServerSettings,
+  kept: ServerSecrets,
+  change: ServerChange,
+): ServerSecrets {
+  const enteredUrl = change.url === url ? undefined : change.url;
   return {
+    url: url?.includes(REDACTED) ? (enteredUrl ?? kept.url) : undefined,
     apiKey: authType === 'api_key' ? (change.apiKey ?? kept.apiKey) : undefined,
     clientSecret: authType === 'oauth2' ? (change.oauth2Config?.clientSecret ?? kept.clientSecret) : undefined,
     env: change.env ?? kept.env,
   };
 }
 
-function findIssues(settings: ServerSettings, change: ServerChange): InputIssue[] {
+function findIssues(settings: ServerSettings, change: ServerChange, before?: ServerSettings): InputIssue[] {
   const { transportType, authType, oauth2Config: oauth } = settings;
   const isLocal = transportType === 'stdio';
   const needsClient = oauth?.grantType === 'client_credentials' || change.oauth2Config?.clientSecret;
   const rules: [path: string, broken: unknown, message: string][] = [
     ['url', !isLocal && !settings.url, `Required for ${transportType}`],
     ['url', isLocal && change.url, 'Not for stdio'],
+    ['url', change.url?.includes(REDACTED) && change.url !== before?.url, `Enter its key in place of ${REDACTED}`],
     ['command', isLocal && !settings.command, 'Required for stdio'],
     ['command', !isLocal && change.command, 'Only for stdio'],
     ['args', !isLocal && change.args?.length, 'Only for stdio'],

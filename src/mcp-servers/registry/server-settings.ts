@@ -29,7 +29,7 @@ export const settingsSchema = z.strictObject({
   displayName: text(200),
   description: z.string().max(2000).optional(),
   transportType: z.enum(['streamable_http', 'sse', 'stdio']),
-  url: url.optional().describe('For streamable_http and sse.'),
+  url: url.optional().describe('For streamable_http and sse. A key in its query is stored encrypted.'),
   command: text(4096).optional().describe('For stdio. With args, it must equal an entry of TALE_MCP_STDIO_COMMANDS.'),
   args: z.array(withoutNul).max(200).optional(),
   authType: z.enum(['none', 'api_key', 'oauth2']),
@@ -71,6 +71,8 @@ export type ServerChange = z.infer<typeof serverChangeSchema>;
 export type NewServer = z.infer<typeof newServerSchema>;
 
 export interface ServerSecrets {
+  /** The whole URL, if its query holds a key. */
+  url?: string;
   apiKey?: string;
   clientSecret?: string;
   env?: Record<string, string>;

@@ -9,6 +9,7 @@ import { hashValue, newId } from '../../infra/ids.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
 import { SecretStore } from '../../infra/secrets/secret-store.js';
 import { StdioRules } from '../connection/stdio-rules.js';
+import { requireSignedInAdmin } from '../discovery/tool-review.service.js';
 import { McpServer } from './mcp-server.entity.js';
 import { mergeSecrets, mergeSettings } from './merge-settings.js';
 import { destinationOf, type NewServer, type ServerChange, type ServerSettings } from './server-settings.js';
@@ -99,6 +100,8 @@ export class ServersService {
 
   remove(actor: Actor, name: string, force: boolean): Promise<void> {
     return this.store.change(actor, name, async (tx, server) => {
+      // Registered anew, its tools would no longer ask.
+      if (server.tools.some(({ requiresApproval }) => requiresApproval)) requireSignedInAdmin(actor);
       const users = await usersOf(tx, actor, name);
       if (users.length > 0 && !force) {
         const automations = visibleNames(users);

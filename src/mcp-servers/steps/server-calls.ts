@@ -5,7 +5,7 @@ import type { ActionDefinition } from '../../engine/catalog/action.js';
 import type { Json, JsonObject } from '../../engine/values/json.js';
 import type { Loan } from '../connection/connection-pool.js';
 import type { CallLimits, Connection } from '../connection/connection.js';
-import { SessionLost } from '../connection/faults.js';
+import { SessionLost, unreachable } from '../connection/faults.js';
 import { Inspector } from '../discovery/inspector.js';
 import { type PinnedTool, whyHeld } from '../discovery/pins.js';
 import { GrantRefused } from '../oauth/grant.js';
@@ -17,6 +17,14 @@ import { toolOutput } from './tool-output.js';
 const DEFAULT_TIMEOUT_MS = 120_000;
 
 type Send = (connection: Connection, limits: CallLimits) => Promise<Json>;
+
+interface Target {
+  organizationId: string;
+  serverName: string;
+  tool?: PinnedTool;
+}
+
+type Line = Loan & { server: McpServer };
 
 /** A step's call to a registered server. */
 @Injectable()
@@ -41,19 +49,12 @@ export class ServerCalls {
       const result = await connection.callTool(definition, input, limits, action.effect === 'write');
       return toolOutput(result, definition.outputSchema && action.outputSchema);
     };
-    return this.prepare(serverName, context, send, (server) => {
-      const current = this.findTool(server, tool.name);
-      const held = current?.pin ? whyHeld(current) : `The server no longer has the tool "${tool.name}".`;
-      const hint = 'An admin or a developer reviews the change under Settings > MCP servers.';
-      if (held) throw new ActionError('MCP_TOOL_HELD', held, { hint });
-      if (current?.pin?.hash !== tool.pin?.hash || (current?.requiresApproval && !tool.requiresApproval)) {
-        throw new ActionError('MCP_TOOL_HELD', `The tool "${tool.name}" was changed while this step was starting.`);
-      }
-    });
+    return this.prepare({ organizationId: context.run.organizationId, serverName, tool }, send, context.timeoutMs);
   }
 
-  prepareRead(serverName: string, uri: string, context: ActionContext): Promise<PreparedCall> {
-    return this.prepare(serverName, context, (connection, limits) => connection.readResource(uri, limits));
+  prepareRead(serverName: string, uri: string, { run, timeoutMs }: ActionContext): Promise<PreparedCall> {
+    const send: Send = (connection, limits) => connection.readResource(uri, limits);
+    return this.prepare({ organizationId: run.organizationId, serverName }, send, timeoutMs);
   }
 
   findTool(server: McpServer, name: string): PinnedTool | undefined {
@@ -62,49 +63,88 @@ export class ServerCalls {
     return tools.get(name);
   }
 
-  private async prepare(
-    serverName: string,
-    { run, timeoutMs = DEFAULT_TIMEOUT_MS }: ActionContext,
-    send: Send,
-    admit?: (server: McpServer) => void,
-  ): Promise<PreparedCall> {
-    const loans: Loan[] = [];
-    const release = (): void => loans.splice(0).forEach((loan) => loan.giveBack());
-    let server: McpServer;
-    const noticeDeadGrant = async (error: unknown): Promise<never> => {
-      if (error instanceof GrantRefused) await this.inspector.recordFailure(server, error);
-      throw error;
+  private async prepare(target: Target, send: Send, timeoutMs: number = DEFAULT_TIMEOUT_MS): Promise<PreparedCall> {
+    const startedAt = Date.now();
+    const lines: Line[] = [];
+    const open = async (): Promise<Line> => {
+      const line = await inTime(this.connect(target), startedAt, timeoutMs);
+      lines.push(line);
+      return line;
     };
-    const connect = async (): Promise<Connection> => {
-      const loan = await this.inspector.borrowChecked(await this.usable(run.organizationId, serverName));
-      loans.push(loan);
-      // Checking the connection may have found drift.
-      server = await this.usable(run.organizationId, serverName);
-      admit?.(server);
-      await loan.connection.authenticate().catch((error: unknown) => {
-        loan.connection.isSpent = true;
-        return noticeDeadGrant(error);
-      });
-      return loan.connection;
-    };
-    const connection = await connect().catch((error: unknown) => {
-      release();
-      throw error;
-    });
+    const sendOver = ({ connection, server }: Line, signal: AbortSignal): Promise<Json> =>
+      send(connection, { signal, timeoutMs, spentMs: Date.now() - startedAt }).catch((error: unknown) =>
+        this.noticeDeadGrant(server, error),
+      );
+    const first = await open();
     return {
-      release,
+      release: () => lines.splice(0).forEach((line) => line.giveBack()),
       send: (signal) =>
-        send(connection, { signal, timeoutMs }).catch(async (error: unknown) =>
-          error instanceof SessionLost ? send(await connect(), { signal, timeoutMs }) : noticeDeadGrant(error),
-        ),
+        sendOver(first, signal).catch(async (error: unknown) => {
+          if (error instanceof SessionLost) return sendOver(await open(), signal);
+          throw error;
+        }),
     };
   }
 
+  /** A connection to the server as it is registered now, over which the tool is as pinned. */
+  private async connect(target: Target, isFirstTry: boolean = true): Promise<Line> {
+    const { tool } = target;
+    const asked = await this.usable(target);
+    const loan = await this.inspector.borrowChecked(asked);
+    try {
+      // Checking the connection may have found drift, and a person may have changed the server meanwhile.
+      const server = await this.usable(target);
+      if (tool) this.admit(server, tool);
+      const isCurrent = server.id === asked.id && server.revision === asked.revision;
+      if (isCurrent && (!tool || loan.listed.get(tool.name) === tool.pin?.hash)) {
+        await loan.connection.authenticate().catch((error: unknown) => {
+          loan.connection.isSpent = true;
+          return this.noticeDeadGrant(server, error);
+        });
+        return { ...loan, server };
+      }
+    } catch (error) {
+      loan.giveBack();
+      throw error;
+    }
+    loan.connection.isSpent = true;
+    loan.giveBack();
+    if (isFirstTry) return this.connect(target, false);
+    throw unreachable('The server was changed while this step was connecting.');
+  }
+
+  private admit(server: McpServer, tool: PinnedTool): void {
+    const current = this.findTool(server, tool.name);
+    const held = current?.pin ? whyHeld(current) : `The server no longer has the tool "${tool.name}".`;
+    const hint = 'An admin or a developer reviews the change under Settings > MCP servers.';
+    if (held) throw new ActionError('MCP_TOOL_HELD', held, { hint });
+    if (current?.pin?.hash !== tool.pin?.hash || (current?.requiresApproval && !tool.requiresApproval)) {
+      throw new ActionError('MCP_TOOL_HELD', `The tool "${tool.name}" was changed while this step was starting.`);
+    }
+  }
+
+  private async noticeDeadGrant(server: McpServer, error: unknown): Promise<never> {
+    if (error instanceof GrantRefused) await this.inspector.recordFailure(server, error);
+    throw error;
+  }
+
   /** A server in `error` is tried again, so that an outage does not outlast itself; success makes it active. */
-  private async usable(organizationId: string, name: string): Promise<McpServer> {
+  private async usable({ organizationId, serverName: name }: Target): Promise<McpServer> {
     const server = (await this.store.cached(organizationId)).find((each) => each.name === name);
     if (server && statusOf(server) !== 'inactive') return server;
     const message = server ? whyNotActive(server)! : `No MCP server is named "${name}".`;
     throw new ActionError('CONNECTOR_CREDENTIAL_MISSING', message, { hint: 'See list_connectors.' });
   }
+}
+
+/** Connecting goes on after the step has given up, since other steps share it and the next try may find it done. */
+function inTime(connecting: Promise<Line>, startedAt: number, timeoutMs: number): Promise<Line> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => {
+      reject(unreachable(`Connecting timed out after ${timeoutMs} ms, so the call was not sent.`));
+      connecting.then((line) => line.giveBack()).catch(() => undefined);
+    };
+    const timer = setTimeout(giveUp, Math.max(1, startedAt + timeoutMs - Date.now()));
+    void connecting.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }

@@ -1,8 +1,12 @@
 // oidc-provider with a person who consents at once. It rotates refresh tokens, and revokes a grant when one is reused.
 import Provider from 'oidc-provider';
 
-const [issuer, tokenSeconds] = process.argv.slice(2);
+const [issuer] = process.argv.slice(2);
 const consents = [];
+// Until `/expire`, each token is announced as good for a millisecond. These then expire, and later ones last.
+const briefTokens = new Set();
+const lasting = [];
+let hasExpired = false;
 const provider = new Provider(issuer, {
   clients: [
     {
@@ -16,7 +20,7 @@ const provider = new Provider(issuer, {
   scopes: ['openid', 'offline_access', 'tools'],
   clockTolerance: 0,
   rotateRefreshToken: true,
-  ttl: { AccessToken: Number(tokenSeconds), ClientCredentials: Number(tokenSeconds) },
+  ttl: { AccessToken: 3600, ClientCredentials: 3600 },
   features: {
     clientCredentials: { enabled: true },
     devInteractions: { enabled: false },
@@ -33,6 +37,11 @@ provider.use(async (context, next) => {
   if (context.path === '/withdraw-consents') {
     await Promise.all(consents.map((grant) => grant.destroy()));
     context.status = 204;
+  } else if (context.path === '/expire') {
+    hasExpired = true;
+    context.body = [...briefTokens];
+  } else if (context.path === '/issued') {
+    context.body = lasting;
   } else if (context.path.startsWith('/interaction/')) {
     const { params } = await provider.interactionDetails(context.req, context.res);
     const grant = new provider.Grant({ accountId: 'admin', clientId: params.client_id });
@@ -43,7 +52,10 @@ provider.use(async (context, next) => {
     context.redirect(await provider.interactionResult(context.req, context.res, result));
   } else {
     await next();
+    if (!context.body?.access_token) return;
+    if (hasExpired) return void lasting.push(context.oidc.params.grant_type);
+    briefTokens.add(context.body.access_token);
+    context.body.expires_in = 0.001;
   }
 });
-provider.on('grant.success', ({ oidc }) => console.log(`Issued ${oidc.params.grant_type}`));
 provider.listen(Number(new URL(issuer).port), '127.0.0.1', () => console.log('Listening'));
