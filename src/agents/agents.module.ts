@@ -23,11 +23,13 @@ import { DataNoticeService } from './conversations/data-notice.service.js';
 import { AgentSessions } from './loop/agent-sessions.js';
 import { AgentStep } from './loop/agent-step.js';
 import { Assignments } from './loop/assignment.js';
+import { CallAudit } from './loop/call-audit.js';
 import { ModelTurns } from './loop/model-turns.js';
 import { ToolCalls } from './loop/tool-calls.js';
 import { AgentKinds } from './project-agents/agent-kinds.js';
 import { AgentRuns } from './project-agents/agent-runs.js';
 import { AgentStore } from './project-agents/agent-store.js';
+import { LapsedGrants } from './project-agents/lapsed-grants.js';
 import { ProjectAgentsController } from './project-agents/project-agents.controller.js';
 import { ProjectAgentsService } from './project-agents/project-agents.service.js';
 import { SkillsController } from './skills/skills.controller.js';
@@ -41,9 +43,9 @@ import { LoopTools } from './tools/loop-tools.js';
 import { ToolPicker } from './tools/tool-picker.js';
 import { Toolboxes } from './tools/toolboxes.js';
 
-const LOOP = [AgentSessions, AgentStep, Assignments, ModelTurns, ToolCalls];
+const LOOP = [AgentSessions, AgentStep, Assignments, CallAudit, ModelTurns, ToolCalls];
 const TOOLS = [LoopTools, ToolPicker, Toolboxes];
-const PROJECT_AGENTS = [AgentKinds, AgentRuns, AgentStore, ProjectAgentsService];
+const PROJECT_AGENTS = [AgentKinds, AgentRuns, AgentStore, LapsedGrants, ProjectAgentsService];
 const TASKS = [ReviewContextKind, TaskAgentsService, TaskProgress, TaskRuns];
 const CONVERSATIONS = [
   ConversationEvents,

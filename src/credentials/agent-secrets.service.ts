@@ -29,6 +29,9 @@ function addressOf({ organizationId, name, origin }: Omit<AgentSecret, 'descript
 /** Values that are used on an agent's behalf, and that it never sees. */
 @Injectable()
 export class AgentSecretsService {
+  /** Run in the deleting transaction. */
+  readonly onDelete: ((tx: Transaction, actor: Actor, name: string) => Promise<void>)[] = [];
+
   constructor(
     private readonly db: Database,
     private readonly secrets: SecretStore,
@@ -91,6 +94,7 @@ export class AgentSecretsService {
       const secret = await this.lock(tx, actor, name);
       await this.secrets.remove(tx, addressOf(secret));
       await tx.manager.remove(secret);
+      for (const onDelete of this.onDelete) await onDelete(tx, actor, name);
       await this.audit.record(tx, actor, 'agent_secret.deleted', name);
     });
   }

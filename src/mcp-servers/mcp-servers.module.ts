@@ -35,6 +35,6 @@ import { ServerWarnings } from './steps/server-warnings.js';
     StdioRules,
     ToolReviewService,
   ],
-  exports: [ServerActions],
+  exports: [ServerActions, ServersService],
 })
 export class McpServersModule {}

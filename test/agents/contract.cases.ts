@@ -59,7 +59,7 @@ export function contractCases() {
         body: { model: 'other-model' },
       });
 
-      await ok(owner.delete('/api/v1/mcp-servers/billing?force=true'));
+      await ok(owner.post('/api/v1/mcp-servers/billing/disable'));
       const tasks = await world.tale.sql('SELECT task_id FROM task_reviewers');
       const reads = [
         { kinds: ['agent-instructions', 'agent-tools', 'agent-model', 'governance'] },

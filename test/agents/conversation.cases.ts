@@ -12,8 +12,11 @@ export function conversationCases() {
     test('streams text while the model writes, begins again after a broken try, and remembers', async () => {
       const { model } = world;
       const chat = await world.chat(world.owner);
-      model.script({ text: 'A broken answer', breakOff: 'close' }, 'A whole answer');
-      const events = await chat.say('Hello {{ 1 + 1 }}');
+      let finish: (text: string) => void;
+      const whenSeen = new Promise<string>((resolve) => (finish = resolve));
+      model.script({ text: 'A broken answer', breakOff: 'end' }, () => whenSeen);
+      await chat.send('Hello {{ 1 + 1 }}');
+      const events = await chat.until('end', ({ type }) => type === 'text' && finish('A whole answer'));
       const pieces = events.filter(({ type }) => type === 'text');
       expect(pieces[0]).toMatchObject({ first: true, text: expect.stringMatching(/^A/) });
       expect(events.slice(-2)).toMatchObject([

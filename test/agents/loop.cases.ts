@@ -2,7 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { documentOf } from '../support/documents.ts';
 import { sendJson } from '../support/loopback.ts';
 import { decide, ended, pendingOf, runWhere, startRun } from '../support/runs.ts';
-import { planned, policyChange } from '../support/settings.ts';
+import { planned, policyChange, setPolicy } from '../support/settings.ts';
 import { deployStep, everythingKept } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
 import { calls, ok, world } from './world.ts';
@@ -10,6 +10,11 @@ import { calls, ok, world } from './world.ts';
 const SKILL = '---\nname: refunds\ndescription: How we refund.\n---\nNever refund more than 50.\n';
 
 const lastResults = () => world.model.chats.at(-1).toolResults;
+
+const auditedCalls = async (runId: string) =>
+  (await world.audited('agent.tool_called')).flatMap(({ subjectId, metadata }) =>
+    subjectId === runId ? metadata : [],
+  );
 
 export function loopCases() {
   describe('an agent node', () => {
@@ -110,7 +115,7 @@ export function loopCases() {
       expect(size).toBeLessThan(30 * 8000);
     });
 
-    test("an automation's writes wait as the agent's own do, until a rule lifts that; a cancel keeps the effects", async () => {
+    test("an automation's writes wait as the agent's own do, until a rule lifts that; a cancel keeps the effects and audits each write once", async () => {
       const { owner, model } = world;
       const { id: taskId } = await world.addTask();
       const comment = { id: 'note', type: 'task.comment', input: { taskId, body: '{{ input.text }}' } };
@@ -136,7 +141,23 @@ export function loopCases() {
       expect((await ended(owner, asking.runId)).effects).toMatchObject([
         { connector: 'task.comment', input: { body: 'Two' } },
       ]);
+      expect(await auditedCalls(asking.runId)).toMatchObject([{ type: 'task.comment', outcome: 'ok' }]);
       await world.setPolicy('approval_policy', { rules: [] });
+    });
+
+    test('a write that is under way at a cancel is audited, with an unknown outcome', async () => {
+      let answer: () => void;
+      const url = world.outside.on('/slow', (_, response) => (answer = () => response.end()));
+      world.model.script(calls('http_send', { method: 'POST', url }));
+      const { runId } = await world.runAgent({ tools: ['http.send'] });
+      await decide(world.person, runId, 'approve');
+      await eventually(() => answer);
+      await world.owner.call('cancel_run', { runId });
+      answer();
+      await eventually(
+        async () => (await world.tale.sql('SELECT due_at FROM runs WHERE id = $1', [runId]))[0].due_at === null,
+      );
+      expect(await auditedCalls(runId)).toMatchObject([{ nodeId: 'step', type: 'http.send', outcome: 'unknown' }]);
     });
 
     test('a secret goes to its origin only, and is in no prompt, approval or record', async () => {
@@ -245,7 +266,7 @@ export function loopCases() {
 
     test('sandbox_quota makes others wait for room, and an agent that waits for a person takes none', async () => {
       const { owner, model } = world;
-      await world.setPolicy('sandbox_quota', { maxWorkflowSessionsPerOrg: 1 });
+      await setPolicy(owner, 'sandbox_quota', { maxWorkflowSessionsPerOrg: 1 });
       model.script(calls('http_send', { method: 'POST', url: world.path('/never') }));
       const parked = await world.runAgent({ connectors: ['http'] });
       await pendingOf(owner, parked.runId);
@@ -261,7 +282,7 @@ export function loopCases() {
       release('First.');
       for (const runId of [first, ...others]) expect((await ended(owner, runId)).status).toBe('success');
       await owner.call('cancel_run', { runId: parked.runId });
-      await world.setPolicy('sandbox_quota', { maxWorkflowSessionsPerOrg: 10 });
+      await setPolicy(owner, 'sandbox_quota', { maxWorkflowSessionsPerOrg: 10 });
     });
   });
 }

@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { readTool, register, SERVERS, Upstream, writeTool } from '../mcp-servers/upstream.ts';
+import { documentOf } from '../support/documents.ts';
 import { decide, ended, pendingOf } from '../support/runs.ts';
 import { applySettings } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
@@ -108,6 +109,31 @@ export function serverCases() {
           { subjectId: agent.id, metadata: { server: 'everything', via: 'mcp' } },
         ]);
       }
+    });
+
+    test('that is deleted leaves its agents, as do an automation and a secret, so a namesake is not granted', async () => {
+      const { owner, person, model } = world;
+      const createAll = async () => {
+        await serve('crm', [readTool('find')]);
+        await owner.deploy(documentOf('lookup', [{ id: 'a', type: 'transform', code: 'return 1;' }]));
+        await ok(
+          person.post('/api/v1/agent-secrets', { name: 'TOKEN', value: 'a-long-token', origin: world.outside.url() }),
+        );
+      };
+      await createAll();
+      const tools = ['mcp.crm', 'mcp.crm.find', 'automation.lookup', 'task.get'];
+      const { id } = await world.addAgent({ tools, secrets: ['TOKEN'] });
+      await ok(owner.delete(`${SERVERS}/crm`));
+      await owner.call('delete_automation', { name: 'lookup', expectedLatestVersion: 1 });
+      await ok(person.delete('/api/v1/agent-secrets/TOKEN'));
+      await createAll();
+      expect(await ok(person.get(`${world.agents}/${id}`))).toMatchObject({ tools: ['task.get'], secrets: [] });
+      await (await world.chat(owner, id)).say('Hi');
+      expect(model.chats[0].tools).toEqual(['task_get']);
+      expect((await world.audited('agent.mcp_server_disabled'))[0]).toMatchObject({
+        subjectId: id,
+        metadata: { server: 'crm' },
+      });
     });
 
     test('across a killed worker: no call before approval, one after it, and no finished model call or write again', async () => {

@@ -60,13 +60,19 @@ class World {
   }
 
   async killWorker(meanwhile: () => void) {
+    const held = await this.tale.sql(`SELECT id, epoch FROM runs WHERE status = 'running'`);
     await (this.worker ?? this.tale.server).stop('SIGKILL');
     meanwhile();
     if (this.worker) this.worker = await this.tale.serve('worker');
     else await this.tale.restart();
+    // Ends the leases that the dead worker held, and no others.
+    await this.tale.sql(
+      `UPDATE runs SET due_at = now() WHERE (id, epoch) IN (SELECT * FROM unnest($1::text[], $2::int[])) AND status = 'running'`,
+      [held.map(({ id }) => id), held.map(({ epoch }) => epoch)],
+    );
   }
 
-  /** Returns once the worker has it too. */
+  /** For a policy that a worker keeps for half a second. Nothing outside that process shows when it reads it again. */
   async setPolicy(key: string, config: object) {
     await setPolicy(this.owner, key, config);
     if (this.worker) await new Promise((resolve) => setTimeout(resolve, 550));

@@ -7,6 +7,10 @@ import { LiveStep } from '../../runs/steps/live-step.js';
 import type { Toolbox } from '../tools/toolboxes.js';
 import type { Assignment } from './assignment.js';
 
+/** They end the journal keys of a part's result, and of the mark that it was reported. */
+export const RESULT = '/out';
+export const REPORTED = '/reported';
+
 /**
  * One agent step's place in the journal. The loop runs again from its top at each resume, and takes from here whatever
  * is already known. Every part is stored once, under its own key.
@@ -24,7 +28,7 @@ export class LoopContext {
   /** A part's result: from the journal, or else worked out now. It and the effects that `work` lists are durable before anything follows from it. */
   async remember<Result>(part: string, work: (effects: Effect[]) => Promise<Result>): Promise<Result> {
     const { lease } = this.step;
-    const key = `host:${this.keyOf(part)}/out`;
+    const key = `host:${this.keyOf(part)}${RESULT}`;
     const known = lease.get(key);
     if (known !== undefined) return JSON.parse(known) as Result;
     const effects: Effect[] = [];
@@ -37,7 +41,7 @@ export class LoopContext {
 
   /** Commits what a part tells others, exactly once. Apart from its result, which must be kept even when the run stops. */
   async report(part: string, work: (tx: Transaction) => Promise<unknown>): Promise<void> {
-    const key = `host:${this.keyOf(part)}/reported`;
+    const key = `host:${this.keyOf(part)}${REPORTED}`;
     if (this.step.lease.get(key) !== undefined) return;
     await this.step.lease.transact(async (tx) => {
       await work(tx);

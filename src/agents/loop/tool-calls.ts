@@ -1,5 +1,4 @@
 import { Injectable } from '@nestjs/common';
-import { AuditService } from '../../audit/audit.service.js';
 import type { Effect } from '../../engine/execution/host.js';
 import { cutValue } from '../../engine/record/cut-value.js';
 import { checkValue, describeIssues } from '../../engine/schema/check-value.js';
@@ -9,6 +8,7 @@ import { runStep } from '../../runs/steps/live-host.js';
 import { StepRegistry } from '../../runs/steps/step-registry.js';
 import { type AgentTool, cutText } from '../tools/agent-tool.js';
 import { WRITE_FILE } from '../tools/grants.js';
+import { type AuditedCall, CallAudit } from './call-audit.js';
 import type { LoopContext } from './loop-context.js';
 
 const RECORDED_BYTES = 1000;
@@ -49,14 +49,13 @@ export function recordOf(tool: string, { input }: ToolCall, { text, reason, meta
 export class ToolCalls {
   constructor(
     private readonly steps: StepRegistry,
-    private readonly audit: AuditService,
+    private readonly audit: CallAudit,
   ) {}
 
   async make(loop: LoopContext, part: string, toolId: string, call: ToolCall): Promise<ToolResult> {
     const result = await loop.remember(part, (effects) => this.carryOut(loop, part, toolId, call, effects));
     const { transcript } = loop.assignment;
     if (!transcript && !result.isAudited) return result;
-    const { id: runId, organizationId, startedBy: personId } = loop.step.run;
     const { text, reason, isAudited } = result;
     await loop.report(part, async (tx) => {
       await transcript?.add(tx, {
@@ -66,9 +65,7 @@ export class ToolCalls {
         text,
         isError: reason !== undefined,
       });
-      if (!isAudited) return;
-      const details = { runId, nodeId: loop.step.call.node.id, type: toolId, outcome: reason ?? 'ok' };
-      await this.audit.record(tx, { organizationId, personId, door: 'system' }, 'agent.tool_called', runId, details);
+      if (isAudited) await this.audit.record(tx, loop.step.run, auditedCall(loop, toolId), reason ?? 'ok');
     });
     return result;
   }
@@ -118,19 +115,25 @@ export class ToolCalls {
     const tool = tools.find(({ id }) => id === toolId);
     if (!tool) return failed('AGENT_TOOL_UNAVAILABLE', 'This tool is no longer available. The call was not made.');
     const refusal = refuseArguments(tool.schema, input);
-    if (!refusal && !kept) begun.save({ tool: { alias: tool.alias, node: tool.node, isWrite: tool.isWrite } });
+    const { alias, node, isWrite } = tool;
+    if (!refusal && !kept) begun.save({ tool: { alias, node, isWrite }, agentCall: auditedCall(loop, toolId) });
     return refusal ?? { ...tool, secrets };
   }
 }
 
 type Admitted = Omit<AgentTool, 'id' | 'description' | 'schema'> & { secrets: readonly string[] };
 
-/** `tool` is ours. The rest is what the runners of actions and children keep. */
-interface BegunState {
+/** `tool` and `agentCall` are ours. The rest is what the runners of actions and children keep. */
+export interface BegunState {
+  agentCall: AuditedCall;
   tool: Pick<AgentTool, 'alias' | 'node' | 'isWrite'>;
   sent: true;
   done: object;
   childId: string;
+}
+
+function auditedCall({ step }: LoopContext, type: string): AuditedCall {
+  return { nodeId: step.call.node.id, type };
 }
 
 function resultText(output: Json): string {

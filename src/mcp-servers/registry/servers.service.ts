@@ -21,6 +21,9 @@ const differ = (a: unknown, b: unknown): boolean => hashValue(a) !== hashValue(b
 
 @Injectable()
 export class ServersService {
+  /** Run in the deleting transaction. */
+  readonly onDelete: ((tx: Transaction, actor: Actor, name: string) => Promise<void>)[] = [];
+
   constructor(
     private readonly db: Database,
     private readonly store: ServerStore,
@@ -112,6 +115,7 @@ export class ServersService {
         });
       }
       await this.store.remove(tx, server);
+      for (const onDelete of this.onDelete) await onDelete(tx, actor, name);
       await this.audit.record(tx, actor, 'mcp_server.deleted', name, { usedBy: users.map((user) => user.name) });
     });
   }

@@ -1,0 +1,55 @@
+import { Injectable } from '@nestjs/common';
+import { AuditService } from '../../audit/audit.service.js';
+import type { Transaction } from '../../infra/database/sql.js';
+import { journalOf, readJournal } from '../../runs/journal-text.js';
+import { RunHooks } from '../../runs/run-hooks.js';
+import type { Run } from '../../runs/run.js';
+import { REPORTED, RESULT } from './loop-context.js';
+import type { BegunState, ToolResult } from './tool-calls.js';
+
+/** A journal without it holds no tool call, and is not read. */
+const CALL_MARK: keyof BegunState = 'agentCall';
+
+export interface AuditedCall {
+  nodeId: string;
+  type: string;
+}
+
+/** Audits an agent's writes, and the calls that were put to a person. */
+@Injectable()
+export class CallAudit {
+  constructor(
+    private readonly audit: AuditService,
+    hooks: RunHooks,
+  ) {
+    hooks.onEnd.push({
+      isFor: ({ mode }, { status }) => mode === 'live' && status === 'cancelled',
+      ended: (tx, run) => this.recordUnreported(tx, run),
+    });
+  }
+
+  record(tx: Transaction, run: Run, call: AuditedCall, outcome: string): Promise<void> {
+    const { id: runId, organizationId, startedBy: personId } = run;
+    const author = { organizationId, personId, door: 'system' } as const;
+    return this.audit.record(tx, author, 'agent.tool_called', runId, { runId, ...call, outcome });
+  }
+
+  /**
+   * A write's intent is committed before it leaves, and a cancelled run reports nothing more. So the journal now holds
+   * every call that no worker will audit.
+   */
+  private async recordUnreported(tx: Transaction, run: Run): Promise<void> {
+    const stored = await tx.row<{ text: string }>(
+      `SELECT ${journalOf('$1')} AS text WHERE EXISTS (SELECT FROM run_journal WHERE run_id = $1 AND strpos(entries, $2) > 0)`,
+      [run.id, `"${CALL_MARK}"`],
+    );
+    const { entries } = readJournal(stored?.text ?? '');
+    for (const [key, entry] of entries) {
+      if (!/^host:.*\/turn\/\d+\/call\/\d+$/.test(key) || entries.has(key + REPORTED)) continue;
+      const { agentCall, tool, sent, done } = JSON.parse(entry) as Partial<BegunState>;
+      const result = JSON.parse(entries.get(key + RESULT) ?? 'null') as ToolResult | null;
+      if (!agentCall || !(result ? result.isAudited : tool?.isWrite && (sent || done))) continue;
+      await this.record(tx, run, agentCall, result?.reason ?? (result || done ? 'ok' : 'unknown'));
+    }
+  }
+}
