@@ -104,7 +104,7 @@ const blocksIn = ({ messages = [] }: any, type: string) =>
 
 export const anthropic = {
   chatPath: '/v1/messages',
-  keyIn: openai.keyIn,
+  keyIn: (headers: IncomingHttpHeaders) => headers['x-api-key'] as string | undefined,
   streamError: event('error', { error: { type: 'overloaded_error', message: 'Overloaded' } }),
 
   read: (body: any) => ({

@@ -6,12 +6,13 @@ import { Outbound } from '../../infra/outbound/outbound.js';
 import { Queues } from '../../infra/queue/queues.js';
 import { ModelHooks } from '../../models/model-hooks.js';
 import { ProviderStore } from '../../models/providers/provider-store.js';
+import type { ProviderConfig } from '../../models/providers/provider.schemas.js';
 import { invalidSetting, requireCallable } from '../../models/providers/setting-issues.js';
 import type { Effect } from '../../settings/effects.js';
 import { KindRegistry } from '../../settings/kind-registry.js';
 import type { SettingChange, SettingContext } from '../../settings/setting-kind.js';
 import { EMBED_QUEUE } from '../indexing/queue-names.js';
-import { currentSpace, type EmbeddingConfig, embeddingConfig, isSameModel, TUNING_FIELDS } from './spaces.js';
+import { currentSpace, type EmbeddingConfig, embeddingConfig, TUNING_FIELDS } from './spaces.js';
 import { createVectorTable, whyNoVectors } from './vector-store.js';
 
 @Injectable()
@@ -56,7 +57,7 @@ export class EmbeddingKind {
 
   private async plan(context: SettingContext, { before, after }: SettingChange<EmbeddingConfig>): Promise<Effect[]> {
     await this.checkProvider(context, after);
-    if (before && isSameModel(before, after)) {
+    if (before && (await this.isSameModel(context, before, after))) {
       return before.credentialId === after.credentialId ? [] : ['changes-serving-account'];
     }
     const why = await whyNoVectors(context.sql);
@@ -66,6 +67,14 @@ export class EmbeddingKind {
       });
     }
     return [(await checkCorpus(context)) === 'empty' ? 'requires-empty-corpus' : 're-embeds-documents'];
+  }
+
+  /** Another server may serve another model under the same name. */
+  private async isSameModel(context: SettingContext, a: EmbeddingConfig, b: EmbeddingConfig): Promise<boolean> {
+    if (a.providerSlug !== b.providerSlug || a.model !== b.model || a.dimensions !== b.dimensions) return false;
+    const provider = (await this.providers.find(context, a.providerSlug)) as ProviderConfig;
+    const endpoint = await this.providers.endpointFor(context, provider, a);
+    return endpoint === (await this.providers.endpointFor(context, provider, b));
   }
 
   private async checkProvider(context: SettingContext, config: EmbeddingConfig): Promise<void> {
@@ -84,7 +93,7 @@ export class EmbeddingKind {
 
   private async write(tx: Transaction, actor: Actor, { before, after }: SettingChange<EmbeddingConfig>): Promise<void> {
     const values = [actor.organizationId, JSON.stringify(after)];
-    if (before && isSameModel(before, after)) {
+    if (before && (await this.isSameModel({ actor, sql: tx, writing: true }, before, after))) {
       // The change may be what a failed request or a spent limit was waiting for, so the work begins afresh.
       await tx.rows(
         `UPDATE knowledge_spaces SET config = $2, turn = turn + 1, lease_until = now()

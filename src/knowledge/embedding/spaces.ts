@@ -62,8 +62,3 @@ export function currentSpace(sql: Sql, organizationId: string): Promise<Space | 
   const query = `SELECT ${SPACE_COLUMNS} FROM knowledge_spaces WHERE organization_id = $1 AND retired_at IS NULL`;
   return sql.row<Space>(query, [organizationId]);
 }
-
-/** Another server may serve another model under the same name. */
-export function isSameModel(a: EmbeddingConfig, b: EmbeddingConfig): boolean {
-  return (['providerSlug', 'baseUrl', 'model', 'dimensions'] as const).every((field) => a[field] === b[field]);
-}

@@ -101,5 +101,5 @@ export class CallerRulesService {
 
 /** Ollama lists `name:latest` for what people call `name`. */
 function isSameModel(name: string, id: string): boolean {
-  return name === id || `${name}:latest` === id;
+  return name === id || `${name}:latest` === id || name === `${id}:latest`;
 }

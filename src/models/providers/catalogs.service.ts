@@ -34,8 +34,9 @@ export class CatalogsService {
     return this.renewed(organizationId, providers, Infinity);
   }
 
-  /** For a model that no list has: it may have been added since. */
+  /** For a model that no list has: it, or its provider, may have been added since. */
   async lookAgain(organizationId: string): Promise<Provider[]> {
+    this.store.forget(organizationId);
     return this.renewed(organizationId, await this.store.all(organizationId), RETRY_MS);
   }
 

@@ -7,7 +7,7 @@ import { SecretStore } from '../../infra/secrets/secret-store.js';
 import type { Effect } from '../../settings/effects.js';
 import type { SettingChange, SettingContext } from '../../settings/setting-kind.js';
 import { lockKind } from '../../settings/settings-lock.js';
-import { ModelHooks } from '../model-hooks.js';
+import { ModelHooks, MOVE_HINT } from '../model-hooks.js';
 import { CatalogsService } from './catalogs.service.js';
 import { keyAddress, ProviderStore } from './provider-store.js';
 import type { BoundKey } from './provider.js';
@@ -52,6 +52,7 @@ export class CredentialRules {
       requireCallable(this.outbound, '/config/endpointUrl', after.endpointUrl);
     }
     if (before) await this.requireUnused(context, before, after);
+    await this.requireUsesStay(context, provider, after);
     if (!serves(after)) return serves(await this.serving(context, after, before)) ? ['breaks-dependents'] : [];
     const isSameAccount =
       serves(before) && before?.envName === after.envName && before?.endpointUrl === after.endpointUrl;
@@ -103,6 +104,20 @@ export class CredentialRules {
     before?: CredentialConfig,
   ): Promise<CredentialConfig | undefined> {
     return after.isDefault ? this.store.findCredential(context, after.providerSlug) : before;
+  }
+
+  private async requireUsesStay(
+    context: SettingContext,
+    provider: ProviderConfig,
+    after: CredentialConfig,
+  ): Promise<void> {
+    for (const use of await this.hooks.usesOf(context.sql, context.actor.organizationId, provider.name)) {
+      if (use.baseUrl || !isMeantBy(use.credentialId, after)) continue;
+      if (endpointOf(provider, after) === (await this.store.endpointFor(context, provider, use))) continue;
+      throw new Refusal('conflict', 'CREDENTIAL_IN_USE', `The credential would move ${use.by} to another server.`, {
+        hint: MOVE_HINT,
+      });
+    }
   }
 
   private async requireUnused(

@@ -4,9 +4,10 @@ import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Sql, type Transaction } from '../../infra/database/sql.js';
 import { type SecretAddress, SecretStore } from '../../infra/secrets/secret-store.js';
 import type { SettingContext } from '../../settings/setting-kind.js';
+import type { ProviderUse } from '../model-hooks.js';
 import { KEY_HOLDER, type KeyHolder } from './environment-keys.js';
 import { Provider, type StoredCatalog, type StoredCredential } from './provider.js';
-import { type CredentialConfig, isMeantBy, type ProviderConfig } from './provider.schemas.js';
+import { type CredentialConfig, endpointOf, isMeantBy, type ProviderConfig } from './provider.schemas.js';
 import { SHIPPED_PROVIDERS, shippedProvider } from './shipped-providers.js';
 
 // A change must hold in every process within a second.
@@ -72,6 +73,15 @@ export class ProviderStore {
     return [...planned, ...stored]
       .map(({ config }) => config as CredentialConfig)
       .find((config) => config.providerSlug === provider && isMeantBy(reference, config));
+  }
+
+  /** Where the calls of one use go, with the provider set up like this. */
+  async endpointFor(
+    context: SettingContext,
+    provider: ProviderConfig,
+    use: Pick<ProviderUse, 'credentialId' | 'baseUrl'>,
+  ): Promise<string> {
+    return use.baseUrl ?? endpointOf(provider, await this.findCredential(context, provider.name, use.credentialId));
   }
 
   async custom(sql: Sql, organizationId: string, name: string): Promise<ProviderConfig | undefined> {

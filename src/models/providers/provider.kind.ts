@@ -7,7 +7,7 @@ import type { Effect } from '../../settings/effects.js';
 import { KindRegistry } from '../../settings/kind-registry.js';
 import type { SettingAct, SettingChange, SettingContext } from '../../settings/setting-kind.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
-import { ModelHooks } from '../model-hooks.js';
+import { ModelHooks, MOVE_HINT } from '../model-hooks.js';
 import { CatalogsService } from './catalogs.service.js';
 import { lockCredentials } from './credential-rules.js';
 import { ProviderStore } from './provider-store.js';
@@ -63,16 +63,15 @@ export class ProviderKind {
     });
   }
 
-  private async plan(
-    { sql, actor }: SettingContext,
-    { id, before, after }: SettingChange<ProviderConfig>,
-  ): Promise<Effect[]> {
+  private async plan(context: SettingContext, { id, before, after }: SettingChange<ProviderConfig>): Promise<Effect[]> {
+    const { sql, actor } = context;
     if (shippedProvider(id)) {
       throw new Refusal('conflict', 'PROVIDER_NAME_RESERVED', `${id} is a shipped provider.`, {
         hint: 'Give it a provider-credential to use it, or choose another name.',
       });
     }
     requireCallable(this.outbound, '/config/baseUrl', after.baseUrl);
+    if (before) await this.requireUsesStay(context, before, after);
     const credentials = await this.store.credentials(sql, actor.organizationId, id);
     const offers = ({ config }: StoredCredential): boolean =>
       after.auth.some(({ method }) => method === config.authMethod);
@@ -84,6 +83,17 @@ export class ProviderKind {
       ...(moves ? (['changes-serving-account'] as const) : []),
       ...(breaks ? (['breaks-dependents'] as const) : []),
     ];
+  }
+
+  private async requireUsesStay(context: SettingContext, before: ProviderConfig, after: ProviderConfig): Promise<void> {
+    for (const use of await this.hooks.usesOf(context.sql, context.actor.organizationId, before.name)) {
+      const from = await this.store.endpointFor(context, before, use);
+      if (from === (await this.store.endpointFor(context, after, use))) continue;
+      throw new Refusal('conflict', 'PROVIDER_IN_USE', `The provider is used by ${use.by}, so it cannot move.`, {
+        hint: MOVE_HINT,
+        data: { usedBy: [use.by] },
+      });
+    }
   }
 
   private async write(

@@ -85,7 +85,8 @@ export function isMeantBy(reference: string | undefined, credential: CredentialC
 
 /** Where a provider's calls go with this credential. */
 export function endpointOf(provider: ProviderConfig, credential?: CredentialConfig): string {
-  return (provider.endpointMode === 'per-credential' && credential?.endpointUrl) || provider.baseUrl;
+  const followsCredential = provider.endpointMode === 'per-credential' && provider.auth.length > 0;
+  return (followsCredential && credential?.endpointUrl) || provider.baseUrl;
 }
 
 export function originOf(url: string): string {

@@ -58,8 +58,10 @@ class Client extends Anthropic {
       logLevel: 'off',
       openTelemetry: false,
     });
-    // No option turns ANTHROPIC_CUSTOM_HEADERS off.
-    (this as unknown as { _options: ClientOptions })._options.defaultHeaders = key ? {} : { authorization: null };
+    // No option turns ANTHROPIC_CUSTOM_HEADERS off. The SDK sends a Bearer token, which not every compatible server reads.
+    (this as unknown as { _options: ClientOptions })._options.defaultHeaders = key
+      ? { 'x-api-key': key }
+      : { authorization: null };
   }
 }
 

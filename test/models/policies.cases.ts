@@ -202,6 +202,24 @@ describe('policies', () => {
     expect((await admin.get('/api/v1/moderation-key')).body).toEqual({ origin: null });
   });
 
+  test('moderation_provider reads a custom shape, and takes one that does not fit for no verdict', async () => {
+    const admin = await newOrganization();
+    elsewhere.moderate = (text) => ({ spam: text.includes('Buy') ? 0.9 : 0.1 });
+    const policy = (categoriesPointer?: string) => ({
+      enabled: true,
+      endpoint: { url: `${elsewhere.url}/v1/moderations`, requestTemplate: '{"input": "{{direction}}: {{text}}"}' },
+      responseShape: { type: 'custom', categoriesPointer },
+    });
+    expect(await refusedPaths(admin, 'moderation_provider', policy())).toEqual([
+      '/config/responseShape/categoriesPointer',
+    ]);
+    await setPolicy(admin, 'moderation_provider', policy('/results/0/category_scores'));
+    expect([await reasonOf(admin), await reasonOf(admin, 'Buy now')]).toEqual(['ok', 'LLM_CONTENT_BLOCKED']);
+    expect(elsewhere.requests[0].body).toEqual({ input: 'input: Hello' });
+    await setPolicy(admin, 'moderation_provider', policy('/scores'));
+    expect((await runLive(admin, 'ask')).step.meta.flags).toEqual(['not moderated']);
+  });
+
   test('moderation_provider takes a key from the environment', async () => {
     const admin = await newOrganization({}, 'other');
     const endpoint = {

@@ -149,6 +149,36 @@ describe('providers', () => {
     expect((await planOf(admin, removeOlder)).effects).toEqual([]);
   });
 
+  test('endpointMode per-credential calls the endpoint of the default credential, with its own key', async () => {
+    const admin = await newOrganization(KEYED);
+    const person = await signIn(installation, admin.email);
+    const credential = { name: 'regional', key: ENTERED_KEY, endpointUrl: `${elsewhere.url}/v1` };
+    const enter = () => person.post('/api/v1/providers/fake/credentials', credential);
+    expect((await enter()).body.data.issues).toMatchObject([{ path: '/config/endpointUrl' }]);
+    await provider.install(admin, { ...KEYED, endpointMode: 'per-credential' });
+    elsewhere.key = ENTERED_KEY;
+    expect((await enter()).status).toBe(201);
+    expect(await reasonOf(admin)).toBe('ok');
+    expect(elsewhere.chats).toHaveLength(1);
+
+    await person.patch('/api/v1/providers/fake/credentials/regional', { endpointUrl: null });
+    expect(await reasonOf(admin)).toBe('LLM_CREDENTIAL_MISSING');
+    expect(provider.requests).toEqual([]);
+  });
+
+  test('without a catalog any id is called once its provider is named, and model_access still holds', async () => {
+    const admin = await newOrganization({ catalog: { source: 'none' } });
+    await admin.deploy(llmAutomation('named', { model: 'fake/llama' }));
+    expect(await modelIds(admin)).toEqual([]);
+    expect(await reasonOf(admin)).toBe('LLM_MODEL_UNAVAILABLE');
+    expect((await runLive(admin, 'named')).status).toBe('success');
+    expect(provider.requests).toMatchObject([{ path: '/v1/chat/completions', body: { model: 'llama' } }]);
+
+    const rules = [{ scope: 'default', blockedModels: ['llama:latest'] }];
+    await setPolicy(admin, 'model_access', { enabled: true, mode: 'blocklist', rules });
+    expect((await runLive(admin, 'named')).failure.reason).toBe('LLM_MODEL_FORBIDDEN');
+  });
+
   test("takes a router's prices from its list, and a price that varies as unknown", async () => {
     const listed = (id: string, prompt: string) => ({ id, name: id, pricing: { prompt, completion: prompt } });
     provider.models = [listed('fake-model', '0.000002'), listed('router/auto', '-1')];
@@ -179,6 +209,12 @@ describe('a live llm node', () => {
       summary: { modelUsage: usage },
       topAutomations: [{ name: 'each', modelUsage: usage }],
     });
+  });
+
+  test('says when its counts are estimated', async () => {
+    const admin = await newOrganization();
+    provider.script({ text: 'Twelve bytes', usage: null });
+    expect((await runLive(admin, 'ask')).step.meta).toMatchObject({ usage: { outputTokens: 4 }, usageEstimated: true });
   });
 
   test('gives a value of its outputSchema, or says why not and what that cost', async () => {
@@ -212,7 +248,7 @@ describe('a live llm node', () => {
     provider.script(...Array(2).fill(() => new Promise(() => {})));
     expect(await runLive(admin, 'hasty')).toMatchObject({
       failure: { reason: 'LLM_PROVIDER', params: { cause: 'timeout' } },
-      step: { attempt: 2, meta: { usageEstimated: true } },
+      step: { attempt: 2 },
     });
   });
 });
