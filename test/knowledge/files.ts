@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { constants, deflateRawSync } from 'node:zlib';
 import { strToU8, zipSync } from 'fflate';
 
@@ -48,4 +49,19 @@ export function docx(body: string) {
   };
   const entries = Object.entries(parts).map(([name, xml]) => [name, strToU8(xml)]);
   return Buffer.from(zipSync(Object.fromEntries(entries), { level: 1 }));
+}
+
+/** Its directory says that the document unpacks to 65 MiB, which its packed size makes possible. */
+export function docxBomb() {
+  const file = docx(paragraph(randomBytes(100_000).toString('hex')));
+  file.writeUInt32LE(65 * 1024 * 1024, file.lastIndexOf('PK\x01\x02') + 24);
+  return file;
+}
+
+/** The start of a compound file, in which Office keeps a document that has a password, and its stream's name. */
+export function encryptedDocx() {
+  const file = Buffer.alloc(1536);
+  file.write('d0cf11e0a1b11ae1', 'hex');
+  file.write('EncryptedPackage', 1152, 'utf16le');
+  return file;
 }

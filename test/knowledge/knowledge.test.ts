@@ -9,8 +9,9 @@ import { Installation, onServers, OWNER } from '../support/installation.ts';
 import { freePort } from '../support/processes.ts';
 import { applySettings, planned, setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
+import { runStep } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
-import { docx, encryptedPdf, paragraph, pdf, pdfBomb, scannedPdf } from './files.ts';
+import { docx, docxBomb, encryptedDocx, encryptedPdf, paragraph, pdf, pdfBomb, scannedPdf } from './files.ts';
 
 const API = '/api/v1/knowledge';
 let tale: Installation;
@@ -19,13 +20,16 @@ let provider: FakeProvider;
 let site: string;
 let unlistedPort: number;
 let pageText = 'Parcels arrive on Tuesdays.';
+let pageStatus = 200;
 
 const web = createServer((request, response) => {
   if (request.url === '/moved') response.writeHead(302, { location: `http://127.0.0.1:${unlistedPort}/` }).end();
   else if (request.url !== '/help') response.writeHead(404).end('Not found');
   else {
     const html = `<title>Livraison été</title><nav>Menu</nav><p>${pageText}</p>`;
-    response.writeHead(200, { 'content-type': 'text/html; charset=iso-8859-1' }).end(Buffer.from(html, 'latin1'));
+    response
+      .writeHead(pageStatus, { 'content-type': 'text/html; charset=iso-8859-1' })
+      .end(Buffer.from(html, 'latin1'));
   }
 });
 
@@ -83,9 +87,9 @@ describe('documents', () => {
       ['scan.pdf', scannedPdf(), 'DOCUMENT_SCANNED'],
       ['locked.pdf', encryptedPdf(), 'DOCUMENT_ENCRYPTED'],
       ['cut.pdf', pdf('Lost').subarray(0, 60), 'DOCUMENT_CORRUPT'],
-      ['bomb.pdf', pdfBomb(), 'DOCUMENT_TOO_LARGE'],
+      ['locked.docx', encryptedDocx(), 'DOCUMENT_ENCRYPTED'],
       ['cut.docx', docx(paragraph('Lost')).subarray(0, 400), 'DOCUMENT_CORRUPT'],
-      ['bomb.docx', docx(' '.repeat(65 * 1024 * 1024)), 'DOCUMENT_TOO_LARGE'],
+      ['bomb.docx', docxBomb(), 'DOCUMENT_TOO_LARGE'],
       ['long.txt', 'a'.repeat(10_000_001), 'DOCUMENT_TOO_LARGE'],
       ['picture.png', Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex'), 'DOCUMENT_UNSUPPORTED'],
       ['blank.md', ' \r\n', 'DOCUMENT_EMPTY'],
@@ -106,6 +110,12 @@ describe('documents', () => {
       'report.pdf': 'Capybaras swim.',
       'letter.docx': expect.stringMatching(/^Dingos howl\.\s+Gadget\W+Sprocket/),
     });
+  });
+
+  test('a PDF that inflates without end is stopped, and the file behind it is indexed', async () => {
+    const bomb = (await upload(owner, 'bomb.pdf', pdfBomb())).body;
+    expect((await add(owner, 'next.txt', 'Next in line.')).status).toBe('indexed');
+    expect((await settled(owner, bomb.id)).error.code).toBe('DOCUMENT_TOO_LARGE');
   });
 
   test('a file gives the same passage however it was saved', async () => {
@@ -155,13 +165,21 @@ describe('documents', () => {
     expect((await admin.get(`${API}/documents`)).body.documents).toEqual([]);
   });
 
-  test('a web page is fetched through the guard, and again on a retry', async () => {
+  test('a web page is fetched through the guard, and a retry replaces it only with one that can be read', async () => {
     const addPage = async (url: string) => (await owner.post(`${API}/pages`, { url })).body;
     const page = await settled(owner, (await addPage(`http://${site}/help#top`)).id);
     expect(await owner.call('get_knowledge', { query: 'parcel', corpus: 'public-web' })).toMatchObject({
       passages: [{ text: pageText, source: 'Livraison été', corpus: 'web', url: `http://${site}/help` }],
     });
     expect(await passages(owner, 'parcel', { corpus: 'private' })).toEqual([]);
+    for (const [status, code] of [
+      [503, 'PAGE_UNAVAILABLE'],
+      [200, 'DOCUMENT_EMPTY'],
+    ] as const) {
+      [pageStatus, pageText] = [status, ''];
+      expect((await owner.post(`${API}/documents/${page.id}/retry`)).body.code).toBe(code);
+      expect(await passages(owner, 'parcel')).toMatchObject([{ text: 'Parcels arrive on Tuesdays.' }]);
+    }
     pageText = 'Parcels arrive on Fridays.';
     await owner.post(`${API}/documents/${page.id}/retry`);
     await settled(owner, page.id);
@@ -351,6 +369,46 @@ describe('the embedding model', () => {
     expect((await plan(admin, { kind: 'provider', id: 'fake', op: 'delete' })).refusal.code).toBe('PROVIDER_IN_USE');
   });
 
+  withVectors('its server cannot be swapped through its provider or a credential, and neither can go', async () => {
+    const other = await tale.addMember('admin', 'moving');
+    const person = await signIn(tale, other.email);
+    const keyed = { auth: [{ method: 'api-key' }], catalog: { source: 'none' } };
+    const perCredential = { ...keyed, endpointMode: 'per-credential' };
+    const endpointUrl = `${provider.url}/second/v1`;
+    const enter = async (name: string, rest = {}) =>
+      (await person.post('/api/v1/providers/fake/credentials', { name, key: 'a-key', ...rest })).body.code;
+    await provider.install(other, perCredential);
+    await enter('main');
+    await applySettings(other, change());
+    await add(other, 'a.txt', 'red car');
+    await embedded(other);
+
+    const refusals = [
+      provider.change({ ...perCredential, baseUrl: endpointUrl }),
+      { kind: 'provider-credential', id: 'fake/main', op: 'delete' },
+    ].map(async (one) => (await plan(other, one)).refusal.code);
+    expect(await Promise.all(refusals)).toEqual(['PROVIDER_IN_USE', 'CREDENTIAL_IN_USE']);
+    for (const fields of [{ endpointUrl }, { status: 'disabled' }, { isDefault: false }])
+      expect((await person.patch('/api/v1/providers/fake/credentials/main', fields)).body.code).toBe(
+        'CREDENTIAL_IN_USE',
+      );
+    expect(await enter('second', { endpointUrl })).toBe('CREDENTIAL_IN_USE');
+    expect([await enter('second', { endpointUrl, isDefault: false }), await enter('renewed')]).toEqual([
+      undefined,
+      undefined,
+    ]);
+    expect((await plan(other, change({ credentialId: 'second' }))).refusal.code).toBe('EMBEDDING_CORPUS_NOT_EMPTY');
+    expect((await plan(other, change({ credentialId: 'main' }))).effects).toEqual(['changes-serving-account']);
+  });
+
+  withVectors("a run's search counts against the budget of the key that started it", async () => {
+    const developer = await tale.addMember('developer', 'vectors');
+    const search = async () => (await runStep(developer, 'knowledge.search', { query: 'automobile' })).output.hits;
+    const rules = [{ scope: 'apiKey', apiKeyId: `key_${developer.id}`, period: 'monthly', maxRequests: 1 }];
+    await setPolicy(admin, 'budgets', { enabled: true, rules });
+    expect([await search(), await search()]).toMatchObject([[{ title: 'a.txt' }], []]);
+  });
+
   withVectors('search by meaning keeps to folders and projects, with or without the index', async () => {
     const team = (await admin.post('/api/v1/teams', { name: 'Garage' })).body;
     const projectId = (await admin.post('/api/v1/projects', { name: 'Fleet', teamIds: [team.id] })).body.id;
@@ -399,6 +457,8 @@ describe('the embedding model', () => {
   withVectors('requests keep to the limits, and a text that the model refuses holds up no other', async () => {
     await applySignedIn(change({ maxConcurrentRequests: 1, maxTokensPerMinute: 5000 }));
     await embedded(admin);
+    // The minute lasts as long as this test does.
+    await tale.sql(`UPDATE knowledge_spaces SET minute_ends_at = now() + interval '1 hour'`);
     provider.reset();
     const { id } = await add(admin, 'long.txt', Array.from({ length: 40 }, () => filler('word')).join('\n\n'));
     await eventually(async () => {
@@ -410,10 +470,16 @@ describe('the embedding model', () => {
     await admin.delete(`${API}/documents/${id}`);
 
     provider.onEmbed = ({ body }) => (body.input.includes('poison') ? { error: { status: 400 } } : undefined);
-    const good = await add(admin, 'good.txt', 'green tree');
     await add(admin, 'bad.txt', 'poison');
+    const good = await add(admin, 'good.txt', 'green tree');
     await applySettings(admin, change({ maxTokensPerMinute: null }));
-    await eventually(async () => (await admin.get(`${API}/documents/${good.id}`)).body.progress.embedded === 1);
+    const hasVector = ({ id }) =>
+      eventually(async () => (await admin.get(`${API}/documents/${id}`)).body.progress.embedded === 1);
+    await hasVector(good);
+    await tale.sql(
+      `UPDATE knowledge_spaces SET turn = turn + 1, failures = 9, lease_until = now() + interval '5 minutes'`,
+    );
+    await hasVector(await add(admin, 'later.txt', 'tall tower'));
 
     await applySettings(admin, change({ maxRequestsPerMinute: 1 }));
     expect((await admin.call('get_knowledge', { query: 'car' })).notice).toContain('limit for this minute');

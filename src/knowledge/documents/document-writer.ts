@@ -74,10 +74,13 @@ export class DocumentWriter {
     return id;
   }
 
-  /** Indexes a file again, or fetches a page again. */
-  async retry(tx: Transaction, user: KnowledgeUser, document: DocumentView): Promise<void> {
-    if (document.url) await this.uploads.release(tx, user.organizationId, [document.id]);
-    await this.enqueue(tx, document, document.url ? null : document.storageId);
+  /** Indexes a document again. `fetched` is a page's new content, staged. */
+  async retry(tx: Transaction, user: KnowledgeUser, document: DocumentView, fetched?: StoredFile): Promise<void> {
+    if (fetched) {
+      await this.uploads.admit(tx, authorOf(user), { ...fetched, id: document.id, filename: fetched.name });
+      await keepFile(tx, fetched.id);
+    }
+    await this.enqueue(tx, document, fetched?.id ?? document.storageId);
     await this.record(tx, user, 'document.retried', document.id, describe(document));
   }
 

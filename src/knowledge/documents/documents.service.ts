@@ -3,11 +3,14 @@ import type { Actor } from '../../auth/actor.js';
 import { Refusal } from '../../engine/refusal.js';
 import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Sql, type Transaction } from '../../infra/database/sql.js';
+import { Lifecycle } from '../../infra/lifecycle.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
 import { readCursor, toPage } from '../../infra/paging.js';
 import { currentSpace } from '../embedding/spaces.js';
+import { Extractor } from '../extraction/extractor.js';
 import { findMediaType } from '../files/media-type.js';
-import { discardFile, type FileContent, stageFile, StoredFiles } from '../files/stored-files.js';
+import { discardFile, type FileContent, stageFile, type StoredFile, StoredFiles } from '../files/stored-files.js';
+import { fetchPage } from '../indexing/web-page.js';
 import { requireNotArchived, visibleTo } from '../knowledge-access.js';
 import { DocumentWriter } from './document-writer.js';
 import {
@@ -40,6 +43,8 @@ export class DocumentsService {
     private readonly writer: DocumentWriter,
     private readonly files: StoredFiles,
     private readonly outbound: Outbound,
+    private readonly extractor: Extractor,
+    private readonly lifecycle: Lifecycle,
   ) {}
 
   /** Newest first. */
@@ -117,15 +122,28 @@ export class DocumentsService {
     return this.files.read(this.db, actor, storageId);
   }
 
-  retry(actor: Actor, id: string): Promise<DocumentView> {
+  async retry(actor: Actor, id: string): Promise<DocumentView> {
+    const fetched = await this.fetchAgain(actor, await this.get(actor, id));
     return this.db.transaction(async (tx) => {
-      await this.writer.retry(tx, actor, await lockForChange(tx, actor, id));
+      await this.writer.retry(tx, actor, await lockForChange(tx, actor, id), fetched);
       return requireDocument(tx, actor, id);
     });
   }
 
   delete(actor: Actor, id: string): Promise<void> {
     return this.db.transaction(async (tx) => this.writer.delete(tx, actor, await lockForChange(tx, actor, id)));
+  }
+
+  /** A page keeps its content until the new one is here and can be read. One that has none is left to the job. */
+  private async fetchAgain(
+    { organizationId }: Actor,
+    { url, projectId, storageId }: DocumentView,
+  ): Promise<StoredFile | undefined> {
+    if (!url || !storageId) return undefined;
+    await requireNotArchived(this.db, projectId);
+    const page = await fetchPage(this.outbound, url, this.lifecycle.stopping);
+    await this.extractor.text(page);
+    return stageFile(this.db, { organizationId, projectId }, page);
   }
 }
 

@@ -47,8 +47,18 @@ export class Embedder {
     upkeep.every(SWEEP_MS, 'embedding sweep', () => this.sweep());
   }
 
+  /** For a new document. It does not sit out a long pause that another document's failures may have caused. */
+  async welcome(organizationId: string): Promise<void> {
+    await this.db.rows(
+      `UPDATE knowledge_spaces SET lease_until = now()
+       WHERE organization_id = $1 AND failures > 0 AND lease_until > ${LEASE_END} + interval '1 second'`,
+      [organizationId],
+    );
+    await this.wake(organizationId);
+  }
+
   /** Wakes the organizations that have chunks waiting, or just this one. */
-  async wake(organizationId: string | null): Promise<void> {
+  private async wake(organizationId: string | null): Promise<void> {
     const due = await this.db.rows<{ id: string; turn: number }>(
       `SELECT organization_id AS id, turn FROM knowledge_spaces s
        WHERE ($1::text IS NULL OR organization_id = $1) AND ${DUE}`,

@@ -95,9 +95,9 @@ export class EmbeddingModel {
 
 function callerOf({ organizationId }: Space, user?: KnowledgeUser): ModelCaller {
   if (!user) return { organizationId };
-  if ('runId' in user)
-    return { organizationId, personId: user.startedBy, projectId: user.projectId, runId: user.runId };
-  return { organizationId, personId: user.personId, apiKeyId: user.apiKeyId };
+  const { apiKeyId } = user;
+  if (!('runId' in user)) return { organizationId, apiKeyId, personId: user.personId };
+  return { organizationId, apiKeyId, personId: user.startedBy, projectId: user.projectId, runId: user.runId };
 }
 
 /** Only the direction counts, and at length 1 every component fits in half precision. */

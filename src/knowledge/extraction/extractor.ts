@@ -41,9 +41,13 @@ export class Extractor implements OnApplicationShutdown {
     const pool = await (this.pool ??= startPool());
     const watchdog = new AbortController();
     const timer = this.watch(watchdog);
+    let threadGone: Promise<void> | undefined;
+    watchdog.signal.addEventListener('abort', () => {
+      this.pool = undefined;
+      threadGone = pool.destroy();
+    });
     try {
-      const options = { name: task, signal: watchdog.signal };
-      const reply = (await pool.run({ name, mediaType, bytes }, options)) as Reply<Value>;
+      const reply = (await pool.run({ name, mediaType, bytes }, { name: task })) as Reply<Value>;
       if ('value' in reply) return reply.value;
       throw unreadable(reply.code, reply.cause);
     } catch (error) {
@@ -51,6 +55,8 @@ export class Extractor implements OnApplicationShutdown {
       throw (error as NodeJS.ErrnoException).code === 'ERR_WORKER_OUT_OF_MEMORY' ? outOfMemory() : error;
     } finally {
       clearInterval(timer);
+      // A thread may still grow while it is being ended, which would count against the next file.
+      await threadGone;
     }
   }
 

@@ -152,7 +152,7 @@ export class Indexer {
         );
       });
     }
-    await this.embedder.wake(document.organizationId);
+    await this.embedder.welcome(document.organizationId);
   }
 
   private async removeEarlierTry(lease: Lease, fileId: string): Promise<void> {
