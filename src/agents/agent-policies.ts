@@ -55,6 +55,7 @@ export const DATA_NOTICE_POLICY = definePolicy({
 export class AgentPolicies {
   constructor(registry: PolicyRegistry) {
     registry.add(STANDARD_AGENT_POLICY, {
+      codes: { STANDARD_AGENT_HARNESS_INVALID: 'standard_agent names a harness that list_harnesses does not list.' },
       check: (_context, _before, { harness = HARNESS.slug }) => {
         if (harness === HARNESS.slug) return;
         throw new Refusal('invalid', 'STANDARD_AGENT_HARNESS_INVALID', 'This server has no such harness.', {

@@ -1,5 +1,7 @@
 import { Refusal } from '../engine/refusal.js';
+import { findSecretsInText } from '../engine/secrets/find-secrets.js';
 import type { JsonObject } from '../engine/values/json.js';
+import { unmask } from './masks.js';
 import type { KindName, SettingIds, SettingKind } from './setting-kind.js';
 import { type Address, type Change, settingId } from './settings.schemas.js';
 
@@ -25,9 +27,16 @@ function idInConfig(ids: SettingIds, config: JsonObject): string | undefined {
   return parts.every((part) => typeof part === 'string' && part !== '') ? (parts as string[]).join('/') : undefined;
 }
 
+/** Every answer repeats a change's id, so a secret in the fields that give it is refused before it becomes one. */
+function refuseSecretInId(implied: string, config: JsonObject): void {
+  if (findSecretsInText(implied).length === 0) return;
+  unmask('config', Object.fromEntries(Object.entries(config).filter(([, value]) => typeof value === 'string')));
+}
+
 /** The id of the resource that a change is about: empty for a kind that has only one. */
 export function idOf(kind: SettingKind, change: Change): string {
   const implied = kind.ids && change.config && idInConfig(kind.ids, change.config);
+  if (implied) refuseSecretInId(implied, change.config as JsonObject);
   const id = change.id ?? implied;
   if (id === undefined) {
     if (!kind.ids) return '';

@@ -97,6 +97,18 @@ describe('credentials', () => {
     ]);
   });
 
+  test('a save that changes only the description keeps the older of two credentials, and its secret', async () => {
+    await store('older', { secret: 'token-of-the-older' });
+    await store('newer', { secret: 'token-of-the-newer' });
+    const name = await deployStep(owner, 'http.get', { url: answering('/v1/kept', '{}') }, { credential: 'older' });
+    const { automation } = await owner.call('get_automation', { name });
+    await owner.deploy({ ...automation, description: 'Reworded' });
+    const { diff } = await owner.call('get_automation', { name, against: 'previous', diffFormat: 'unified' });
+    expect(diff.unified.match(/^[+-](?![+-]).*/gm)).toEqual(['+description: Reworded']);
+    await runLive(owner, name);
+    expect(api.at('/v1/kept').map(({ headers }) => headers.authorization)).toEqual(['Bearer token-of-the-older']);
+  });
+
   test('validation warns of what is not stored, and the default credential serves a node that names none', async () => {
     const nodes = [
       { id: 'a', type: 'http.get', credential: 'shpo', input: { url: '/echo' } },

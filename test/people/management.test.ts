@@ -1,8 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '../support/client.ts';
 import { Installation, onServers, OWNER } from '../support/installation.ts';
 import { sessionOf, signIn } from '../support/sign-in.ts';
-import { eventually } from '../support/wait.ts';
 import { auditedActions, newOrganization, outcome, signedInMember } from './fixtures.ts';
 
 const PASSWORD = 'Invited-password-3';
@@ -206,16 +206,21 @@ describe('keys', () => {
     expect(JSON.stringify(await tale.sql('SELECT * FROM audit_events'))).not.toContain(key);
   });
 
-  (onServers ? test : test.skip)('a lowered role and a revoked key reach another process', async () => {
-    const { owner, slug } = await newOrganization(tale);
-    const admin = await tale.addMember('admin', slug);
-    const elsewhere = admin.at((await tale.serve('api')).url);
-    const { key } = (await elsewhere.get('/api/v1/me')).body;
-    await setRole(owner.app, admin.id, 'member');
-    await eventually(async () => (await elsewhere.get('/api/v1/invitations')).status === 403);
-    await admin.delete(`/api/v1/api-keys/${key.id}`);
-    await eventually(async () => (await elsewhere.get('/api/v1/me')).status === 401);
-  });
+  (onServers ? test : test.skip)(
+    'a lowered role and a revoked key hold in another process a second later',
+    async () => {
+      const { owner, slug } = await newOrganization(tale);
+      const admin = await tale.addMember('admin', slug);
+      const elsewhere = admin.at((await tale.serve('api')).url);
+      const { key } = (await elsewhere.get('/api/v1/me')).body;
+      await setRole(owner.app, admin.id, 'member');
+      await sleep(1000);
+      expect((await elsewhere.get('/api/v1/invitations')).status).toBe(403);
+      await admin.delete(`/api/v1/api-keys/${key.id}`);
+      await sleep(1000);
+      expect((await elsewhere.get('/api/v1/me')).status).toBe(401);
+    },
+  );
 
   test('operator commands work while the server is stopped', async () => {
     const { email } = await tale.addMember('member');

@@ -276,6 +276,15 @@ describe('planning and applying', () => {
     expect((await admin.get('/api/v1/audit/events?limit=1')).body.events[0].metadata.diff).toEqual(diff);
   });
 
+  test('a secret in the field that names a resource is refused, and not repeated as its id', async () => {
+    const plan = await planOne(await newAdmin(), instructions(SECRET, ''));
+    expect(plan.refusal).toMatchObject({
+      code: 'SECRET_ARGUMENT_REFUSED',
+      data: { places: [{ pointer: '/config/projectId' }] },
+    });
+    expect(JSON.stringify(plan)).not.toContain(SECRET);
+  });
+
   test('a hash is no test for a guess of masked text, and outlasts a rotation of the encryption key', async () => {
     const [admin, other] = [await newAdmin(), await newAdmin()];
     const hashOf = async (client) => (await applySettings(client, colour('#010203'))).applied[0].hash;
@@ -302,7 +311,8 @@ describe('planning and applying', () => {
     expect(codes).toEqual(['PROJECT_NOT_FOUND', 'PROJECT_ARCHIVED', 'TASK_NOT_FOUND', 'SETTINGS_TALE_ONLY']);
     expect(refusals[3].hint).toContain('/api/v1/retention');
     const { docs } = await admin.call('get_docs', { topic: 'settings' });
-    for (const code of [...codes, 'APPROVAL_ALLOWANCE_INVALID']) expect(docs).toContain(`- \`${code}\`: `);
+    for (const code of [...codes, 'APPROVAL_ALLOWANCE_INVALID', 'STANDARD_AGENT_HARNESS_INVALID'])
+      expect(docs).toContain(`- \`${code}\`: `);
   });
 
   test('over REST a signed-in person passes the same checks, and a key cannot write', async () => {

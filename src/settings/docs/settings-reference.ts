@@ -1,4 +1,5 @@
 import { EFFECTS } from '../effects.js';
+import type { RegisteredPolicy } from '../policies/policy-registry.js';
 import type { Policy } from '../policies/policy.js';
 import { type Gate, opsOf, type SettingKind } from '../setting-kind.js';
 import { describeFields } from './describe-fields.js';
@@ -47,8 +48,11 @@ const CODES = {
 };
 
 /** The `settings` docs topic. It is made from the definitions, so it lists exactly what this server enforces. */
-export function settingsReference(kinds: SettingKind[], policies: Policy[]): string {
-  const codes = Object.assign({ ...CODES }, ...kinds.map((kind) => kind.codes)) as Record<string, string>;
+export function settingsReference(kinds: SettingKind[], policies: RegisteredPolicy[]): string {
+  const codes = Object.assign({ ...CODES }, ...[...kinds, ...policies].map((owner) => owner.codes)) as Record<
+    string,
+    string
+  >;
   const effects = Object.entries(EFFECTS).map(([name, { risk, meaning }]) => `- \`${name}\` (${risk}): ${meaning}`);
   const sections = [
     GUIDE,

@@ -22,6 +22,8 @@ export interface Policy<Config extends object = object> {
 export interface PolicyHooks<Config extends object = object> {
   /** Throws the Refusal that stops the change. */
   check?(context: SettingContext, before: Config, after: Config): void | Promise<void>;
+  /** The refusal codes of `check`, and what they mean, for the reference. */
+  codes?: Record<string, string>;
   /** Runs in the change's transaction, once the policy is stored. */
   onChange?(tx: Transaction, actor: Actor, before: Config, after: Config): Promise<void>;
 }
