@@ -1,5 +1,4 @@
 import './shell/base-styles';
-import '@mantine/notifications/styles.css';
 import './shell/global.css';
 import { QueryClientProvider } from '@tanstack/react-query';
 import { StrictMode } from 'react';

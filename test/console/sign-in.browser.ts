@@ -37,6 +37,7 @@ test('a first visit signs in by keyboard and leads to connecting a client', asyn
 test.each([
   ['/', null, 'Sign in to tale-mcp'],
   ['/inbox', OWNER, 'Nothing is waiting for you'],
+  ['/settings/api', OWNER, '/api/v1/mcp'],
   ['/runs', OWNER, 'No runs yet'],
 ])('a first load of %s is under 250 KB gzipped', async (path, as, text) => {
   const page = await site.open(path, { as });

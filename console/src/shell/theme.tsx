@@ -9,8 +9,8 @@ import {
   MantineProvider,
   type MantineThemeOverride,
 } from '@mantine/core';
-import { Notifications } from '@mantine/notifications';
-import { type ReactNode, useMemo } from 'react';
+import { useNotifications } from '@mantine/notifications';
+import { lazy, type ReactNode, Suspense, useMemo } from 'react';
 
 const DEFAULT_ACCENT = '#4353d9';
 /** White text on a colour no brighter than this has a contrast above 4.5. */
@@ -96,11 +96,23 @@ const readableText: CSSVariablesResolver = () => ({
   },
 });
 
+const Notices = lazy(() => import('./notices'));
+
+function NoticesOnDemand(): ReactNode {
+  return (
+    useNotifications().notifications.length > 0 && (
+      <Suspense>
+        <Notices />
+      </Suspense>
+    )
+  );
+}
+
 export function Themed({ accent, children }: { accent?: string | null; children: ReactNode }): ReactNode {
   const theme = useMemo(() => themeOf(accent ?? DEFAULT_ACCENT), [accent]);
   return (
     <MantineProvider theme={theme} defaultColorScheme="auto" cssVariablesResolver={readableText}>
-      <Notifications />
+      <NoticesOnDemand />
       {children}
     </MantineProvider>
   );
