@@ -317,13 +317,16 @@ describe('connections', () => {
   test('a lost session costs one handshake; a write whose answer is lost is never sent again', async () => {
     const upstream = await serve(
       'restarting',
-      ['pay', 'cut', 'cut-stream', 'proxied'].map((name) => writeTool(name)),
+      ['pay', 'cut', 'cut-stream', 'proxied', 'checkout'].map((name) => writeTool(name)),
     );
     const name = await deployStep(owner, 'mcp.restarting.pay', { n: 1 });
     await runLive(owner, name);
     upstream.sessions.clear();
     expect((await runLive(owner, name)).status).toBe('success');
     expect([upstream.received('initialize').length, upstream.calls('pay').length]).toEqual([2, 2]);
+    upstream.handlers.checkout = (_, response) => sendJson(response, { error: 'The checkout session is over' }, 400);
+    const { status } = await runStep(owner, 'mcp.restarting.checkout');
+    expect([status, upstream.calls('checkout').length]).toEqual(['failed', 1]);
     upstream.handlers.cut = (_, response) => void response.destroy();
     upstream.handlers['cut-stream'] = (_, response) =>
       void response.writeHead(200, EVENTS).write(': wait\n\n', () => response.destroy());

@@ -1,5 +1,6 @@
 import {
   Client,
+  ProtocolError,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
@@ -40,6 +41,7 @@ const HTTP_CONNECT_MS = 10_000;
 const STDIO_CONNECT_MS = 20_000;
 const STDIO_PROBE_MS = 8000;
 const PAGE_TIMEOUT_MS = 20_000;
+const PING_MS = 10_000;
 const GOODBYE_MS = 1000;
 const MAX_ERROR_LENGTH = 2000;
 const pageSchema = z.looseObject({ nextCursor: z.string().nullish() });
@@ -191,6 +193,9 @@ export class Connection {
         this.doubts++;
         throw unreachable(`The request timed out after ${timeoutMs} ms, and the server was told to stop.`, true);
       }
+      if (error instanceof SessionLost && isWrite && (await this.hasSession(signal))) {
+        throw new RequestRefused('The server refused the call with 400 or 404, although its session goes on.');
+      }
       const failure = explainRequest(
         error instanceof SessionLost ? error : (this.brokenBy ?? rootCause(error)),
         isWrite,
@@ -199,6 +204,14 @@ export class Connection {
       if (!(failure instanceof RequestRefused || failure.reason === 'CONNECTOR_RATE_LIMITED')) this.isSpent = true;
       throw this.redacted(failure);
     }
+  }
+
+  /** A status can seem to be about the session and be about the call, which must then not be sent again. */
+  private hasSession(signal: AbortSignal): Promise<boolean> {
+    return this.client.ping({ signal, timeout: PING_MS }).then(
+      () => true,
+      (error: unknown) => error instanceof ProtocolError,
+    );
   }
 
   private redacted(failure: ActionError): ActionError {

@@ -59,7 +59,8 @@ function serverFetch(outbound: Outbound, { transportType, auth }: HttpEndpoint, 
     const text = new TextDecoder().decode(await readBody(response, MAX_MESSAGE_BYTES));
     const inSession = request.method === 'POST' && (isSse || 'mcp-session-id' in request.headers);
     // The protocol says 404, but servers built from the SDK's examples say 400.
-    if (inSession && (status === 404 || (status === 400 && /session/i.test(text)))) throw new SessionLost();
+    if (inSession && (status === 404 || (status === 400 && /session|not initialized/i.test(text))))
+      throw new SessionLost();
     if (NEVER_ABOUT_THE_PROTOCOL.has(status) || (isSse && status >= 400)) {
       throw new HttpStatus(status, headers['retry-after'], headers['www-authenticate']);
     }
