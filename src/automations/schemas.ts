@@ -83,7 +83,12 @@ export const deployedSchema = z.object({
   note: z.string(),
 });
 
-export const deletedSchema = z.object({ deleted: z.literal(true), name: z.string(), versions: z.int(), note: z.string() });
+export const deletedSchema = z.object({
+  deleted: z.literal(true),
+  name: z.string(),
+  versions: z.int(),
+  note: z.string(),
+});
 
 export const installationChangeSchema = z.object({
   name: z.string(),
@@ -108,6 +113,7 @@ export const validationSchema = z.object({
   warnings: z.array(issueSchema),
   analysis: openObject.optional(),
   types: openObject.optional(),
+  note: z.string().optional(),
 });
 
 export type AutomationSummary = z.infer<typeof automationSummarySchema>;

@@ -57,7 +57,9 @@ export class RunsService {
     const watch = this.watch.open(runId);
     try {
       const started = await this.starter.start(byPerson(actor), { ...toRequest(options), id: runId });
-      const ending = started.duplicate ? undefined : await this.views.settle(actor, { runId }, watch, Date.now() + MAX_WAIT_MS);
+      const ending = started.duplicate
+        ? undefined
+        : await this.views.settle(actor, { runId }, watch, Date.now() + MAX_WAIT_MS);
       return ending ? fitAnswer({ ...toStartedView(started), ...ending }) : await this.readResult(actor, started);
     } finally {
       watch.close();
@@ -86,7 +88,9 @@ export class RunsService {
         withAncestors({ id, ancestors }),
       ]);
       if (needed) {
-        throw new Refusal('conflict', 'RUN_ACTIVE', 'The run, or its parent, has not ended.', { hint: 'Cancel it first.' });
+        throw new Refusal('conflict', 'RUN_ACTIVE', 'The run, or its parent, has not ended.', {
+          hint: 'Cancel it first.',
+        });
       }
       await tx.rows('WITH gone AS (DELETE FROM runs WHERE id = $1) DELETE FROM run_journal WHERE run_id = $1', [id]);
       await this.audit.record(tx, actor, 'run.deleted', id, { name });
@@ -99,7 +103,7 @@ export class RunsService {
     const { status, output, error, trace, effects, omitted, waitingFor, needsPerson, ask } = run;
     if (isFinished(status)) return { ...toStartedView(started), status, output, error, trace, effects, omitted };
     const note = needsPerson
-      ? 'The run waits for a person. Tell them, and follow it with get_run; do not start it again.'
+      ? 'The run waits for a person. Give them needsPerson.url, and follow it with get_run; do not start it again.'
       : 'The run goes on. Follow it with get_run {runId, waitMs}; do not start it again.';
     return { ...toStartedView(started), status, waitingFor, needsPerson, ask, note };
   }
@@ -112,10 +116,10 @@ function toRequest(options: StartOptions): StartRequest {
 }
 
 async function onAutomationDeleted(tx: Transaction, { organizationId }: Actor, { name }: AutomationRow): Promise<void> {
-  const active = await tx.row(`SELECT FROM runs WHERE organization_id = $1 AND name = $2 AND ${IS_UNFINISHED} LIMIT 1`, [
-    organizationId,
-    name,
-  ]);
+  const active = await tx.row(
+    `SELECT FROM runs WHERE organization_id = $1 AND name = $2 AND ${IS_UNFINISHED} LIMIT 1`,
+    [organizationId, name],
+  );
   if (active) {
     throw new Refusal('conflict', 'AUTOMATION_HAS_ACTIVE_RUNS', `${name} has runs that have not ended.`, {
       hint: 'Wait for them, or find them with list_runs and cancel them.',

@@ -35,11 +35,24 @@ export const askSchema = z.object({
 
 export const runViewSchema = runSummarySchema.extend({
   needsPerson: z
-    .object({ kind: z.enum(['approval', 'in_doubt', 'ask']), id: z.string(), runId: z.string(), nodeId: z.string() })
+    .object({
+      kind: z.enum(['approval', 'in_doubt', 'ask']),
+      id: z.string(),
+      runId: z.string(),
+      nodeId: z.string(),
+      url: z.string(),
+    })
     .optional()
-    .describe('The oldest request that holds this run up, in a child too.'),
+    .describe('The oldest request that holds this run up, in a child too. The person settles it at url.'),
   ask: askSchema.optional(),
-  error: z.object({ nodeId: z.string().optional(), message: z.string(), hint: z.string().optional(), failure: openObject.optional() }).optional(),
+  error: z
+    .object({
+      nodeId: z.string().optional(),
+      message: z.string(),
+      hint: z.string().optional(),
+      failure: openObject.optional(),
+    })
+    .optional(),
   input: anyJson.optional(),
   output: anyJson.optional(),
   trace: z.array(openObject).optional(),

@@ -201,6 +201,15 @@ describe('unified diff', () => {
 });
 
 describe('edits', () => {
+  test('the first test is appended like any other', () => {
+    expect(
+      applyEdits(
+        {},
+        [1, 2].map((value) => ({ op: 'add', path: '/tests/-', value })),
+      ),
+    ).toEqual({ tests: [1, 2] });
+  });
+
   test('an id stands for the index that the node has at that moment', () => {
     const document = base();
     const result: any = applyEdits(document, [

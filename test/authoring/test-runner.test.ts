@@ -97,6 +97,14 @@ describe('expectations', () => {
     expect(await resultOf(entry)).toMatchObject({ pass: false, message: expect.any(String), failures: [failure] });
   });
 
+  test('a node in the wrong state says why', async () => {
+    const { message } = await resultOf({
+      failures: { greet: 'no such task' },
+      expect: { failure: {}, nodes: { greet: 'ran' } },
+    });
+    expect(message).toMatch(/ended as failed\. .*no such task/);
+  });
+
   test('a wrong message does not end the judging', async () => {
     const { failures } = await resultOf({
       input: crowd,

@@ -260,6 +260,24 @@ describe('mock runs', () => {
     expect(await tale.sql('SELECT count(*) FROM runs')).toEqual(before);
   });
 
+  test('the validation of 500 nodes stays within its stated size, and says what it left out', async () => {
+    const nodes = Array.from({ length: 500 }, (_, n) => ({
+      id: `fetch_page_${n}`,
+      type: 'http.send',
+      input: { method: 'POST', url: 'https://example.com' },
+      ...(n < 5 && { when: `input.go${n}` }),
+    }));
+    const automation = { version: 1, name: 'large', nodes, output: 1 };
+    const both = await owner.call('validate_automation', { automation });
+    expect(JSON.stringify(both).length).toBeLessThanOrEqual(200_000);
+    expect(both).toMatchObject({ valid: true, note: expect.stringContaining('types') });
+    for (const detail of ['analysis', 'types']) {
+      const one = await owner.call('validate_automation', { automation, detail: [detail] });
+      expect(JSON.stringify(one).length).toBeLessThanOrEqual(200_000);
+      expect(Object.keys(one[detail].nodes)).toHaveLength(500);
+    }
+  });
+
   test('an invalid document, a failed run and a bad bench are errors; an invalid verdict is not', async () => {
     const invalid = 'name: x\nnodes:\n\t- id: a';
     expect(await owner.call('validate_automation', { automation: invalid })).toMatchObject({

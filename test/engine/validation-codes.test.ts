@@ -19,6 +19,15 @@ const afterBranches = (more: object) =>
   doc([...branches, transform('c', 'return [nodes.yes.output, nodes.no.output];', more)]);
 const withB = (first: object, output: string) =>
   doc([{ ...a, ...first }, llm('b')], { output: [output, '{{ nodes.b.output }}'] });
+const probed = (more: object) =>
+  doc(
+    [
+      { ...a, onError: 'continue' },
+      transform('b'),
+      transform('c', 'return [nodes.a.output !== null, nodes.b.output];', more),
+    ],
+    { output: '{{ nodes.c.output ?? [] }}' },
+  );
 const each = { forEach: '{{ input.rows }}' };
 const inputs = { inputs: objectSchema({ name: 'string', note: 'string', rows: 'array' }, ['name', 'rows']) };
 
@@ -84,6 +93,7 @@ const CASES: Record<string, [raises: unknown, pointer: string, nearMiss: unknown
   TYPE_MISMATCH: [node({ forEach: '{{ input.name }}' }, inputs), '/nodes/0/forEach', node(each, inputs)],
   TEMPLATE_NULL_INTERPOLATION: [prompt('Hi {{ input.note }}', inputs), '/nodes/0/prompt', prompt('{{ input.name }} {{ input.note ?? "" }} {{ input.note ? input.note : "-" }}', inputs)],
   MAYBE_NULL: [withB({ when: 'input.go' }, '{{ nodes.a.output.n ?? 0 }}'), '/output/0', withB({ when: 'input.go' }, '{{ nodes.a.output && nodes.a.output.n }}')],
+  NULL_TEST_UNREACHED: [probed({}), '/nodes/2/code', probed({ join: 'any' })],
   UNCAUGHT_FAILURE: [withB({ onError: 'continue' }, 'n={{ nodes.a.output?.n }}'), '/output/0', withB({ onError: 'continue' }, 'n={{ nodes.a.output?.n ?? 0 }}')],
   UNREACHABLE: [afterBranches({}), '/nodes/2', afterBranches({ join: 'any' })],
   CONDITION_CONSTANT: [withB({ when: '{{ input.n }} > 3' }, '{{ nodes.a.output }}'), '/nodes/0/when', withB({ when: '{{ input.n > 3 }}' }, '{{ nodes.a.output }}')],
@@ -142,6 +152,40 @@ describe('an answer', () => {
   ])('suggests the nearest name (%#)', async (document, suggestion) => {
     const [issue] = await issuesOf(document);
     expect(issue).toMatchObject({ params: { suggestion }, hint: expect.stringContaining(suggestion) });
+  });
+
+  test.each<[any, string]>([
+    [action('http.post', {}), '`http.send`, with `method: POST`'],
+    [top({ trigger: { cron: '0 9 * * *' } }), 'set_trigger'],
+    [tests({ mocks: { a: { invoices: [] } } }, get({})), 'under `body`'],
+  ])('names the fix of a mistake that is no typo (%#)', async (document, fix) => {
+    expect(await issuesOf(document)).toMatchObject([{ hint: expect.stringContaining(fix) }]);
+  });
+
+  test.each([
+    ['nodes.a.output ?? []', []],
+    ['nodes.a.output?.n || 0', []],
+    ['nodes.a.output !== null', []],
+    ['!!nodes.a.output', []],
+    ['nodes.a.output ? "done" : "idle"', []],
+    ['nodes.a.output?.n', ['OUTPUT_MAYBE_EMPTY']],
+    ['input.n ?? nodes.a.output', ['OUTPUT_MAYBE_EMPTY']],
+  ])('an output of %s, from a node that may be skipped, raises %j', async (expression, codes) => {
+    expect(await codesOf(node({ when: 'input.go' }, { output: `{{ ${expression} }}` }))).toEqual(codes);
+  });
+
+  test('a condition on one field does not excuse a missing other in a node that always runs', async () => {
+    const customer = {
+      inputs: {
+        type: 'object',
+        required: ['who'],
+        properties: { who: objectSchema({ age: 'number', email: 'string' }, ['age']) },
+      },
+    };
+    const after = (when: string) =>
+      doc([llm('b', { when }), llm('a', { prompt: 'To {{ input.who.email }}' })], customer);
+    expect(await codesOf(after('input.who.age > 3'))).toEqual(['TEMPLATE_NULL_INTERPOLATION']);
+    expect(await codesOf(after('!input.who.email'))).toEqual([]);
   });
 
   test('holds structural and deeper errors together', async () => {

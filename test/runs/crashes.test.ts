@@ -14,7 +14,11 @@ beforeAll(async () => void (outside = await Receiver.start()));
 afterAll(() => outside.close());
 
 const allEnded = (client: Client, name: string) =>
-  eventually(async () => (await client.call('list_runs', { name, statuses: ['queued', 'running', 'waiting'] })).runs.length === 0, 60_000);
+  eventually(
+    async () =>
+      (await client.call('list_runs', { name, statuses: ['queued', 'running', 'waiting'] })).runs.length === 0,
+    60_000,
+  );
 
 describe('a server that is killed under load', () => {
   let tale: Installation;
@@ -25,15 +29,30 @@ describe('a server that is killed under load', () => {
   beforeAll(async () => {
     owner = (tale = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: outside.host })).owner;
     await setPolicy(owner, 'approval_policy', {
-      rules: [{ connector: 'http', decision: 'auto_approve' }, { connector: 'automation', decision: 'require_approval' }],
+      rules: [
+        { connector: 'http', decision: 'auto_approve' },
+        { connector: 'automation', decision: 'require_approval' },
+      ],
     });
     await owner.deploy(chain('chain'));
     const position = { id: 'save', type: 'automation.save_position', input: { key: 'k', value: 1, revision: '0' } };
-    await owner.deploy(documentOf('approved', [position, { id: 'fail', type: 'transform', code: 'if (nodes.save.output.saved) throw new Error("its own reason"); return 1;' }]));
+    await owner.deploy(
+      documentOf('approved', [
+        position,
+        {
+          id: 'fail',
+          type: 'transform',
+          code: 'if (nodes.save.output.saved) throw new Error("its own reason"); return 1;',
+        },
+      ]),
+    );
     const points = {
       before: [outside.read('read', '/before/held'), outside.write('send', '/before/write')],
       during: [outside.write('send', '/during/held'), outside.write('next', '/during/next')],
-      after: [outside.write('send', '/after/write', { nonce: '{{ Math.random() }}' }), outside.read('read', '/after/held')],
+      after: [
+        outside.write('send', '/after/write', { nonce: '{{ Math.random() }}' }),
+        outside.read('read', '/after/held'),
+      ],
       child: [{ id: 'child', type: 'subautomation', automation: 'approved' }],
     };
     const releases = ['before', 'during', 'after'].map((point) => outside.hold(`/${point}/held`));
@@ -43,6 +62,23 @@ describe('a server that is killed under load', () => {
     }
     await eventually(() => outside.received.filter(({ path }) => path.endsWith('/held')).length === 3);
     await pendingOf(owner, at.child);
+
+    // Both hold their one slot, in the middle of a step, when the server dies.
+    for (const name of ['minutely', 'abandoned']) {
+      releases.push(outside.hold(`/${name}/slot`));
+      await owner.deploy(documentOf(name, [outside.read('read', `/${name}/slot`)], { concurrency: { limit: 1 } }));
+    }
+    await owner.call('set_trigger', { name: 'minutely', trigger: { kind: 'schedule', cron: '* * * * *' } });
+    await fireSchedule();
+    at.abandoned = await startRun(owner, 'abandoned');
+    await eventually(() => outside.count('/minutely/slot') === 1 && outside.count('/abandoned/slot') === 1);
+    for (const place of ['dropped', 'next']) {
+      at[place] = (
+        await runWhere(owner, await startRun(owner, 'abandoned'), ({ waitingFor }) => waitingFor === 'room')
+      ).id;
+    }
+    for (let firing = 0; firing < 3; firing++) await fireSchedule();
+    at.skipReason = (await owner.call('list_triggers', { name: 'minutely' })).triggers[0].lastSkipReason;
 
     const load = Array.from({ length: 16 }, async (_, lane) => {
       for (let n = lane * 1e6; ; n++) acknowledged.set(await startRun(owner, 'chain', { n }), n + 10);
@@ -55,13 +91,39 @@ describe('a server that is killed under load', () => {
   });
   afterAll(() => tale.close());
 
+  async function fireSchedule() {
+    await tale.sql(`UPDATE triggers SET next_run_at = now()`);
+    await eventually(async () => (await tale.sql('SELECT FROM triggers WHERE next_run_at <= now()')).length === 0);
+  }
+
+  test('a run in line and one that lost its worker can be cancelled, and the slot goes to the next', async () => {
+    for (const runId of [at.dropped, at.abandoned]) await owner.call('cancel_run', { runId });
+    expect((await ended(owner, at.next)).status).toBe('success');
+    expect(await tale.sql(`SELECT FROM runs WHERE name = 'abandoned' AND slot IS NOT NULL`)).toEqual([]);
+  });
+
+  test('a schedule with one slot piles up no backlog behind the run that was killed, and goes on after it', async () => {
+    expect(at.skipReason).toBe('start_refused');
+    await owner.call('delete_trigger', { name: 'minutely' });
+    await allEnded(owner, 'minutely');
+    const runs = await tale.sql(
+      `SELECT status, slot, started_at < (SELECT min(finished_at) FROM runs WHERE name = r.name) AS "wasBacklog" FROM runs r WHERE name = 'minutely'`,
+    );
+    expect(runs.filter(({ wasBacklog }) => wasBacklog)).toHaveLength(2);
+    expect(runs.filter(({ status, slot }) => status !== 'success' || slot !== null)).toEqual([]);
+  });
+
   test('every acknowledged run ends once, with the right output', async () => {
     await allEnded(owner, 'chain');
     const rows = await tale.sql(
       `SELECT id, status, output, (SELECT count(*)::int FROM run_journal WHERE run_id = id) AS commits FROM runs WHERE id = ANY($1) ORDER BY id`,
       [[...acknowledged.keys()]],
     );
-    expect(rows).toEqual([...acknowledged.keys()].sort().map((id) => ({ id, status: 'success', output: { n: acknowledged.get(id) }, commits: 1 })));
+    expect(rows).toEqual(
+      [...acknowledged.keys()]
+        .sort()
+        .map((id) => ({ id, status: 'success', output: { n: acknowledged.get(id) }, commits: 1 })),
+    );
   });
 
   test('killed before the intent of a write: the read is repeated and the write is sent once', async () => {
@@ -79,18 +141,26 @@ describe('a server that is killed under load', () => {
 
   test('killed after the result of a write: the run goes on from there, with what was really sent', async () => {
     const run = await ended(owner, at.after);
-    expect([run.status, run.effects.map(({ input }) => input.body)]).toEqual(['success', outside.bodies('/after/write')]);
+    expect([run.status, run.effects.map(({ input }) => input.body)]).toEqual([
+      'success',
+      outside.bodies('/after/write'),
+    ]);
   });
 
-  test("a child that waited through the crash fails its parent once, with its own reason", async () => {
+  test('a child that waited through the crash fails its parent once, with its own reason', async () => {
     await decide(await signIn(tale), at.child, 'approve');
-    expect(await ended(owner, at.child)).toMatchObject({ status: 'failed', detail: expect.stringContaining('its own reason') });
+    expect(await ended(owner, at.child)).toMatchObject({
+      status: 'failed',
+      detail: expect.stringContaining('its own reason'),
+    });
     expect((await owner.call('list_runs', { name: 'approved' })).runs).toHaveLength(1);
   });
 
   test('SIGTERM lets a write finish and hands the run on, with nothing in doubt', async () => {
     const release = outside.hold('/graceful/first');
-    await owner.deploy(documentOf('graceful', [outside.write('first', '/graceful/first'), outside.write('second', '/graceful/second')]));
+    await owner.deploy(
+      documentOf('graceful', [outside.write('first', '/graceful/first'), outside.write('second', '/graceful/second')]),
+    );
     const waiting = owner.call('run_deployed', { name: 'graceful' });
     await eventually(() => outside.count('/graceful/first') === 1);
     const stopped = tale.server.stop('SIGTERM');
@@ -146,7 +216,13 @@ describe('a server that is killed under load', () => {
 
   test('a worker that was suspended past its lease writes nothing late, and starts no further step', async () => {
     const release = outside.hold('/stale/held');
-    await owner.deploy(documentOf('stale', [outside.write('first', '/stale/first'), outside.read('read', '/stale/held'), outside.write('last', '/stale/last')]));
+    await owner.deploy(
+      documentOf('stale', [
+        outside.write('first', '/stale/first'),
+        outside.read('read', '/stale/held'),
+        outside.write('last', '/stale/last'),
+      ]),
+    );
     const suspended = await tale.serve('worker');
     const runId = await startRun(owner, 'stale');
     await eventually(() => outside.count('/stale/held') === 1);
@@ -167,7 +243,12 @@ describe('a server that is killed under load', () => {
 
   test("a worker killed while it ends a child leaves the end and the parent's wake-up to happen together", async () => {
     const release = outside.hold('/family/held');
-    await owner.deploy(documentOf('kid', [outside.read('read', '/family/held'), { id: 'fail', type: 'transform', code: 'if (nodes.read.output) throw new Error("its own reason"); return 1;' }]));
+    await owner.deploy(
+      documentOf('kid', [
+        outside.read('read', '/family/held'),
+        { id: 'fail', type: 'transform', code: 'if (nodes.read.output) throw new Error("its own reason"); return 1;' },
+      ]),
+    );
     await owner.deploy(documentOf('family', [{ id: 'child', type: 'subautomation', automation: 'kid' }]));
     const worker = await tale.serve('worker');
     const { id } = await runWhere(owner, await startRun(owner, 'family'), ({ waitingFor }) => waitingFor === 'child');
@@ -176,11 +257,18 @@ describe('a server that is killed under load', () => {
     await blocker.query('BEGIN');
     await blocker.query('SELECT FROM runs WHERE id = $1 FOR UPDATE', [id]);
     release();
-    await eventually(async () => (await tale.sql(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)).length > 0);
+    await eventually(
+      async () =>
+        (await tale.sql(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`))
+          .length > 0,
+    );
     await worker.stop('SIGKILL');
     await blocker.end();
     await tale.serve('worker');
-    expect(await ended(owner, id)).toMatchObject({ status: 'failed', detail: expect.stringContaining('its own reason') });
+    expect(await ended(owner, id)).toMatchObject({
+      status: 'failed',
+      detail: expect.stringContaining('its own reason'),
+    });
     expect((await owner.call('list_runs', { name: 'kid' })).runs).toHaveLength(1);
   });
 });

@@ -28,14 +28,24 @@ describe('starting', () => {
     const result = await owner.call('run_deployed', { name: 'chain', input: { n: 0 } });
     expect(result).toMatchObject({ status: 'success', output: { n: 10 }, version: 1, mode: 'live', effects: [] });
     const { run } = await owner.call('get_run', { runId: result.runId });
-    expect(run).toMatchObject({ id: result.runId, input: { n: 0 }, output: { n: 10 }, trace: result.trace, startedVia: 'mcp' });
+    expect(run).toMatchObject({
+      id: result.runId,
+      input: { n: 0 },
+      output: { n: 10 },
+      trace: result.trace,
+      startedVia: 'mcp',
+    });
     expect(run.finishedAt).toBeGreaterThanOrEqual(run.startedAt);
     expect((await owner.call('get_run', { runId: result.runId, detail: ['output'] })).run.trace).toBeUndefined();
   });
 
   test('the example that a new installation deploys runs on its own test input', async () => {
-    const { automation } = await owner.call('get_automation', { name: (await owner.call('list_automations')).automations.find(({ name }) => name.includes('invoice')).name });
-    expect((await owner.call('run_deployed', { name: automation.name, input: automation.tests[0].input })).status).toBe('success');
+    const { automation } = await owner.call('get_automation', {
+      name: (await owner.call('list_automations')).automations.find(({ name }) => name.includes('invoice')).name,
+    });
+    expect((await owner.call('run_deployed', { name: automation.name, input: automation.tests[0].input })).status).toBe(
+      'success',
+    );
   });
 
   test('a key starts one run, across racing calls, both doors and a redeploy', async () => {
@@ -46,7 +56,11 @@ describe('starting', () => {
     expect(racing.filter(({ duplicate }) => duplicate)).toHaveLength(4);
     expect(racing.map(({ output }) => output)).toEqual([1, 1, 1, 1, 1]);
     await owner.deploy(single('keyed', 'return 2;', { inputs: { type: 'array' } }));
-    const rest = await owner.post('/api/v1/automations/keyed/runs', { input: { b: 2, a: 1 } }, { 'idempotency-key': 'order 7' });
+    const rest = await owner.post(
+      '/api/v1/automations/keyed/runs',
+      { input: { b: 2, a: 1 } },
+      { 'idempotency-key': 'order 7' },
+    );
     expect(rest).toMatchObject({ status: 202, body: { runId: racing[0].runId, version: 1, duplicate: true } });
     expect(await codeOf('start_run', { ...args, input: [] })).toBe('IDEMPOTENCY_KEY_REUSED');
     await tale.sql(`UPDATE run_keys SET expires_at = now()`);
@@ -54,7 +68,9 @@ describe('starting', () => {
   });
 
   test('only the deployed version runs live; a member may run any version mocked', async () => {
-    await owner.deploy(single('staged', 'return 1;', { inputs: { type: 'object', properties: { n: { type: 'integer' } } } }));
+    await owner.deploy(
+      single('staged', 'return 1;', { inputs: { type: 'object', properties: { n: { type: 'integer' } } } }),
+    );
     await owner.call('save_automation', { automation: documentOf('staged', [ask()]) });
     const member = await tale.addMember('member');
     expect(await codeOf('start_run', { name: 'staged', version: 2 })).toBe('AUTOMATION_VERSION_NOT_DEPLOYED');
@@ -65,7 +81,12 @@ describe('starting', () => {
       data: { issues: [{ path: 'n' }] },
     });
     const { runId } = await member.call('start_run', { name: 'staged', mode: 'mock' });
-    expect(await settled(member, runId)).toMatchObject({ status: 'success', version: 2, mode: 'mock', output: { answer: 'mock' } });
+    expect(await settled(member, runId)).toMatchObject({
+      status: 'success',
+      version: 2,
+      mode: 'mock',
+      output: { answer: 'mock' },
+    });
   });
 
   test('values arrive as they were sent: digits, NUL, half a surrogate pair, key order and __proto__', async () => {
@@ -77,7 +98,9 @@ describe('starting', () => {
 
   test('a start that the database would refuse harms none that share its commit', async () => {
     const names = ['echo', 'ec\u0000ho', 'echo'];
-    const answers = await Promise.all(names.map((name) => owner.post(`/api/v1/automations/${encodeURIComponent(name)}/runs`, {})));
+    const answers = await Promise.all(
+      names.map((name) => owner.post(`/api/v1/automations/${encodeURIComponent(name)}/runs`, {})),
+    );
     expect(answers.map(({ status }) => status)).toEqual([202, 400, 202]);
   });
 
@@ -91,7 +114,10 @@ describe('starting', () => {
       owner.refused('run_deployed', { name: 'hostile' }),
       owner.call('run_deployed', { name: 'chain', input: { n: 5 } }),
     ]);
-    expect(failed).toMatchObject({ status: 'failed', error: { nodeId: 'only', failure: { reason: expect.stringContaining(reason) } } });
+    expect(failed).toMatchObject({
+      status: 'failed',
+      error: { nodeId: 'only', failure: { reason: expect.stringContaining(reason) } },
+    });
     expect(other.output).toEqual({ n: 15 });
   });
 
@@ -106,7 +132,8 @@ describe('listing', () => {
   test('pages newest first, and filters', async () => {
     await owner.deploy(single('listed', 'if (input.value.fail) throw new Error("no"); return 1;'));
     const ids = [];
-    for (const fail of [false, true, false, true, false]) ids.unshift((await owner.attempt('run_deployed', { name: 'listed', input: { fail } })).answer.runId);
+    for (const fail of [false, true, false, true, false])
+      ids.unshift((await owner.attempt('run_deployed', { name: 'listed', input: { fail } })).answer.runId);
     const first = await owner.call('list_runs', { name: 'listed', limit: 3 });
     const second = await owner.call('list_runs', { name: 'listed', cursor: first.nextCursor });
     expect([...first.runs, ...second.runs].map(({ runId }) => runId)).toEqual(ids);
@@ -118,11 +145,19 @@ describe('listing', () => {
 
     const rest = await owner.get('/api/v1/automations/listed/runs?status=success&include=output&limit=2');
     expect(rest.body).toMatchObject({ runs: [{ id: ids[0], output: 1 }, { id: ids[2] }], isDone: false });
-    expect((await owner.get(`/api/v1/runs/${ids[0]}?fields=status,output`)).body).toEqual({ status: 'success', output: 1 });
+    expect((await owner.get(`/api/v1/runs/${ids[0]}?fields=status,output`)).body).toEqual({
+      status: 'success',
+      output: 1,
+    });
     expect((await owner.get('/api/v1/runs?status=done')).body.code).toBe('INVALID_QUERY');
 
     const { summary, series, topAutomations } = await owner.call('get_automation_metrics');
-    expect(topAutomations.find(({ name }) => name === 'listed')).toMatchObject({ total: 5, success: 3, failed: 2, successRate: 0.6 });
+    expect(topAutomations.find(({ name }) => name === 'listed')).toMatchObject({
+      total: 5,
+      success: 3,
+      failed: 2,
+      successRate: 0.6,
+    });
     expect(series).toHaveLength(7);
     expect(series.reduce((sum, { total }) => sum + total, 0)).toBe(summary.total);
   });
@@ -133,7 +168,9 @@ describe('waiting', () => {
     const run = await runWhere(owner, await startRun(owner, 'sleeping'), ({ status }) => status === 'waiting');
     expect(run).toMatchObject({ waitingFor: 'sleep' });
     expect(Math.round((run.resumesAt - run.startedAt) / 60_000)).toBe(60);
-    expect(await codeOf('delete_automation', { name: 'sleeping', expectedLatestVersion: 1 })).toBe('AUTOMATION_HAS_ACTIVE_RUNS');
+    expect(await codeOf('delete_automation', { name: 'sleeping', expectedLatestVersion: 1 })).toBe(
+      'AUTOMATION_HAS_ACTIVE_RUNS',
+    );
     expect((await owner.delete(`/api/v1/runs/${run.id}`)).body.code).toBe('RUN_ACTIVE');
     expect(await owner.call('cancel_run', { runId: run.id })).toMatchObject({ cancelled: true });
     expect(await owner.call('cancel_run', { runId: run.id })).toMatchObject({ cancelled: false, status: 'cancelled' });
@@ -176,11 +213,16 @@ describe('waiting', () => {
     while (open.size > 0) {
       const { asks } = (await owner.get('/api/v1/asks?limit=20')).body;
       await Promise.all(
-        asks.filter(({ runId }) => open.delete(runId)).map(async ({ runId, id }) => {
-          const cancel = ids.indexOf(runId) % 4 === 0 && owner.call('cancel_run', { runId });
-          const [reply] = await Promise.all([owner.post(`/api/v1/runs/${runId}/asks/${id}`, { answer: runId }), cancel]);
-          if (reply.status === 200) answered.add(runId);
-        }),
+        asks
+          .filter(({ runId }) => open.delete(runId))
+          .map(async ({ runId, id }) => {
+            const cancel = ids.indexOf(runId) % 4 === 0 && owner.call('cancel_run', { runId });
+            const [reply] = await Promise.all([
+              owner.post(`/api/v1/runs/${runId}/asks/${id}`, { answer: runId }),
+              cancel,
+            ]);
+            if (reply.status === 200) answered.add(runId);
+          }),
       );
     }
     for (const [index, runId] of ids.entries()) {
@@ -195,10 +237,41 @@ describe('children', () => {
   test('a loop runs the deployed child for each item, in item order', async () => {
     await owner.deploy(single('double', 'return input.value.n * 2;'));
     await owner.call('save_automation', { automation: single('double', 'return "draft";') });
-    await owner.deploy(documentOf('doubling', [child('double', { forEach: '{{ input.list }}', concurrency: 3, input: { n: '{{ item }}' } })]));
-    const { runId, output } = await owner.call('run_deployed', { name: 'doubling', input: { list: [1, 2, 3, 4, 5, 6, 7] } });
+    await owner.deploy(
+      documentOf('doubling', [
+        child('double', { forEach: '{{ input.list }}', concurrency: 3, input: { n: '{{ item }}' } }),
+      ]),
+    );
+    const { runId, output } = await owner.call('run_deployed', {
+      name: 'doubling',
+      input: { list: [1, 2, 3, 4, 5, 6, 7] },
+    });
     expect(output).toEqual([2, 4, 6, 8, 10, 12, 14]);
-    expect((await owner.call('list_runs', { name: 'double' })).runs).toMatchObject(Array(7).fill({ parentRunId: runId, startedVia: 'parent', version: 1 }));
+    expect((await owner.call('list_runs', { name: 'double' })).runs).toMatchObject(
+      Array(7).fill({ parentRunId: runId, startedVia: 'parent', version: 1 }),
+    );
+    const step = (await owner.call('get_run_node', { runId, node: 'child[2:-1]/__end' })).node;
+    expect(step).toMatchObject({ path: 'child[2:-1]/__end', output: { value: 6 } });
+    for (const node of ['child/__end', 'child[9]/__end', 'child[0]/absent'])
+      expect((await owner.refused('get_run_node', { runId, node })).code).toBe('NODE_RUN_NOT_FOUND');
+  });
+
+  test('a replay of a parent that was cancelled under its child does not promise that no write repeats', async () => {
+    await owner.deploy(documentOf('cut-off', [child('asking')]));
+    const { runId } = await owner.call('run_deployed', { name: 'cut-off' });
+    await owner.call('cancel_run', { runId });
+    expect((await owner.call('replay_run', { runId, kind: 'again', dryRun: true })).plan.writesAgain).toBe(1);
+  });
+
+  test('an automation with one slot can call itself, and keeps the slot meanwhile', async () => {
+    const concurrency = { limit: 1 };
+    await owner.deploy(documentOf('paging', [ask()], { concurrency }));
+    await owner.deploy(documentOf('paging', [child('paging@1')], { concurrency }));
+    const first = await owner.call('run_deployed', { name: 'paging' });
+    const second = await runWhere(owner, await startRun(owner, 'paging'), (run) => run.waitingFor === 'room');
+    await answer(first, 'done');
+    expect((await ended(owner, first.runId)).status).toBe('success');
+    await runWhere(owner, second.id, (run) => run.ask);
   });
 
   test("a grandchild's question answers run_deployed at once, and can be answered through the outermost run", async () => {
@@ -206,6 +279,12 @@ describe('children', () => {
     await owner.deploy(documentOf('outer', [child('middle')]));
     const waiting = await owner.call('run_deployed', { name: 'outer' });
     expect(waiting).toMatchObject({ status: 'waiting', waitingFor: 'child', needsPerson: { kind: 'ask' } });
+    expect(new URL(waiting.needsPerson.url).pathname).toBe(`/inbox/${waiting.ask.askId}`);
+    const { node } = await owner.call('get_run_node', {
+      runId: waiting.runId,
+      node: `child/child/${waiting.needsPerson.nodeId}`,
+    });
+    expect(node).toMatchObject({ type: 'human.ask', status: 'waiting' });
     await answer(waiting, 'deep');
     expect((await ended(owner, waiting.runId)).output).toEqual({ answer: 'deep' });
   });
@@ -218,7 +297,10 @@ describe('children', () => {
 
     const second = await owner.call('run_deployed', { name: 'outer' });
     await owner.call('cancel_run', { runId: second.ask.runId });
-    expect(await ended(owner, second.runId)).toMatchObject({ status: 'failed', detail: expect.stringContaining('cancelled') });
+    expect(await ended(owner, second.runId)).toMatchObject({
+      status: 'failed',
+      detail: expect.stringContaining('cancelled'),
+    });
   });
 });
 
@@ -227,8 +309,11 @@ describe('concurrency on the document', () => {
     await owner.deploy(documentOf('serial', [ask()], { concurrency: { limit: 1, key: '{{ input.customer }}' } }));
     const first = await owner.call('run_deployed', { name: 'serial', input: { customer: 'a' } });
     const later = [];
-    for (let i = 0; i < 3; i++) later.push(await runWhere(owner, await startRun(owner, 'serial', { customer: 'a' }), (run) => run.waitingFor));
-    expect(later).toMatchObject(Array(3).fill({ status: 'waiting', waitingFor: 'room', detail: expect.stringContaining('slot') }));
+    for (let i = 0; i < 3; i++)
+      later.push(await runWhere(owner, await startRun(owner, 'serial', { customer: 'a' }), (run) => run.waitingFor));
+    expect(later).toMatchObject(
+      Array(3).fill({ status: 'waiting', waitingFor: 'room', detail: expect.stringContaining('slot') }),
+    );
     expect((await owner.call('run_deployed', { name: 'serial', input: { customer: 'b' } })).waitingFor).toBe('ask');
 
     await owner.call('cancel_run', { runId: later[0].id });
@@ -242,10 +327,19 @@ describe('concurrency on the document', () => {
 
 test('a position outlasts the run, and a stale revision writes nothing', async () => {
   const read = { id: 'read', type: 'automation.read_position', input: { key: 'count' } };
-  const input = { key: 'count', value: '{{ (nodes.read.output.value ?? 0) + 1 }}', revision: '{{ input.revision ?? nodes.read.output.revision }}' };
-  await owner.deploy(documentOf('counting', [read, { id: 'save', type: 'automation.save_position', input }], { output: ['{{ nodes.read.output.value }}', '{{ nodes.save.output }}'] }));
+  const input = {
+    key: 'count',
+    value: '{{ (nodes.read.output.value ?? 0) + 1 }}',
+    revision: '{{ input.revision ?? nodes.read.output.revision }}',
+  };
+  await owner.deploy(
+    documentOf('counting', [read, { id: 'save', type: 'automation.save_position', input }], {
+      output: ['{{ nodes.read.output.value }}', '{{ nodes.save.output }}'],
+    }),
+  );
   const run = async (given = {}) => (await owner.call('run_deployed', { name: 'counting', input: given })).output;
   expect(await run()).toEqual([null, { saved: true, conflict: false, revision: '1' }]);
   expect(await run()).toEqual([1, { saved: true, conflict: false, revision: '2' }]);
-  for (const revision of ['0', '1']) expect(await run({ revision })).toEqual([2, { saved: false, conflict: true, revision: '2' }]);
+  for (const revision of ['0', '1'])
+    expect(await run({ revision })).toEqual([2, { saved: false, conflict: true, revision: '2' }]);
 });

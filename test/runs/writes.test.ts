@@ -26,21 +26,30 @@ async function deployAndStart(name: string, nodes: object[], input: unknown = {}
   return startRun(owner, name, input);
 }
 
-const inboxKinds = async (client: Client) => (await client.get('/api/v1/notifications')).body.notifications.map(({ kind }) => kind);
+const inboxKinds = async (client: Client) =>
+  (await client.get('/api/v1/notifications')).body.notifications.map(({ kind }) => kind);
 
 describe('approvals', () => {
   test('a write waits; the person sees the exact call, and that call is sent once', async () => {
     const member = await tale.addMember('member');
-    await owner.deploy(documentOf('refund', [outside.write('send', '/refund', { amount: 40, nonce: '{{ Math.random() }}' })]));
+    await owner.deploy(
+      documentOf('refund', [outside.write('send', '/refund', { amount: 40, nonce: '{{ Math.random() }}' })]),
+    );
     const { runId, ...waiting } = await owner.call('run_deployed', { name: 'refund' });
     expect(waiting).toMatchObject({ status: 'waiting', waitingFor: 'approval' });
     const request = await pendingOf(owner, runId);
-    expect(request).toMatchObject({ kind: 'approval', type: 'http.send', nodeId: 'send', input: { body: { amount: 40 } } });
+    expect(request).toMatchObject({
+      kind: 'approval',
+      type: 'http.send',
+      nodeId: 'send',
+      input: { body: { amount: 40 } },
+    });
     expect(await inboxKinds(member)).toEqual(['approval.requested']);
 
     const path = `/api/v1/approvals/${request.id}/decision`;
     expect((await owner.post(path, { decision: 'approve' })).status).toBe(403);
-    for (const method of ['GET', 'HEAD']) for (const link of [path, `/inbox/${request.id}`]) await person.request(method, `${link}?decision=approve`);
+    for (const method of ['GET', 'HEAD'])
+      for (const link of [path, `/inbox/${request.id}`]) await person.request(method, `${link}?decision=approve`);
     expect((await person.post(path, { decision: 'resend' })).status).toBe(400);
     expect((await pendingOf(owner, runId)).id).toBe(request.id);
     expect(outside.count('/refund')).toBe(0);
@@ -56,7 +65,10 @@ describe('approvals', () => {
     const parentId = await startRun(owner, 'refunding');
     const { runId } = await decide(person, parentId, 'reject', { reason: 'Too much' });
     expect(await ended(owner, runId)).toMatchObject({ status: 'failed', failureCode: 'approval_rejected' });
-    expect(await ended(owner, parentId)).toMatchObject({ status: 'failed', detail: expect.stringContaining('Too much') });
+    expect(await ended(owner, parentId)).toMatchObject({
+      status: 'failed',
+      detail: expect.stringContaining('Too much'),
+    });
 
     const cancelled = await pendingOf(owner, await startRun(owner, 'refund'));
     await owner.call('cancel_run', { runId: cancelled.runId });
@@ -79,15 +91,25 @@ describe('approvals', () => {
     expect(await tale.sql('SELECT 1 FROM run_requests WHERE run_id = $1', [runId])).toHaveLength(4);
   });
 
-  test("a grant lifts the approval for one automation, every admin is told, and a revoke restores it", async () => {
+  test('a grant lifts the approval for one automation, every admin is told, and a revoke restores it', async () => {
     const admin = await tale.addMember('admin');
-    const change = (act: string, types = ['http.send']) => ({ kind: 'automation-approval', id: 'refund', op: 'act', act, args: { types } });
+    const change = (act: string, types = ['http.send']) => ({
+      kind: 'automation-approval',
+      id: 'refund',
+      op: 'act',
+      act,
+      args: { types },
+    });
     const plan = await owner.call('plan_settings', { changes: [change('grant')] });
     expect(plan.changes[0]).toMatchObject({ effects: ['removes-human-approval'], risk: 'critical' });
-    expect((await owner.call('plan_settings', { changes: [change('grant', ['task.comment'])] })).changes[0].refusal.code).toBe('APPROVAL_ALLOWANCE_INVALID');
+    expect(
+      (await owner.call('plan_settings', { changes: [change('grant', ['task.comment'])] })).changes[0].refusal.code,
+    ).toBe('APPROVAL_ALLOWANCE_INVALID');
     await applySettings(owner, change('grant'));
     expect(await inboxKinds(admin)).toEqual(['approval.lifted']);
-    expect((await owner.call('get_settings', { kinds: ['automation-approval'], ids: ['refund'] })).resources[0].config).toMatchObject({
+    expect(
+      (await owner.call('get_settings', { kinds: ['automation-approval'], ids: ['refund'] })).resources[0].config,
+    ).toMatchObject({
       allowed: ['http.send'],
       used: ['http.send'],
       requiredByPolicy: ['http.send'],
@@ -99,13 +121,21 @@ describe('approvals', () => {
   });
 
   test('a rule for an action beats one for its connector, and a rule that matches nothing is refused', async () => {
-    const planOf = async (...rules: object[]) => (await owner.call('plan_settings', { changes: [policyChange('approval_policy', { rules })] })).changes[0];
-    const rules = [{ action: 'automation.save_position', decision: 'require_approval' }, { connector: 'automation', decision: 'auto_approve' }];
+    const planOf = async (...rules: object[]) =>
+      (await owner.call('plan_settings', { changes: [policyChange('approval_policy', { rules })] })).changes[0];
+    const rules = [
+      { action: 'automation.save_position', decision: 'require_approval' },
+      { connector: 'automation', decision: 'auto_approve' },
+    ];
     expect((await planOf(...rules)).effects).toEqual([]);
     expect((await planOf({ connector: 'http', decision: 'auto_approve' })).effects).toEqual(['removes-human-approval']);
-    expect((await planOf({ action: 'task.coment', decision: 'require_approval' })).refusal.code).toBe('SETTINGS_INVALID');
+    expect((await planOf({ action: 'task.coment', decision: 'require_approval' })).refusal.code).toBe(
+      'SETTINGS_INVALID',
+    );
     await setPolicy(owner, 'approval_policy', { rules });
-    const runId = await deployAndStart('saving', [{ id: 'save', type: 'automation.save_position', input: { key: 'k', value: 1, revision: '0' } }]);
+    const runId = await deployAndStart('saving', [
+      { id: 'save', type: 'automation.save_position', input: { key: 'k', value: 1, revision: '0' } },
+    ]);
     await decide(person, runId, 'approve');
     expect((await ended(owner, runId)).output).toMatchObject({ saved: true });
   });
@@ -120,12 +150,17 @@ describe('without approvals', () => {
       if (times.push(Date.now()) === 1) response.setHeader('retry-after', '1');
       if (times.length < 3) response.statusCode = 429;
     });
-    const runId = await deployAndStart('patient', [outside.write('send', '/busy', {}, { retry: { attempts: 3, delayMs: 10 } })]);
+    const runId = await deployAndStart('patient', [
+      outside.write('send', '/busy', {}, { retry: { attempts: 3, delayMs: 10 } }),
+    ]);
     await runWhere(owner, runId, ({ waitingFor, finishedAt }) => waitingFor === 'retry' || finishedAt);
     expect((await settled(owner, runId)).status).toBe('success');
     expect(times[1] - times[0]).toBeGreaterThanOrEqual(990);
     expect(new Set(outside.received.filter(({ path }) => path === '/busy').map(({ key }) => key)).size).toBe(1);
-    expect((await owner.call('get_run_node', { runId, node: 'send' })).node).toMatchObject({ attempt: 3, waits: [{ kind: 'retry' }] });
+    expect((await owner.call('get_run_node', { runId, node: 'send' })).node).toMatchObject({
+      attempt: 3,
+      waits: [{ kind: 'retry' }],
+    });
   });
 
   test('a read past its time limit is tried again and then fails; a refusal is not tried again', async () => {
@@ -147,11 +182,15 @@ describe('without approvals', () => {
   ])('a write whose answer is lost is not retried; a person says "%s"', async (decision, rest, ending, sent) => {
     const path = `/lost-${decision}`;
     outside.on(path, (_, response) => void (outside.count(path) === 1 && response.destroy()));
-    const runId = await deployAndStart('doubtful', [outside.write('send', path, {}, { retry: { attempts: 5, delayMs: 0 } })]);
+    const runId = await deployAndStart('doubtful', [
+      outside.write('send', path, {}, { retry: { attempts: 5, delayMs: 0 } }),
+    ]);
     expect(await settled(owner, runId)).toMatchObject({ status: 'waiting', waitingFor: 'in_doubt' });
     const request = await decide(person, runId, decision, rest);
     expect(await ended(owner, runId)).toMatchObject(ending);
-    expect(outside.received.filter((received) => received.path === path).map(({ key }) => key)).toEqual(Array(sent).fill(request.idempotencyKey));
+    expect(outside.received.filter((received) => received.path === path).map(({ key }) => key)).toEqual(
+      Array(sent).fill(request.idempotencyKey),
+    );
   });
 
   test('independent reads overlap, and a write waits for all of them', async () => {
@@ -166,13 +205,19 @@ describe('without approvals', () => {
 
   test('a cancel lets the write under way be recorded, and starts no other', async () => {
     const release = outside.hold('/cancel-1');
-    const runId = await deployAndStart('cancelling', [outside.write('first', '/cancel-1'), outside.write('second', '/cancel-2')]);
+    const runId = await deployAndStart('cancelling', [
+      outside.write('first', '/cancel-1'),
+      outside.write('second', '/cancel-2'),
+    ]);
     await eventually(() => outside.count('/cancel-1') === 1);
     await owner.call('cancel_run', { runId });
     expect((await owner.call('get_run', { runId })).run.status).toBe('cancelled');
     release();
     await eventually(async () => (await tale.sql('SELECT due_at FROM runs WHERE id = $1', [runId]))[0].due_at === null);
-    expect((await owner.call('get_run', { runId })).run).toMatchObject({ status: 'cancelled', effects: [{ node: 'first' }] });
+    expect((await owner.call('get_run', { runId })).run).toMatchObject({
+      status: 'cancelled',
+      effects: [{ node: 'first' }],
+    });
     expect(outside.count('/cancel-2')).toBe(0);
   });
 
@@ -185,7 +230,11 @@ describe('without approvals', () => {
     expect((await other.call('run_deployed', { name: 'quick' })).status).toBe('success');
     expect((await owner.call('list_runs', { name: 'backlog', statuses: ['queued'] })).runs).not.toEqual([]);
     release();
-    await eventually(async () => (await owner.call('list_runs', { name: 'backlog', statuses: ['queued', 'running', 'waiting'] })).runs.length === 0);
+    await eventually(
+      async () =>
+        (await owner.call('list_runs', { name: 'backlog', statuses: ['queued', 'running', 'waiting'] })).runs.length ===
+        0,
+    );
     expect(outside.count('/backlog')).toBe(ids.length);
   });
 
@@ -199,8 +248,14 @@ describe('without approvals', () => {
       active.delete(body.customer);
     });
     if (onServers) await tale.serve('worker');
-    await owner.deploy(documentOf('per-customer', [outside.write('send', '/customer', '{{ input }}')], { concurrency: { limit: 1, key: '{{ input.customer }}' } }));
-    const ids = await Promise.all(Array.from({ length: 50 }, (_, i) => startRun(owner, 'per-customer', { customer: `c${i % 5}` })));
+    await owner.deploy(
+      documentOf('per-customer', [outside.write('send', '/customer', '{{ input }}')], {
+        concurrency: { limit: 1, key: '{{ input.customer }}' },
+      }),
+    );
+    const ids = await Promise.all(
+      Array.from({ length: 50 }, (_, i) => startRun(owner, 'per-customer', { customer: `c${i % 5}` })),
+    );
     for (const runId of ids) expect((await settled(owner, runId)).status).toBe('success');
     expect([seen.overlaps, outside.count('/customer')]).toEqual([0, 50]);
     expect(seen.mostCustomers).toBeGreaterThan(1);
@@ -214,26 +269,61 @@ describe('without approvals', () => {
 
   test('from a failure to its fix: the record explains, the run becomes a test, and a replay repeats no write', async () => {
     const document = (expression: string, tests = []) =>
-      documentOf('orders', [outside.write('book', '/book', { id: '{{ input.id }}' }), outside.write('tell', '/tell', { to: `{{ ${expression} }}`, id: '{{ nodes.book.output.body.id }}' })], { tests });
+      documentOf(
+        'orders',
+        [
+          outside.write('book', '/book', { id: '{{ input.id }}' }),
+          outside.write('tell', '/tell', { to: `{{ ${expression} }}`, id: '{{ nodes.book.output.body.id }}' }),
+        ],
+        { tests },
+      );
     await owner.deploy(document('input.customer.email'));
     const { runId } = await owner.refused('run_deployed', { name: 'orders', input: { id: 7, customer: null } });
-    const { record, test: reproduction } = await owner.call('get_run', { runId, include: ['record', 'test'] });
-    expect(record.nodes.find(({ status }) => status === 'failed')).toMatchObject({ nodeId: 'tell', failure: { reason: 'EXPR_READ_MISSING', explanation: expect.any(Array) } });
-    expect((await owner.call('test_automation', { automation: document('input.customer.email', [reproduction]) })).passed).toBe(1);
+    const { record, test: reproduction, note } = await owner.call('get_run', { runId, include: ['record', 'test'] });
+    expect(record.nodes.find(({ status }) => status === 'failed')).toMatchObject({
+      nodeId: 'tell',
+      failure: { reason: 'EXPR_READ_MISSING', explanation: expect.any(Array) },
+    });
+    expect(
+      (await owner.call('test_automation', { automation: document('input.customer.email', [reproduction]) })).passed,
+    ).toBe(1);
+
+    expect(note).toContain('replace expect');
 
     const replay = { runId, kind: 'from', from: 'tell', version: 'deployed' };
-    await owner.deploy(document("input.customer?.email ?? 'nobody'", [{ ...reproduction, expect: { nodes: { tell: 'ran' } } }]));
-    expect((await owner.call('replay_run', { ...replay, dryRun: true })).plan).toMatchObject({ reuse: [{ nodeId: 'book' }], rerun: [{ nodeId: 'tell' }], writesAgain: 0, liveAllowed: true });
-    expect((await owner.call('replay_run', { ...replay, from: 'absent', dryRun: true })).plan.refusal.code).toBe('REPLAY_NODE_UNKNOWN');
-    expect((await owner.refused('replay_run', { ...replay, version: 'same' })).code).toBe('AUTOMATION_VERSION_NOT_DEPLOYED');
+    await owner.deploy(
+      document("input.customer?.email ?? 'nobody'", [{ ...reproduction, expect: { nodes: { tell: 'ran' } } }]),
+    );
+    expect((await owner.call('replay_run', { ...replay, dryRun: true })).plan).toMatchObject({
+      reuse: [{ nodeId: 'book' }],
+      rerun: [{ nodeId: 'tell' }],
+      writesAgain: 0,
+      liveAllowed: true,
+    });
+    expect((await owner.call('replay_run', { ...replay, from: 'absent', dryRun: true })).plan.refusal.code).toBe(
+      'REPLAY_NODE_UNKNOWN',
+    );
+    expect((await owner.refused('replay_run', { ...replay, version: 'same' })).code).toBe(
+      'AUTOMATION_VERSION_NOT_DEPLOYED',
+    );
     const replayed = await owner.call('replay_run', { ...replay, idempotencyKey: 'fix' });
     expect((await owner.call('replay_run', { ...replay, idempotencyKey: 'fix' })).runId).toBe(replayed.runId);
     expect(await settled(owner, replayed.runId)).toMatchObject({ status: 'success', version: 2, replayOf: runId });
+    expect((await owner.call('replay_run', { ...replay, dryRun: true })).plan.replayedBy).toEqual([
+      { runId: replayed.runId, status: 'success' },
+    ]);
     expect([outside.count('/book'), outside.bodies('/tell')]).toEqual([1, [{ to: 'nobody', id: 7 }]]);
-    expect((await owner.call('compare_runs', { a: runId, b: replayed.runId })).diff.firstDivergence).toEqual({ path: 'tell', why: 'status' });
+    expect((await owner.call('compare_runs', { a: runId, b: replayed.runId })).diff.firstDivergence).toEqual({
+      path: 'tell',
+      why: 'status',
+    });
 
     const edited = await owner.post(`/api/v1/runs/${replayed.runId}/replay`, { kind: 'edited', input: { id: 8 } });
-    expect([edited.status, (await settled(owner, edited.body.runId)).status, outside.count('/book')]).toEqual([202, 'success', 2]);
+    expect([edited.status, (await settled(owner, edited.body.runId)).status, outside.count('/book')]).toEqual([
+      202,
+      'success',
+      2,
+    ]);
     expect((await owner.post(`/api/v1/runs/${runId}/replay`, { kind: 'again', dryRun: true })).status).toBe(200);
   });
 });

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { BUDGETS } from '../../auth/budgets/budget.js';
 import { LIMITS } from '../../engine/limits.js';
 import { TEST_DETAILS } from '../../engine/testing/run-detail.js';
+import { fitReport } from '../../engine/validation/fit-report.js';
 import { toReport } from '../../engine/validation/validate.js';
 import { jsonBytes } from '../../engine/values/fit.js';
 import { anyObject, text } from '../../infra/fields.js';
@@ -14,6 +15,7 @@ import { inputArgument } from '../run-input.js';
 import { validationSchema } from '../schemas.js';
 
 const VALIDATION_DETAILS = ['analysis', 'types'] as const;
+const VALIDATION_CHARS = 200_000;
 
 const mocks = anyObject.superRefine((byNode, context) => {
   const refuse = (path: string[], limit: number): void =>
@@ -32,7 +34,7 @@ export class AuthoringTools {
       description:
         'Check a document without running it: syntax, references, types, branches that never run, and what the organization lacks. Each issue has a place and a hint. Only errors block a save.',
       role: 'member',
-      maxResultChars: 200_000,
+      maxResultChars: VALIDATION_CHARS,
       input: z.strictObject({
         automation: documentArgument,
         detail: z
@@ -42,7 +44,7 @@ export class AuthoringTools {
       }),
       output: validationSchema,
       run: async (actor, { automation, detail = VALIDATION_DETAILS }) =>
-        toReport((await checker.validate(actor, automation, detail)).validation),
+        fitReport(toReport((await checker.validate(actor, automation, detail)).validation), VALIDATION_CHARS),
     });
 
     tools.add({

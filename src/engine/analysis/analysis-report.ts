@@ -46,7 +46,12 @@ export interface Analysis {
 }
 
 /** For a plan without a cycle. */
-export function reportAnalysis(plan: Plan, flow: Flow, types: PlanTypes, issuesOf: (id: string) => IssueCounts): Analysis {
+export function reportAnalysis(
+  plan: Plan,
+  flow: Flow,
+  types: PlanTypes,
+  issuesOf: (id: string) => IssueCounts,
+): Analysis {
   const readers = findReaders(plan);
   const nodes = new Map<string, NodeAnalysis>();
   for (const planned of plan.nodes) {
@@ -79,7 +84,7 @@ export function reportAnalysis(plan: Plan, flow: Flow, types: PlanTypes, issuesO
   };
 }
 
-/** Whether on some path none of the nodes that `output` reads has run. */
+/** Whether on some path none of the nodes that `output` reads has run, even if it has a fallback for that. */
 export function outputMayBeEmpty({ output: { reads } }: Plan, flow: Flow): boolean {
   return reads.length > 0 && !reads.some((id) => flow.alwaysRuns(id)) && flow.happens(flow.lacking(reads, TRUE));
 }

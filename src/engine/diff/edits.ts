@@ -75,6 +75,9 @@ class Draft {
       return this.put('add', this.resolve(path), source.value);
     }
     if (value === undefined) throw new EditError('it has no `value`');
+    // `tests` is optional, and the first is added like any other.
+    if (op === 'add' && path === '/tests/-' && valueAtPointer(this.value, '/tests') === undefined)
+      return this.put(op, '/tests', [value]);
     if (op === 'add') return this.put(op, this.resolve(path), value);
     const target = this.existing(path);
     if (op === 'replace') return this.put(op, target.pointer, value);

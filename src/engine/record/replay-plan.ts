@@ -124,6 +124,10 @@ function connectorsCalled(state: RunState, step: Step): string[] {
   return state.executionsOf(step).flatMap(({ sent, outcome }) => {
     const mayHaveArrived = outcome?.status !== 'failed' || outcome.failure.code === 'effect_in_doubt';
     const own = sent?.effect && !sent.failure && mayHaveArrived ? [step.type] : [];
+    // A child that was cut off, or whose own write stayed in doubt, may have written more than it reported.
+    const isUnreported =
+      !outcome || (outcome.status === 'failed' && outcome.failure.params.cause === 'EFFECT_IN_DOUBT_FAILED');
+    if (step.type === 'subautomation' && sent && !sent.failure && isUnreported) own.push(step.type);
     return [...own, ...(outcome?.effects ?? []).map(({ connector }) => connector)];
   });
 }

@@ -27,6 +27,15 @@ export function reproducingTest(run: RecordedRun): AutomationTest {
   return redact(test as Json).value as AutomationTest;
 }
 
+/** As it stands, the test of a failed run proves no fix. */
+export function adviceOn({ expect, failures = {} }: AutomationTest): string | undefined {
+  if (!expect?.failure) return undefined;
+  const { node = '' } = expect.failure;
+  return Object.hasOwn(failures, node)
+    ? `The test simulates the failure of ${node}, so it passes with or without a fix. To guard one, remove ${node} from its failures, and replace expect with what should be sent (effects) or returned (output).`
+    : 'The test expects the failure. To guard a fix, replace expect with what should be sent (effects) or returned (output).';
+}
+
 function expectationOf({ status, output, error }: RecordedRun): Pick<AutomationTest, 'expect'> {
   if (status === 'success') return { expect: { output: output ?? null } };
   return status === 'failed' ? { expect: { failure: error?.nodeId ? { node: error.nodeId } : {} } } : {};

@@ -64,7 +64,10 @@ function nodeOf(reader: RunReader, { node, item = -1, pass = -1 }: NodeAddress):
   const step = steps.find(({ id }) => id === node);
   if (!step) {
     const paths = [START, ...steps.slice(0, 50).map(({ id }) => id), END].join(', ');
-    throw notFound('The run has no such step.', `Its steps are ${paths}. A child's steps are in the child's own run.`);
+    throw notFound(
+      'The run has no such step.',
+      `Its steps are ${paths}. A child's step is <caller>/<id>, or <caller>[<item>]/<id> in a loop.`,
+    );
   }
   const executions = isItself ? reader.executionsOf(step) : executionsAt(reader, step, item, pass);
   const view = isItself ? stepView(reader, step) : executionView(reader, step, executions);

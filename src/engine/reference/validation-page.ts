@@ -17,7 +17,8 @@ Errors block a save and a deploy. Warnings never do, but most name a run that wo
 Where a value's type is unknown, such as the body of an HTTP response, validation says nothing about it: only a test
 with a realistic mock checks that.
 
-Pass \`detail: []\` for the issues alone. Errors in the document's structure can hide others, so validate again after a
+Pass \`detail: []\` for the issues alone. Details that would take the answer past 200,000 characters are left out, and
+\`note\` names them. Errors in the document's structure can hide others, so validate again after a
 fix. At most ${MAX_ISSUES} errors and ${MAX_ISSUES} warnings are listed, and \`omitted\` counts the rest.
 
 ## Reading an issue

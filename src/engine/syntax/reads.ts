@@ -78,6 +78,17 @@ export function findReads(free: readonly Identifier[], offset: number): Reads {
   return found;
 }
 
+/** Whether the read's value is compared with null or undefined, or is followed by `??`. */
+export function isTestedForNull({ tail }: Read): boolean {
+  const parent = parentOf(tail);
+  const value = parent?.type === 'ChainExpression' ? parent : tail;
+  const user = parentOf(value);
+  if (user?.type === 'LogicalExpression') return user.operator === '??' && user.left === value;
+  if (user?.type !== 'BinaryExpression' || !/^[=!]==?$/.test(user.operator)) return false;
+  const other = user.left === value ? user.right : user.left;
+  return other.type === 'Literal' ? other.raw === 'null' : other.type === 'Identifier' && other.name === 'undefined';
+}
+
 function nextMember(node: AnyNode): { key: string; member: AnyNode } | undefined {
   const member = parentOf(node);
   if (member?.type !== 'MemberExpression' || member.object !== node || isCallee(member)) return undefined;

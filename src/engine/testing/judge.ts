@@ -84,10 +84,12 @@ function judgeEffect(expected: ExpectedEffect, entry: number, effects: readonly 
 }
 
 function judgeNodes(expectedStates: Expectation['nodes'] = {}, { trace }: MockRunResult): TestFailure[] {
-  const states = new Map(trace.map(({ node, status }) => [node, NODE_STATES[status]]));
-  return Object.entries(expectedStates)
-    .filter(([node, expected]) => states.get(node) !== expected)
-    .map(([node, expected]) => ({ kind: 'node_state', node, expected, actual: states.get(node) ?? 'unknown' }));
+  const rows = new Map(trace.map((row) => [row.node, row]));
+  return Object.entries(expectedStates).flatMap(([node, expected]): TestFailure[] => {
+    const row = rows.get(node);
+    const actual = row ? NODE_STATES[row.status] : 'unknown';
+    return actual === expected ? [] : [{ kind: 'node_state', node, expected, actual, cause: row?.error ?? row?.note }];
+  });
 }
 
 function compare(mode: 'exact' | 'includes', expected: Json | undefined, actual: Json): Mismatches {

@@ -33,7 +33,7 @@ export type TestFailure =
       actual: { node: string; connector: string }[];
     }
   | { kind: 'effect_present'; entry: number; connector: string; node: string }
-  | { kind: 'node_state'; node: string; expected: NodeState; actual: NodeState | 'unknown' }
+  | { kind: 'node_state'; node: string; expected: NodeState; actual: NodeState | 'unknown'; cause?: string }
   | { kind: 'timeout'; limitMs: number };
 
 function show(value: Json | undefined): string {
@@ -76,7 +76,7 @@ export function describeFailure(failure: TestFailure): string {
       return `A ${failure.connector} effect occurred at ${failure.node}, but should be absent.`;
     case 'node_state':
       if (failure.actual === 'unknown') return `There is no node ${failure.node}.`;
-      return `Node ${failure.node} should end as ${failure.expected}, but ended as ${failure.actual}.`;
+      return `Node ${failure.node} should end as ${failure.expected}, but ended as ${failure.actual}. ${failure.cause ?? ''}`.trimEnd();
     case 'timeout':
       return `The test was stopped after ${failure.limitMs} ms.`;
   }

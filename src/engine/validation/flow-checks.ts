@@ -1,11 +1,15 @@
+import type { AnyNode } from 'acorn';
 import { outputMayBeEmpty } from '../analysis/analysis-report.js';
 import { constantOf, fixedOutcome } from '../analysis/constant.js';
 import { FALSE } from '../analysis/formulas.js';
 import { findReaders, repeatsStatically } from '../analysis/readers.js';
 import type { PlannedNode } from '../plan/plan.js';
+import { parentOf } from '../syntax/parser.js';
+import type { Script } from '../syntax/script.js';
 import type { Template } from '../syntax/template.js';
 import type { Context } from './context.js';
 import { quote, quoteAll } from './issues.js';
+import { MAX_READS_JUDGED } from './null-checks.js';
 
 /** Conditions, loops, and nodes that never run or that nothing needs. */
 export function checkFlow(context: Context): void {
@@ -15,7 +19,7 @@ export function checkFlow(context: Context): void {
     checkConditions(context, planned);
     if (!flow.isReachable(planned.id)) reportUnreachable(context, planned);
   }
-  if (outputMayBeEmpty(plan, flow)) {
+  if (outputMayBeEmpty(plan, flow) && !plan.output.sites.some(({ script }) => allowsForNoNode(script))) {
     const message = `On some path none of the nodes that \`output\` reads runs: ${quoteAll(plan.output.reads)}.`;
     issues.add('OUTPUT_MAYBE_EMPTY', { message, at: { pointer: '/output' }, params: { reads: plan.output.reads } });
   }
@@ -23,12 +27,31 @@ export function checkFlow(context: Context): void {
   if (issues.errors.length === 0) checkUnused(context);
 }
 
+/** Whether an expression over nodes has an answer of its own for when none of them ran, as with `?? []` or `!== null`. */
+function allowsForNoNode({ reads }: Script): boolean {
+  const nodeReads = reads.filter(({ nodeId }) => nodeId !== undefined).slice(0, MAX_READS_JUDGED);
+  const readsNode = ({ start, end }: AnyNode): boolean =>
+    nodeReads.some(({ head }) => head.start >= start && head.end <= end);
+  const decides = (node: AnyNode): boolean => {
+    const parent = parentOf(node);
+    if (!parent) return false;
+    if (parent.type === 'UnaryExpression' && parent.operator === '!') return true;
+    if (parent.type === 'BinaryExpression' && /^[=!]==?$/.test(parent.operator)) return true;
+    if (parent.type === 'ConditionalExpression' && parent.test === node) return true;
+    if (parent.type === 'LogicalExpression' && parent.operator !== '&&' && !readsNode(parent.right)) return true;
+    return decides(parent);
+  };
+  return nodeReads.some(({ tail }) => decides(tail));
+}
+
 function whyNotList({ single, units }: Template): [reason: string, message: string] | undefined {
   if (units.length === 0) return ['not-a-template', '`forEach` is plain text, not a template.'];
   if (units.some(({ error }) => error)) return undefined;
   if (!single) return ['mixed-text', '`forEach` has more than one template or has text around it, so it gives text.'];
   const constant = constantOf(single.tree!);
-  return constant && !Array.isArray(constant.value) ? ['constant', '`forEach` is a constant, and not a list.'] : undefined;
+  return constant && !Array.isArray(constant.value)
+    ? ['constant', '`forEach` is a constant, and not a list.']
+    : undefined;
 }
 
 function checkForEach({ issues }: Context, { id: nodeId, forEach }: PlannedNode): void {
@@ -81,8 +104,10 @@ function checkUnused({ plan, flow, catalog, issues }: Context): void {
   for (const { id: nodeId, node, pointer } of plan.nodes) {
     const { data, control, output } = readers.get(nodeId)!;
     // A transform that throws is a check on the run, whether or not anything reads it.
-    const inert = node.type === 'transform' ? !/\bthrow\b/.test(node.code ?? '') : catalog.action(node.type)?.effect === 'read';
-    if (!inert || output || !flow.isReachable(nodeId) || [...data, ...control].some((id) => flow.isReachable(id))) continue;
+    const inert =
+      node.type === 'transform' ? !/\bthrow\b/.test(node.code ?? '') : catalog.action(node.type)?.effect === 'read';
+    if (!inert || output || !flow.isReachable(nodeId) || [...data, ...control].some((id) => flow.isReachable(id)))
+      continue;
     const message = `${quote(nodeId)} has no effect, and nothing that runs reads it.`;
     issues.add('UNUSED_NODE', { message, at: { pointer }, nodeId });
   }

@@ -1,22 +1,60 @@
 import type { AnyNode } from 'acorn';
 import { constantOf } from '../analysis/constant.js';
-import { type Formula, TRUE } from '../analysis/formulas.js';
+import { FALSE, type Formula, TRUE } from '../analysis/formulas.js';
+import { LIMITS } from '../limits.js';
 import { isControlField, type PlannedNode, type Site } from '../plan/plan.js';
 import { parentOf } from '../syntax/parser.js';
-import { destructuredBy, type Read } from '../syntax/reads.js';
+import { destructuredBy, isTestedForNull, type Read } from '../syntax/reads.js';
 import type { Script } from '../syntax/script.js';
 import { mayBeMissing } from '../types/type.js';
 import { type Context, forEachSite, placeIn, sourceAt } from './context.js';
 import { clip, quote } from './issues.js';
 
-const MAX_READS_JUDGED = 200;
+export const MAX_READS_JUDGED = 200;
 
 /** Values that may be null where they must not be. */
 export function checkNulls(context: Context): void {
   const conditions = context.plan.nodes.flatMap(({ when }) => when?.template.units ?? []);
-  const tested = new Set(conditions.flatMap(({ reads }) => reads.map(subjectOf)));
+  const testedReads = conditions.flatMap(({ reads }) => reads);
+  const tested = new Set(testedReads.map(subjectOf));
+  const testedValues = new Set(testedReads.map(valueOf));
   forEachSite(context.plan, (site, reader) => {
-    if (!checkSkippedReads(context, site, tested, reader)) checkInterpolation(context, site, tested, reader);
+    if (reader) checkNullTests(context, site, reader);
+    if (checkSkippedReads(context, site, tested, reader)) return;
+    // No condition keeps this reader from running, so only a check of the very value, which ends the run, can help.
+    const isUnconditional = reader && context.flow.of(reader.id).started === TRUE;
+    const isTested = (read: Read): boolean =>
+      isUnconditional ? holdersOf(read).some((value) => testedValues.has(value)) : tested.has(subjectOf(read));
+    checkInterpolation(context, site, isTested, reader);
+  });
+}
+
+function valueOf({ root, nodeId, path }: Read): string {
+  return JSON.stringify([root, nodeId, path]);
+}
+
+/** The value that is read, and each that holds it. */
+function holdersOf(read: Read): string[] {
+  return read.path.slice(0, LIMITS.nesting).map((_, last) => valueOf({ ...read, path: read.path.slice(0, last + 1) }));
+}
+
+/** A test for a missing output, in a field whose read of that output skips the node before the test is made. */
+function checkNullTests({ plan, flow, issues }: Context, site: Site, reader: PlannedNode): void {
+  if (isControlField(site.field) || !flow.isReachable(reader.id)) return;
+  const read = site.script.reads.slice(0, MAX_READS_JUDGED).find((each) => {
+    const source = plan.byId.get(each.nodeId ?? '');
+    // A child's output may be null of itself.
+    if (!source || source === reader || source.node.type === 'subautomation' || flow.alwaysRuns(source.id))
+      return false;
+    if (each.path.join() !== 'output' || !isTestedForNull(each)) return false;
+    return flow.lacking([source.id], flow.of(reader.id).supplied) === FALSE;
+  });
+  if (!read?.nodeId) return;
+  issues.add('NULL_TEST_UNREACHED', {
+    message: `${quote(reader.id)} is skipped whenever ${quote(read.nodeId)} has no output, so this test never sees null.`,
+    at: placeIn(site, read.range),
+    nodeId: reader.id,
+    params: { field: site.field, source: read.nodeId },
   });
 }
 
@@ -29,10 +67,15 @@ function isInterpolated({ template }: Site): boolean {
   return template !== undefined && !template.single;
 }
 
-function checkInterpolation({ types, issues }: Context, site: Site, tested: Set<string>, reader?: PlannedNode): void {
+function checkInterpolation(
+  { types, issues }: Context,
+  site: Site,
+  isTested: (read: Read) => boolean,
+  reader?: PlannedNode,
+): void {
   const { script, field } = site;
   if (!isInterpolated(site) || !mayBeMissing(types.typeOfUnit(script)) || issues.hasErrorAt(placeIn(site))) return;
-  if (script.reads.some((read) => tested.has(subjectOf(read)))) return;
+  if (script.reads.some(isTested)) return;
   issues.add('TEMPLATE_NULL_INTERPOLATION', {
     message: `${quote(script.source)} may be null or absent, and inside text that fails the step.`,
     hint: `Add a fallback, as in \`{{ ${clip(script.source)} ?? "" }}\`, or make the field required.`,
@@ -81,7 +124,8 @@ function checkSkippedReads(context: Context, site: Site, tested: Set<string>, re
 function failsWithout(site: Site, { head }: Read, id: string): boolean {
   const output = parentOf(head)!;
   const user = parentOf(output);
-  if ((user?.type === 'MemberExpression' && user.object === output && !user.optional) || destructuredBy(output)) return true;
+  if ((user?.type === 'MemberExpression' && user.object === output && !user.optional) || destructuredBy(output))
+    return true;
   const constant = isInterpolated(site) ? constantOf(site.script.tree!, id) : undefined;
   return constant !== undefined && constant.value == null;
 }
@@ -89,7 +133,8 @@ function failsWithout(site: Site, { head }: Read, id: string): boolean {
 /** Whether something that may tell which nodes ran is tested before the read. */
 function isGuarded(script: Script, { head }: Read, isTelling: (read: Read) => boolean): boolean {
   // In a body, any earlier test may have returned, and a variable may hold its answer.
-  if (script.tree?.type === 'Program') return /\b(?:if|try|switch)\b|&&|\|\||\?(?!\.)/.test(script.source.slice(0, head.start));
+  if (script.tree?.type === 'Program')
+    return /\b(?:if|try|switch)\b|&&|\|\||\?(?!\.)/.test(script.source.slice(0, head.start));
   for (let node: AnyNode = head, parent = parentOf(node); parent; node = parent, parent = parentOf(node)) {
     let test: AnyNode | undefined;
     if (parent.type === 'LogicalExpression') test = parent.left;

@@ -40,6 +40,7 @@ const KNOWN_KEYS: Partial<Record<string, object>> = {
   'tests.expect.effects': expectedEffectSchema.shape,
   'tests.expect.failure': expectationSchema.shape.failure.unwrap().shape,
 };
+const TRIGGER_KEYS = new Set(['trigger', 'triggers', 'on', 'schedule', 'cron', 'webhook']);
 const TYPE_WORDS: Partial<Record<string, string>> = {
   string: 'text',
   number: 'a number',
@@ -98,6 +99,8 @@ function describeKey(path: PropertyKey[], key: string, document: JsonObject): Is
   const known = Object.keys(KNOWN_KEYS[holder] ?? {});
   let hint = `The keys here are ${quoteAll(known)}.`;
   if (holder === 'nodes') hint = 'Remove or rename it. Values for an action, a child or code go under `input`.';
+  if (holder === '' && TRIGGER_KEYS.has(key))
+    hint = 'Remove it. A trigger is set apart from the document, by set_trigger.';
   if (EDGE_KEYS.has(key)) hint = 'Remove it. A node runs after the nodes that it reads as `nodes.<id>.output`.';
   return {
     message: `${quote(key)} is not a key of ${holder === 'nodes' ? 'a node' : holder ? quote(holder) : 'a document'}.`,

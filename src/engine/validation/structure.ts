@@ -9,7 +9,7 @@ import {
 } from '../document/node-types.js';
 import { findSecrets } from '../secrets/find-secrets.js';
 import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../values/json.js';
-import { clip, type Issues, quote, quoteAll } from './issues.js';
+import { clip, type IssueDetails, type Issues, quote, quoteAll } from './issues.js';
 import type { SchemaChecks } from './schema-checks.js';
 import { checkShape, withoutFaults } from './shape-issues.js';
 import { checkSize } from './size-checks.js';
@@ -161,7 +161,10 @@ function checkFields(
   return foreign;
 }
 
-function typeAdvice(type: string, catalog: Catalog): { typo: [string, string[]]; hint?: string } {
+function typeAdvice(type: string, catalog: Catalog): Pick<IssueDetails, 'typo' | 'hint'> {
+  // By its spelling, `http.post` is nearest to `http.get`, which would drop the write.
+  const method = /^http\.(post|put|patch|delete)$/i.exec(type)?.[1];
+  if (method) return { hint: `Use \`http.send\`, with \`method: ${method.toUpperCase()}\` in its \`input\`.` };
   const types = catalog.actions().map((action) => action.type);
   const connector = type.includes('.') ? type.slice(0, type.lastIndexOf('.')) : type;
   const siblings = types.filter((known) => known.startsWith(`${connector}.`));

@@ -3,12 +3,13 @@ import { type AutomationNode, type AutomationTest, testSchema } from '../documen
 import { parseClock } from '../document/clock.js';
 import type { Place } from '../document/issue.js';
 import { type Clash, valueClash } from '../types/clash.js';
-import { type Json, toPointer } from '../values/json.js';
+import { isJsonObject, type Json, toPointer } from '../values/json.js';
 import type { IssueCode } from './codes.js';
 import type { Context } from './context.js';
 import { clip, type IssueDetails, quote, quoteAll } from './issues.js';
 
 const TEST_KEYS = Object.keys(testSchema.shape);
+const RESPONSE_KEYS = ['status', 'ok', 'headers', 'body'];
 
 /** Compares each test with the document, without running it. */
 export function checkTests(context: Context): void {
@@ -159,9 +160,21 @@ class TestCheck {
     const { plan, types } = this.context;
     if (plan.byId.get(id)?.forEach && !Array.isArray(mock)) {
       this.report('TESTS_MOCK_NOT_LIST', ['mocks', id], `${quote(id)} has \`forEach\`, so its mock must be a list.`);
-    } else {
+    } else if (!this.lacksResponse(id, mock)) {
       this.reportClash('TESTS_MOCK_TYPE', ['mocks', id], valueClash(mock, types.nodes.get(id)!.output, false));
     }
+  }
+
+  /** Reports an http node's mock that is the body alone. */
+  private lacksResponse(id: string, mock: Json): boolean {
+    const { node, forEach } = this.context.plan.byId.get(id)!;
+    const answer = forEach && Array.isArray(mock) ? mock[0] : mock;
+    const keys = isJsonObject(answer) ? Object.keys(answer) : [];
+    if (!node.type.startsWith('http.') || keys.length === 0 || keys.some((key) => RESPONSE_KEYS.includes(key)))
+      return false;
+    const message = `The mock of ${quote(id)} has none of ${quoteAll(RESPONSE_KEYS)}, which are all that a run gives.`;
+    this.report('TESTS_MOCK_TYPE', ['mocks', id], message, { hint: 'Put what the service answers under `body`.' });
+    return true;
   }
 
   private reportClash(code: IssueCode, base: string[], clash: Clash | undefined): void {

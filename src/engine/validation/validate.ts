@@ -33,6 +33,8 @@ export interface ValidationReport {
   omitted?: { errors: number; warnings: number };
   analysis?: Analysis;
   types?: TypesReport;
+  /** What was left out of the details, and how to get it. */
+  note?: string;
 }
 
 export type Validation = ValidationReport &

@@ -58,9 +58,19 @@ export class HistoryTools {
         runId: id,
         detail: z.array(z.enum(RUN_DETAILS)).optional().describe('Which values to give. Default: all.'),
         include: z.array(z.enum(RUN_EXTRAS)).optional(),
-        waitMs: z.int().min(0).max(MAX_WAIT_MS).optional().describe('Wait up to this long for the run to end or to need a person.'),
+        waitMs: z
+          .int()
+          .min(0)
+          .max(MAX_WAIT_MS)
+          .optional()
+          .describe('Wait up to this long for the run to end or to need a person.'),
       }),
-      output: z.object({ run: runViewSchema, record: openObject.optional(), test: openObject.optional() }),
+      output: z.object({
+        run: runViewSchema,
+        record: openObject.optional(),
+        test: openObject.optional(),
+        note: z.string().optional(),
+      }),
       run: (actor, { runId, ...options }) => views.get(actor, { runId }, options),
     });
 
@@ -71,7 +81,7 @@ export class HistoryTools {
       maxResultChars: 300_000,
       input: z.strictObject({
         runId: id,
-        node: text(512).describe("The node's id, or a step's path in the record."),
+        node: text(512).describe("The node's id. For a child's step: caller/id, or caller[item:pass]/id in a loop."),
         item: z.int().min(-1).optional().describe('One item of a forEach, from 0.'),
         pass: z.int().min(-1).optional().describe('One pass of a repeatUntil, from 0.'),
       }),

@@ -11,6 +11,7 @@ import { Refusal } from '../../engine/refusal.js';
 import { Database } from '../../infra/database/database.js';
 import { anyJson, text } from '../../infra/fields.js';
 import { journalLine } from '../journal-text.js';
+import { runVisibleTo } from '../run-access.js';
 import { isFinished, RUN_MODES, type RunMode } from '../run.js';
 import type { StartedView } from '../schemas.js';
 import { byPerson, RunStarter } from '../start/run-starter.js';
@@ -101,6 +102,20 @@ export class ReplayService {
     return { plan, entries: [...journal].map(([key, entry]) => journalLine(key, entry)).join('') };
   }
 
+  /** A plan counts the source's writes alone, so it must not read as safe once a replay has made the rest. */
+  private async earlierReplays(actor: Actor, source: WholeRun): Promise<object | undefined> {
+    const replayedBy = await this.db.rows<{ runId: string; status: string }>(
+      `SELECT id AS "runId", status FROM runs r
+       WHERE organization_id = $1 AND name = $2 AND id > $3 AND replay_of = $3 AND mode = 'live' AND ${runVisibleTo(actor)}
+       ORDER BY id DESC LIMIT 10`,
+      [source.organizationId, source.name, source.id],
+    );
+    if (replayedBy.length === 0) return undefined;
+    const note =
+      'This run was replayed before. writesAgain leaves out what those replays wrote: plan from the latest of them instead.';
+    return { replayedBy, note };
+  }
+
   private async describe(
     actor: Actor,
     source: WholeRun,
@@ -115,6 +130,7 @@ export class ReplayService {
       mode: target.mode,
       deployed,
       liveAllowed: deployed && hasRole(actor, 'developer'),
+      ...(await this.earlierReplays(actor, source)),
     };
     try {
       return { ...head, ...(await this.plan(source, target, request)).plan };

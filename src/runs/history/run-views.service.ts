@@ -4,13 +4,16 @@ import { readTrace } from '../../engine/execution/trace.js';
 import { fitAnswer } from '../../engine/record/answer-budget.js';
 import { compareRuns, type RunsDiff } from '../../engine/record/compare-runs.js';
 import { readRecord, type RunRecord } from '../../engine/record/record.js';
-import { reproducingTest } from '../../engine/record/reproducing-test.js';
-import { type NodeAddress, readRunNode, type RunNode } from '../../engine/record/run-node.js';
+import { adviceOn, reproducingTest } from '../../engine/record/reproducing-test.js';
+import type { NodeAddress, RunNode } from '../../engine/record/run-node.js';
 import { Refusal } from '../../engine/refusal.js';
+import { Config } from '../../infra/config/config.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
+import { requestPath } from '../requests/request.js';
 import { type LocalEnding, RunWatch, type Watch } from '../run-watch.js';
 import { isFinished } from '../run.js';
 import type { Ask, RunView } from '../schemas.js';
+import { readStep, splitChildPath } from './child-steps.js';
 import { type PendingRequest, type RunAddress, RunReader } from './run-reader.js';
 import { toSummary } from './run-row.js';
 
@@ -29,6 +32,8 @@ export interface RunAnswer {
   run: RunView;
   record?: RunRecord;
   test?: object;
+  /** What to do with the test of a run that failed. */
+  note?: string;
 }
 
 export function toAsk(request: PendingRequest | undefined): Ask | undefined {
@@ -44,6 +49,7 @@ export class RunViewsService {
     private readonly reader: RunReader,
     private readonly watch: RunWatch,
     private readonly lifecycle: Lifecycle,
+    private readonly config: Config,
   ) {}
 
   async get(actor: Actor, address: RunAddress, options: ViewOptions = {}): Promise<RunAnswer> {
@@ -52,24 +58,44 @@ export class RunViewsService {
     const stored = await this.reader.whole(actor, address);
     const request = await this.reader.pendingRequest(stored);
     const recorded = await this.reader.recorded(stored);
-    const values = { ...recorded, ...((detail.includes('trace') || detail.includes('effects')) && readTrace(recorded)) };
+    const values = {
+      ...recorded,
+      ...((detail.includes('trace') || detail.includes('effects')) && readTrace(recorded)),
+    };
     const run = fitAnswer({
       ...toSummary(stored),
-      needsPerson: request && { kind: request.kind, id: request.id, runId: request.runId, nodeId: request.nodeId },
+      needsPerson: request && {
+        kind: request.kind,
+        id: request.id,
+        runId: request.runId,
+        nodeId: request.nodeId,
+        url: this.config.publicUrl + requestPath(request.id),
+      },
       ask: toAsk(request),
       error: recorded.error,
       ...Object.fromEntries(detail.map((name) => [name, values[name]])),
     } as RunView & Partial<LocalEnding>);
     const travels = include.includes('travels');
+    const test = include.includes('test') ? reproducingTest(recorded) : undefined;
     return {
       run,
       record: travels || include.includes('record') ? readRecord(recorded, { travels }) : undefined,
-      test: include.includes('test') ? reproducingTest(recorded) : undefined,
+      test,
+      note: test && adviceOn(test),
     };
   }
 
   async node(actor: Actor, address: RunAddress, node: NodeAddress): Promise<RunNode> {
-    return readRunNode(await this.reader.recorded(await this.reader.whole(actor, address)), node);
+    const run = await this.reader.recorded(await this.reader.whole(actor, address));
+    const { caller, inner } = splitChildPath(node.node) ?? {};
+    if (!caller || !inner) return readStep(run, node);
+    const { childRunId } = readStep(run, caller).meta;
+    if (typeof childRunId !== 'string') {
+      throw new Refusal('absent', 'NODE_RUN_NOT_FOUND', `"${caller.node}" started no child run there.`, {
+        hint: `In a loop, name the item, as in ${caller.node}[0]/<id>. The child of a mock run keeps no steps.`,
+      });
+    }
+    return { ...(await this.node(actor, { runId: childRunId }, { ...node, node: inner })), path: node.node };
   }
 
   async compare(actor: Actor, first: RunAddress, second: RunAddress): Promise<RunsDiff> {

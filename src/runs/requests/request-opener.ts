@@ -6,7 +6,7 @@ import { newId } from '../../infra/ids.js';
 import { NotificationsService } from '../../notifications/notifications.service.js';
 import { AGENT_RUN_PREFIX, type Run, withAncestors } from '../run.js';
 import type { LiveStep } from '../steps/live-step.js';
-import { announceRequests, type NewRequest, type RequestKind, type RequestOutcome } from './request.js';
+import { announceRequests, type NewRequest, type RequestKind, type RequestOutcome, requestPath } from './request.js';
 
 export interface AskingState {
   /** The request that is open, or whose outcome has not been taken yet. */
@@ -73,7 +73,7 @@ export class RequestOpener {
       kind: `${kind}.requested`,
       title: NOTICES[kind](run.name.startsWith(AGENT_RUN_PREFIX) ? 'An agent' : run.name, call.node.type),
       message: `The run waits at its step "${call.node.id}".`,
-      link: `/inbox/${id}`,
+      link: requestPath(id),
     });
     await announceRequests(this.signals, tx, organizationId);
     return id;

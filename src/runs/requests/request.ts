@@ -6,15 +6,7 @@ export type RequestKind = 'approval' | 'in_doubt' | 'ask';
 
 /** An approval is approved or rejected; a write in doubt happened, is resent or fails; a question is answered. */
 export type RequestStatus =
-  | 'pending'
-  | 'approved'
-  | 'rejected'
-  | 'happened'
-  | 'resent'
-  | 'failed'
-  | 'answered'
-  | 'expired'
-  | 'withdrawn';
+  'pending' | 'approved' | 'rejected' | 'happened' | 'resent' | 'failed' | 'answered' | 'expired' | 'withdrawn';
 
 export interface RequestOutcome {
   status: RequestStatus;
@@ -34,4 +26,9 @@ export const REQUESTS_SIGNAL = 'requests';
 
 export function announceRequests(signals: Signals, sql: Sql, organizationId: string): Promise<void> {
   return signals.send(sql, REQUESTS_SIGNAL, organizationId);
+}
+
+/** The console's page for a request. */
+export function requestPath(id: string): string {
+  return `/inbox/${id}`;
 }

@@ -27,7 +27,11 @@ export interface TargetQuery {
   version?: number;
 }
 
-export async function loadTarget(sql: Sql, organizationId: string, { name, mode, version }: TargetQuery): Promise<StartTarget> {
+export async function loadTarget(
+  sql: Sql,
+  organizationId: string,
+  { name, mode, version }: TargetQuery,
+): Promise<StartTarget> {
   const target = await sql.row<StartTarget>(
     `SELECT ${AUTOMATION_COLUMNS}, v.version, v.document_id AS "documentId",
             ARRAY(SELECT project_id::text FROM automation_projects WHERE automation_id = a.id) AS "projectIds"
@@ -45,17 +49,26 @@ export async function requireVisible(sql: Sql, actor: Actor, target: StartTarget
 }
 
 /** Only a parent may run a version that is not the deployed one live, by pinning it. */
-export function requireRunnable(target: StartTarget, query: TargetQuery, isChild: boolean): { version: number; documentId: string } {
+export function requireRunnable(
+  target: StartTarget,
+  query: TargetQuery,
+  isChild: boolean,
+): { version: number; documentId: string } {
   const { name, version, documentId, deployedVersion } = target;
   if (version === null || documentId === null) {
     throw query.version === undefined ? notDeployed(name) : versionUnknown(target, query.version);
   }
   if (query.mode === 'mock' || isChild || version === deployedVersion) return { version, documentId };
   if (deployedVersion === null) throw notDeployed(name);
-  throw new Refusal('conflict', 'AUTOMATION_VERSION_NOT_DEPLOYED', `Version ${version} of ${name} is not the deployed one.`, {
-    hint: 'Only the deployed version runs live. Leave the version out, deploy this one, or use mode "mock".',
-    data: { deployedVersion },
-  });
+  throw new Refusal(
+    'conflict',
+    'AUTOMATION_VERSION_NOT_DEPLOYED',
+    `Version ${version} of ${name} is not the deployed one.`,
+    {
+      hint: `Only the deployed version runs live. Give version ${deployedVersion}, deploy this one, or use mode "mock".`,
+      data: { deployedVersion },
+    },
+  );
 }
 
 export interface ProjectChoice {
@@ -86,7 +99,8 @@ export async function chooseProject(
       data: { projectIds: readable.map(({ id }) => id) },
     });
   }
-  if (target.projectIds.length > 0 && !target.projectIds.includes(project.id)) throw notInstalled(target.name, 'conflict');
+  if (target.projectIds.length > 0 && !target.projectIds.includes(project.id))
+    throw notInstalled(target.name, 'conflict');
   if (project.archived) throw projectArchived();
   return project.id;
 }

@@ -40,7 +40,7 @@ export class ChildStep implements StepRunner {
     if (ending.status === 'success') return ending.output ?? null;
     const error = ending.error ?? { message: 'It was cancelled.' };
     const { reason, message, code, hint, params } = childFailure(step.call.node.automation ?? '', error);
-    throw new ActionError(reason, message, { code, hint, params });
+    throw new ActionError(reason, message, { code, hint, params: { ...params, childRunId: childId } });
   }
 
   private async startAndLinger(step: Step, childId: string): Promise<LocalEnding | undefined> {

@@ -37,6 +37,11 @@ export interface StepState {
   waits?: { kind: WaitKind; since: number; until?: number }[];
 }
 
+/** Where the journal keeps a call's state. */
+export function stateKeyOf(callKey: string): string {
+  return `host:${callKey}`;
+}
+
 /** One call of a live run, and the durable means to carry it out. */
 export class LiveStep<State extends object = object> {
   /** Change it with `save` or `transact`. */
@@ -53,7 +58,7 @@ export class LiveStep<State extends object = object> {
     /** Present when the call is an agent's use of a tool. */
     readonly byAgent?: { secrets: readonly string[] },
   ) {
-    this.stateKey = `host:${call.key}`;
+    this.stateKey = stateKeyOf(call.key);
     this.state = JSON.parse(lease.get(this.stateKey) ?? '{}') as Partial<State> & StepState;
   }
 

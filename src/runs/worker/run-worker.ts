@@ -98,12 +98,13 @@ export class RunWorker {
         return { status: 'failed', error: { message: failure.message, hint: failure.hint, failure }, ...NOTHING_RAN };
       slot = hashValue([run.automationId, key]);
     }
-    await lease.transact(async (tx) => {
-      run.holdsSlot = await this.slots.take(tx, run.id, slot, limit);
-      return {};
-    }, slot);
+    // Noted first, so that the slot is given up even if the answer to this commit is lost.
     run.slot = slot;
     lease.hasTies = true;
+    await lease.transact(async (tx) => {
+      run.holdsSlot = await this.slots.take(tx, run, slot, limit);
+      return {};
+    }, slot);
     return run.holdsSlot ? undefined : { status: 'waiting', waitingFor: 'room' };
   }
 
