@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { readTool, register, SERVERS, Upstream, writeTool } from '../mcp-servers/upstream.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
-import { Loopback } from '../support/loopback.ts';
+import { Loopback, sendJson } from '../support/loopback.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
 import { expectAccessible, expectText, useConsole } from './browser.ts';
 
@@ -99,6 +99,33 @@ test('a changed tool is reviewed as a diff, and its server is disabled and remov
   await page.getByRole('button', { name: 'Remove the server' }).click();
   await page.waitForURL('**/settings/mcp-servers');
   expect((await owner.get(`${SERVERS}/wiki`)).status).toBe(404);
+});
+
+test('a person authorizes a server at its provider and comes back to its tools', async () => {
+  const upstream = new Upstream(loopback, '/guarded', [readTool('whoami')]);
+  upstream.refuse = ({ headers }) => (headers.authorization === 'Bearer granted-token' ? undefined : 401);
+  const tokenUrl = loopback.on('/token', (_, response) =>
+    sendJson(response, { access_token: 'granted-token', token_type: 'Bearer' }),
+  );
+  const authorizationUrl = loopback.on('/authorize', ({ url }, response) => {
+    const asked = new URL(url, loopback.url()).searchParams;
+    response.writeHead(302, { location: `${asked.get('redirect_uri')}?code=agreed&state=${asked.get('state')}` }).end();
+  });
+  const page = await site.open('/settings/mcp-servers');
+  await page.getByRole('button', { name: 'Add an MCP server' }).click();
+  await page.getByLabel('Authentication').selectOption('oauth2');
+  const fields = {
+    Name: 'guarded',
+    URL: upstream.url,
+    'Client ID': 'tale',
+    'Token URL': tokenUrl,
+    'Authorization URL': authorizationUrl,
+  };
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(new RegExp(`^${label}`)).fill(value);
+  await page.getByRole('button', { name: 'Save the server' }).click();
+  await page.getByRole('button', { name: 'Authorize', exact: true }).click();
+  await expectText(page, 'whoami');
+  expect(loopback.at('/token')[0].body).toContain('code=agreed');
 });
 
 test('a member is refused the server screen', async () => {

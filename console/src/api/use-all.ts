@@ -27,11 +27,11 @@ export function useAll<Page extends { nextCursor?: string | null }, Row>(
 export type Member = Got<'/api/v1/members'>['members'][number];
 export type Team = Got<'/api/v1/teams'>['teams'][number];
 
-export function useMembers(): UseQueryResult<Member[]> {
+export function useMembers(staleTime = NAMES_LAST_MS): UseQueryResult<Member[]> {
   return useAll(
     ['/api/v1/members'],
     (cursor) => http.GET('/api/v1/members', { params: { query: { limit: 200, cursor } } }),
-    (page) => page.members,
+    (page) => page.members, staleTime,
   );
 }
 

@@ -1,5 +1,6 @@
 import type { ReactNode } from 'react';
 import { CodeBlock } from './code-block';
+import { spelledOut } from './format';
 import classes from './ui.module.css';
 
 /** Lines of a patch, coloured by their first character: `+`, `-` or `@`. */
@@ -16,7 +17,7 @@ export function DiffLines({
     <CodeBlock label={label} text={() => lines.join('\n')} maxHeight={maxHeight}>
       {lines.map((line, index) => (
         <div key={index} className={classes.diffLine} data-mark={line[0]}>
-          {line}
+          {spelledOut(line)}
         </div>
       ))}
     </CodeBlock>

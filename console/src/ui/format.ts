@@ -30,3 +30,11 @@ export function bytes(size: number): string {
   if (size < 1024) return `${size} B`;
   return size < 1024 ** 2 ? `${Math.round(size / 1024)} KB` : `${(size / 1024 ** 2).toFixed(1)} MB`;
 }
+
+/** Characters that hide or reorder text are spelled out, so that a person approves what is really there. */
+export function spelledOut(text: string): string {
+  return text.replace(
+    /[\u200b\u2060-\u2069\u202a-\u202e\ufeff\u{e0000}-\u{e007f}]/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  );
+}

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 import { CodeBlock } from './code-block';
-import { count } from './format';
+import { count, spelledOut } from './format';
 import classes from './ui.module.css';
 
 const MEMBERS_AT_ONCE = 100;
@@ -16,13 +16,7 @@ function More({ label, onClick }: { label: string; onClick: () => void }): React
   );
 }
 
-/** Characters that hide or reorder text are spelled out, so that a person approves what is really there. */
-function quoted(text: string): string {
-  return JSON.stringify(text).replace(
-    /[\u200b\u2060-\u2069\u202a-\u202e\ufeff\u{e0000}-\u{e007f}]/gu,
-    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
-  );
-}
+const quoted = (text: string): string => spelledOut(JSON.stringify(text));
 
 function LongText({ text }: { text: string }): ReactNode {
   const [shown, setShown] = useState(CHARACTERS_AT_ONCE);

@@ -9,9 +9,10 @@ const PAUSE_MS = 250;
 /** Writes what is typed to a parameter of the URL, once the typing pauses. */
 export function SearchField({
   label,
+  withLabel,
   parameter = 'q',
   ...input
-}: TextInputProps & { label: string; parameter?: string }): ReactNode {
+}: TextInputProps & { label: string; withLabel?: boolean; parameter?: string }): ReactNode {
   const [inUrl = '', setInUrl] = useUrlState(parameter);
   const [typed, setTyped] = useState<string>();
   const commit = useDebouncedCallback(setInUrl, { delay: PAUSE_MS });
@@ -19,6 +20,7 @@ export function SearchField({
     <TextInput
       type="search"
       aria-label={label}
+      label={withLabel && label}
       placeholder={label}
       leftSection={<Search size={15} />}
       w={280}

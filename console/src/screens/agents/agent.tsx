@@ -18,7 +18,8 @@ export default function AgentScreen(): ReactNode {
   const navigate = useNavigate();
   const params = { path: { projectId, agentId } };
   const query = api.useQuery('get', AGENT, { params });
-  const project = useProjects().projects.find(({ id }) => id === projectId);
+  const { projects, isPending } = useProjects();
+  const project = projects.find(({ id }) => id === projectId);
   const isManaged = query.data?.managed;
   const readOnly = !project?.writable || isManaged !== false;
   const listPath = `/agents?project=${encodeURIComponent(projectId)}`;
@@ -43,7 +44,7 @@ export default function AgentScreen(): ReactNode {
           )
         }
       />
-      <QueryState query={query}>
+      <QueryState query={{ ...query, data: isPending ? undefined : query.data }}>
         {(agent) => (
           <UrlTabs
             key={`${projectId}/${agent.id}`}

@@ -2,6 +2,7 @@ import { Autocomplete, Box, Checkbox, Input, Paper, Stack, Textarea, TextInput }
 import type { ReactNode } from 'react';
 import { api } from '../../api/client';
 import { useViewer } from '../../shell/session';
+import { editedValues } from '../../ui/edited-values';
 import { Form, useApiForm } from '../../ui/form';
 import { toast } from '../../ui/use-action';
 import { type Agent, changeAgent } from './agent-api';
@@ -39,8 +40,14 @@ export function Instructions({ agent, readOnly }: { agent: Agent; readOnly: bool
   const form = useApiForm({
     initialValues: { name, instructions, model, skills: agent.skills, secrets: agent.secrets },
     // The provider that was named for one model may not serve another.
-    submit: (values) => changeAgent(agent, { ...values, ...(values.model !== model && { modelProvider: null }) }),
-    onDone: () => toast('The agent is saved.'),
+    submit: (values): Promise<unknown> => {
+      const edited = editedValues(form, values);
+      return changeAgent(agent, { ...edited, ...(edited.model && { modelProvider: null }) });
+    },
+    onDone: (): void => {
+      form.resetDirty();
+      toast('The agent is saved.');
+    },
   });
   const fields = (
     <>

@@ -1,17 +1,17 @@
-import { Alert, Badge, Box, Button, Checkbox, Divider, Group, Paper, Stack, Text, Title } from '@mantine/core';
-import { ChevronDown, ChevronUp } from 'lucide-react';
+import { Alert, Box, Button, Group, Paper, Stack, Text, Title } from '@mantine/core';
+import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { api } from '../../api/client';
-import { Form, useApiForm } from '../../ui/form';
-import { count } from '../../ui/format';
+import { refresh } from '../../api/query-client';
 import { QueryState } from '../../ui/query-state';
-import { matches, SearchField } from '../../ui/search-field';
+import { RefusalAlert } from '../../ui/refusal-alert';
+import { SearchField } from '../../ui/search-field';
 import { toast } from '../../ui/use-action';
 import { useUrlState } from '../../ui/use-url-state';
-import { type Agent, changeAgent } from './agent-api';
-import { enabledIn, isWhole, type ToolGroup, unknownGrants, withGroup } from './grants';
+import { AGENT, type Agent, changeAgent } from './agent-api';
+import { type ToolGroup, unknownGrants } from './grants';
+import { GroupCard, type PickerProps } from './tool-group';
 
-const TOOLS_AT_ONCE = 100;
 const KINDS: { kind: ToolGroup['kind']; title: string; none: string }[] = [
   {
     kind: 'mcp-server',
@@ -22,98 +22,7 @@ const KINDS: { kind: ToolGroup['kind']; title: string; none: string }[] = [
   { kind: 'automation', title: 'Automations', none: 'Once an automation is deployed, the agent can run it as a tool.' },
 ];
 
-interface Props {
-  grants: string[];
-  onChange: (grants: string[]) => void;
-  readOnly: boolean;
-  search?: string;
-}
-
-function GroupCard({ group, grants, onChange, readOnly, search }: Props & { group: ToolGroup }): ReactNode {
-  const [isAskedOpen, setOpen] = useState(group.id === null);
-  const isOpen = isAskedOpen || Boolean(search);
-  const enabled = enabledIn(grants, group);
-  const whole = isWhole(grants, group);
-  const found = group.tools.filter(({ id, description }) => matches(search, group.name, id, description));
-  const choose = (ids: string[]): void => onChange(withGroup(grants, group, ids));
-  if (search && found.length === 0) return null;
-  return (
-    <Paper withBorder role="group" aria-label={group.name}>
-      <Group p="sm" wrap="nowrap" gap="sm">
-        <Box flex={1} miw={0}>
-          {group.id === null ? (
-            <Text size="sm" c="dimmed">
-              {group.description}
-            </Text>
-          ) : (
-            <Checkbox
-              label={
-                <Text span inherit fw={600}>
-                  {group.name}
-                </Text>
-              }
-              description={
-                <Text span inherit lineClamp={2}>
-                  {group.description}
-                </Text>
-              }
-              disabled={readOnly}
-              checked={whole}
-              indeterminate={!whole && enabled.length > 0}
-              onChange={() => choose(whole || !group.id ? [] : [group.id])}
-            />
-          )}
-        </Box>
-        {group.kind === 'mcp-server' && !group.connected && <Badge color="yellow">Not connected</Badge>}
-        <Button
-          variant="subtle"
-          color="gray"
-          size="compact-sm"
-          aria-expanded={isOpen}
-          rightSection={isOpen ? <ChevronUp size={14} /> : <ChevronDown size={14} />}
-          onClick={() => setOpen(!isAskedOpen)}
-        >
-          {enabled.length} of {count(group.tools.length, 'tool')}
-        </Button>
-      </Group>
-      {isOpen && (
-        <>
-          <Divider />
-          <Stack gap="sm" p="sm" pl={group.id ? 44 : 'sm'}>
-            {found.slice(0, TOOLS_AT_ONCE).map(({ id, description, effect, requiresApproval }) => (
-              <Group key={id} wrap="nowrap" align="flex-start" gap={6}>
-                <Checkbox
-                  flex={1}
-                  miw={0}
-                  label={id}
-                  description={
-                    <Text span inherit lineClamp={3}>
-                      {description}
-                    </Text>
-                  }
-                  disabled={readOnly}
-                  checked={enabled.includes(id)}
-                  onChange={({ target }) =>
-                    choose(target.checked ? [...enabled, id] : enabled.filter((other) => other !== id))
-                  }
-                />
-                {effect === 'write' && <Badge color="gray">Writes</Badge>}
-                {requiresApproval && <Badge color="yellow">Asks first</Badge>}
-              </Group>
-            ))}
-            {found.length > TOOLS_AT_ONCE && (
-              <Text size="sm" c="dimmed">
-                Search to find the other {count(found.length - TOOLS_AT_ONCE, 'tool')}.
-              </Text>
-            )}
-          </Stack>
-        </>
-      )}
-    </Paper>
-  );
-}
-
-function Groups({ groups, ...props }: Props & { groups: ToolGroup[] }): ReactNode {
+function Groups({ groups, ...props }: PickerProps & { groups: ToolGroup[] }): ReactNode {
   const gone = unknownGrants(props.grants, groups);
   return (
     <Stack gap="lg">
@@ -158,24 +67,19 @@ export function ToolPicker({ agent, readOnly }: { agent: Agent; readOnly: boolea
     params: { path: { projectId: agent.projectId } },
   });
   const [search] = useUrlState('q');
-  const form = useApiForm({
-    initialValues: { grants: agent.tools },
-    submit: ({ grants }) => changeAgent(agent, { tools: grants }),
-    onDone: () => toast('The tools are saved.'),
+  const [edited, setEdited] = useState<string[]>();
+  const save = useMutation({
+    mutationFn: async (tools: string[]) => {
+      await changeAgent(agent, { tools });
+      await refresh(AGENT);
+      setEdited((now) => (now === tools ? undefined : now));
+      toast('The tools are saved.');
+    },
   });
-  const picker = (
-    <QueryState query={list}>
-      {({ groups }) => (
-        <Groups
-          groups={groups}
-          grants={form.values.grants}
-          onChange={(grants) => form.setFieldValue('grants', grants)}
-          readOnly={readOnly}
-          search={search}
-        />
-      )}
-    </QueryState>
-  );
+  const discard = (): void => {
+    setEdited(undefined);
+    save.reset();
+  };
   return (
     <Box maw={860}>
       <Group justify="space-between" mb="md">
@@ -185,12 +89,32 @@ export function ToolPicker({ agent, readOnly }: { agent: Agent; readOnly: boolea
         </Text>
         <SearchField label="Search tools" />
       </Group>
-      {readOnly ? (
-        picker
-      ) : (
-        <Form form={form} submitLabel="Save the tools">
-          {picker}
-        </Form>
+      <QueryState query={list}>
+        {({ groups }) => (
+          <Groups
+            groups={groups}
+            grants={edited ?? agent.tools}
+            onChange={setEdited}
+            readOnly={readOnly}
+            search={search}
+          />
+        )}
+      </QueryState>
+      {edited && (
+        <Paper component={Stack} withBorder shadow="md" p="sm" mt="md" pos="sticky" bottom={16}>
+          <RefusalAlert error={save.error} />
+          <Group gap="xs">
+            <Text size="sm" flex={1}>
+              Your changes are not saved yet.
+            </Text>
+            <Button variant="default" onClick={discard}>
+              Discard
+            </Button>
+            <Button loading={save.isPending} onClick={() => save.mutate(edited)}>
+              Save the tools
+            </Button>
+          </Group>
+        </Paper>
       )}
     </Box>
   );

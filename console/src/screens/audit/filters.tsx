@@ -40,20 +40,15 @@ export function FilterBar(): ReactNode {
   const clear = (): void => set(Object.fromEntries(NAMES.map((name) => [name, null])));
   return (
     <Group gap="xs" mb="md" align="flex-end">
-      <SearchField label="Action" parameter="action" placeholder="Exact action" w={190} />
-      <SearchField label="Subject" parameter="subjectId" placeholder="Exact subject" w={170} />
+      <SearchField label="Action" withLabel parameter="action" placeholder="Exact action" w={190} />
+      <SearchField label="Subject" withLabel parameter="subjectId" placeholder="Exact subject" w={170} />
       <NativeSelect
-        aria-label="Person"
+        label="Person"
         w={140}
         data={[{ value: '', label: 'Anyone' }, ...optionsOf(useMembers().data)]}
         {...bind('personId')}
       />
-      <NativeSelect
-        aria-label="Source"
-        w={140}
-        data={[{ value: '', label: 'Any source' }, ...sources]}
-        {...bind('via')}
-      />
+      <NativeSelect label="Source" w={140} data={[{ value: '', label: 'Any source' }, ...sources]} {...bind('via')} />
       <TextInput type="date" label="From" w={145} {...bind('from')} />
       <TextInput type="date" label="To" w={145} {...bind('to')} />
       {NAMES.some((name) => parameters.has(name)) && (

@@ -2,6 +2,7 @@ import { Stack, Textarea, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { type Got, http } from '../../api/client';
 import { useViewer } from '../../shell/session';
+import { editedValues } from '../../ui/edited-values';
 import { Form, useApiForm } from '../../ui/form';
 import { Section } from '../../ui/section';
 import { toast } from '../../ui/use-action';
@@ -15,12 +16,15 @@ export function ProjectSettings({ project }: { project: Project }): ReactNode {
   const projectId = project.id;
   const form = useApiForm({
     initialValues: { name: project.name, teamIds: project.teams.map(({ id }) => id) },
-    submit: ({ name, teamIds }) =>
+    submit: (values): Promise<unknown> =>
       http.PATCH('/api/v1/projects/{projectId}', {
         params: { path: { projectId } },
-        body: { name, ...(isAdmin && { teamIds }) },
+        body: editedValues(form, values),
       }),
-    onDone: () => toast('The project is saved.'),
+    onDone: (): void => {
+      form.resetDirty();
+      toast('The project is saved.');
+    },
   });
   return (
     <Stack maw={760}>

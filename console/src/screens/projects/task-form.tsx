@@ -1,7 +1,8 @@
 import { Badge, NativeSelect, SimpleGrid, Textarea, TextInput } from '@mantine/core';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { type Got, http } from '../../api/client';
 import { optionsOf, useMembers } from '../../api/use-all';
+import { editedValues } from '../../ui/edited-values';
 import { Form, useApiForm } from '../../ui/form';
 import { sentence } from '../../ui/format';
 
@@ -32,17 +33,17 @@ interface Props {
 
 export function TaskForm({ projectId, saved, close }: Props): ReactNode {
   const members = useMembers().data?.filter(({ role }) => role !== 'disabled');
-  const [initialValues] = useState({
+  const initialValues = {
     title: saved?.title ?? '',
     description: saved?.description ?? '',
     status: saved?.status ?? 'todo',
     priority: saved?.priority ?? ('' as const),
     assigneeId: saved?.assignee?.id ?? '',
     dueDate: saved?.dueDate ?? '',
-  });
+  };
   const form = useApiForm({
     initialValues,
-    submit: (values) => {
+    submit: (values): Promise<unknown> => {
       const body = {
         ...values,
         priority: values.priority || null,
@@ -50,13 +51,9 @@ export function TaskForm({ projectId, saved, close }: Props): ReactNode {
         dueDate: values.dueDate || null,
       };
       if (!saved) return http.POST('/api/v1/projects/{projectId}/tasks', { params: { path: { projectId } }, body });
-      // Only what was edited is sent, since an agent may have changed the rest meanwhile.
-      const edited = (Object.keys(body) as (keyof typeof body)[]).filter(
-        (field) => values[field] !== initialValues[field],
-      );
       return http.PATCH('/api/v1/tasks/{taskId}', {
         params: { path: { taskId: saved.id } },
-        body: Object.fromEntries(edited.map((field) => [field, body[field]])),
+        body: editedValues(form, body),
       });
     },
     onDone: close,

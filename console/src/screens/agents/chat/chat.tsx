@@ -49,11 +49,8 @@ function History({ agent, openId, onLeave }: { agent: Agent; openId?: string; on
                   aria-current={id === openId ? 'page' : undefined}
                   noWrap
                   label={title || 'Empty conversation'}
-                  description={
-                    <Text span size="xs" c="dimmed">
-                      <Time at={createdAt} />
-                    </Text>
-                  }
+                  classNames={{ description: classes.when }}
+                  description={<Time at={createdAt} />}
                 />
               ))
             )

@@ -18,7 +18,7 @@ export function diffLines(diff: Planned['diff']): string[] {
   const side = (mark: string, path: string, value: unknown): string[] =>
     value === undefined
       ? []
-      : `${path && `${path}: `}${JSON.stringify(value, null, 2)}`.split('\n').map((line) => `${mark} ${line}`);
+      : `${path && `${path.slice(1)}: `}${JSON.stringify(value, null, 2)}`.split('\n').map((line) => `${mark} ${line}`);
   return diff.flatMap(({ path, before, after }) => [...side('-', path, before), ...side('+', path, after)]);
 }
 

@@ -7,7 +7,7 @@ import { DataTable } from '../../../ui/data-table';
 import { DiffLines } from '../../../ui/diff-lines';
 import { EmptyState } from '../../../ui/empty-state';
 import { Facts } from '../../../ui/facts';
-import { sentence } from '../../../ui/format';
+import { sentence, spelledOut } from '../../../ui/format';
 import { JsonView } from '../../../ui/json-view';
 import { matches, SearchField } from '../../../ui/search-field';
 import { Part, Section } from '../../../ui/section';
@@ -84,7 +84,7 @@ function ToolDetails({ tool }: { tool: Tool }): ReactNode {
           Effect: tool.effect && sentence(tool.effect),
         }}
       />
-      <WrittenText>{tool.description}</WrittenText>
+      <WrittenText>{spelledOut(tool.description ?? '')}</WrittenText>
       {schemas.map(
         ([title, value]) =>
           value && (

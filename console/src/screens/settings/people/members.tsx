@@ -70,7 +70,7 @@ function MemberTable(): ReactNode {
   return (
     <>
       <SearchField label="Search members" mb="md" />
-      <QueryState query={useMembers()}>
+      <QueryState query={useMembers(0)}>
         {(members) => (
           <DataTable
             label="Members"

@@ -1,7 +1,8 @@
 import { ActionIcon, Box, Button, Fieldset, Group, Input, Paper, Stack, TextInput } from '@mantine/core';
 import { Plus, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { Choice, Choices, Lines, Masked, NAMED_SCOPES, NumberField, ScopeChoice, TextField, Toggle } from './scalars';
+import { MODEL_FIELDS, ModelName, NAMED_SCOPES, ScopeChoice } from './references';
+import { Choice, Choices, Lines, Masked, NumberField, TextField, Toggle } from './scalars';
 import { type FieldProps, labelOf, type Schema, shapeOf, startingValue, useCaption } from './schema';
 
 type Fields = Record<string, unknown>;
@@ -107,6 +108,19 @@ function MapField(field: FieldProps): ReactNode {
   );
 }
 
+/** A list of objects that each hold one choice, such as `[{method: 'env'}]`. */
+function TagChoices({ tag, schema, value, onChange, path }: FieldProps & { tag: string }): ReactNode {
+  const chosen = ((value ?? []) as Fields[]).map((item) => item[tag]);
+  return (
+    <Choices
+      path={path}
+      schema={{ ...schema, items: schema.items?.properties?.[tag] }}
+      value={chosen}
+      onChange={(next) => onChange((next as string[]).map((choice) => ({ [tag]: choice })))}
+    />
+  );
+}
+
 function NestedFields(field: FieldProps): ReactNode {
   const { label, description, error } = useCaption(field);
   const onChange = (next: Fields): void =>
@@ -138,7 +152,10 @@ function Field(given: FieldProps): ReactNode {
   if (type === 'boolean') return <Toggle {...field} />;
   if (type === 'number' || type === 'integer') return <NumberField {...field} />;
   if (type === 'object') return properties ? <NestedFields {...field} /> : <MapField {...field} />;
-  if (type !== 'array') return <TextField {...field} />;
+  if (type !== 'array')
+    return MODEL_FIELDS.has(field.path.at(-1)) ? <ModelName {...field} /> : <TextField {...field} />;
+  const [tag, ...others] = Object.entries(items?.properties ?? {});
+  if (tag?.[1].enum && others.length === 0) return <TagChoices {...field} tag={tag[0]} />;
   if (items?.enum) return <Choices {...field} />;
   const isPlain =
     ['string', 'integer'].includes(items?.type ?? '') && !(field.value as unknown[] | undefined)?.some(isMask);

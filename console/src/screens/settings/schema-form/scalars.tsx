@@ -11,9 +11,6 @@ import {
   TextInput,
 } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
-import { optionsOf, useMembers, useTeams } from '../../../api/use-all';
-import { useProjects } from '../../../api/use-projects';
-import { ROLE_OPTIONS } from '../people/roles';
 import { type FieldProps, labelOf, useCaption } from './schema';
 
 /** A text that may be longer than this gets several lines. */
@@ -131,21 +128,6 @@ export function Choices(field: FieldProps): ReactNode {
         ))}
       </Group>
     </Checkbox.Group>
-  );
-}
-
-export const NAMED_SCOPES = ['user', 'team', 'role', 'project'];
-
-/** A rule's `scopeId`, chosen by name. */
-export function ScopeChoice({ scope, ...field }: FieldProps & { scope: string }): ReactNode {
-  const options = {
-    user: optionsOf(useMembers().data),
-    team: optionsOf(useTeams().data),
-    role: ROLE_OPTIONS,
-    project: optionsOf(useProjects().projects),
-  };
-  return (
-    <Choice {...field} required schema={{ title: labelOf(scope) }} options={options[scope as keyof typeof options]} />
   );
 }
 

@@ -44,11 +44,20 @@ const LABELS = new Map([
   ['requireDigit', 'Require a digit'],
   ['requireSpecial', 'Require a special character'],
   ['maxWorkflowSessionsPerOrg', 'Agents at once'],
-  ['openai', 'OpenAI'],
+  ['providerSlug', 'Provider'],
+  ['providerName', 'Provider'],
+  ['modelId', 'Model'],
+  ['auth', 'Takes its key as'],
+  ['env', 'Environment variable'],
 ]);
 
 export function labelOf(name: string): string {
-  return LABELS.get(name) ?? sentence(name).replaceAll(CAPITALS, (word) => word.toUpperCase());
+  return (
+    LABELS.get(name) ??
+    sentence(name)
+      .replaceAll(CAPITALS, (word) => word.toUpperCase())
+      .replace(/openai/i, 'OpenAI')
+  );
 }
 
 /** The props that every input takes from its place in the schema. */
@@ -59,8 +68,8 @@ export function useCaption({ schema, path, required }: Pick<FieldProps, 'schema'
   withAsterisk?: boolean;
 } {
   const last = path.at(-1) ?? '';
-  const place = path.join('.');
-  const issue = use(IssuesContext).find((each) => each.path.replace(/^config\./, '') === place);
+  const pointer = ['/config', ...path].join('/');
+  const issue = use(IssuesContext).find((each) => each.path === pointer);
   return {
     label: schema.title ?? (typeof last === 'number' ? `${labelOf(String(path.at(-2)))} ${last + 1}` : labelOf(last)),
     description: schema.description?.replaceAll('`', ''),
