@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { documentOf } from '../support/documents.ts';
-import { decide } from '../support/runs.ts';
+import { decide, runWhere } from '../support/runs.ts';
 import { setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
 import { calls, ok, world } from './world.ts';
@@ -112,6 +112,25 @@ export function conversationCases() {
       expect((await chat.say('Again')).at(-1)).toMatchObject({
         status: 'failed',
         error: { reason: 'AGENT_TOOL_NOT_GRANTED' },
+      });
+    });
+
+    test('a write in doubt is audited even if its agent is deleted meanwhile', async () => {
+      const { person, model, outside } = world;
+      const agent = await world.addAgent({ tools: ['http.send'] });
+      const chat = await world.chat(person, agent.id);
+      model.script(
+        calls('http_send', { method: 'POST', url: outside.on('/cut', (_, response) => response.destroy()) }),
+      );
+      await chat.send('Send it');
+      await decide(person, chat.runId, 'approve');
+      await runWhere(world.owner, chat.runId, ({ waitingFor }) => waitingFor === 'in_doubt');
+      await ok(person.delete(`${world.agents}/${agent.id}`));
+      await decide(person, chat.runId, 'happened', { output: 'It arrived.' });
+      expect((await chat.until('end')).at(-1).error.reason).toBe('AGENT_REMOVED');
+      expect((await world.audited('agent.tool_called'))[0]).toMatchObject({
+        subjectId: chat.runId,
+        metadata: { type: 'http.send' },
       });
     });
 

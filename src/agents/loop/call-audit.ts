@@ -10,6 +10,9 @@ import type { BegunState, ToolResult } from './tool-calls.js';
 /** A journal without it holds no tool call, and is not read. */
 const CALL_MARK: keyof BegunState = 'agentCall';
 
+/** Like a cancel, these end a run between a write and its report. */
+const RIGHTS_GONE = ['AGENT_REMOVED', 'AGENT_ACCESS_LOST'];
+
 export interface AuditedCall {
   nodeId: string;
   type: string;
@@ -23,7 +26,8 @@ export class CallAudit {
     hooks: RunHooks,
   ) {
     hooks.onEnd.push({
-      isFor: ({ mode }, { status }) => mode === 'live' && status === 'cancelled',
+      isFor: ({ mode }, { status, error }) =>
+        mode === 'live' && (status === 'cancelled' || RIGHTS_GONE.includes(error?.failure?.reason ?? '')),
       ended: (tx, run) => this.recordUnreported(tx, run),
     });
   }
@@ -35,7 +39,7 @@ export class CallAudit {
   }
 
   /**
-   * A write's intent is committed before it leaves, and a cancelled run reports nothing more. So the journal now holds
+   * A write's intent is committed before it leaves, and a run that has ended reports nothing more. So the journal now holds
    * every call that no worker will audit.
    */
   private async recordUnreported(tx: Transaction, run: Run): Promise<void> {
