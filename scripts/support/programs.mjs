@@ -1,7 +1,6 @@
 // Child processes for the scripts and the benchmark. None outlives the script that started it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 
 const KEPT_OUTPUT = 20_000;
 const running = new Set();
@@ -9,13 +8,7 @@ const running = new Set();
 process.on('exit', () => running.forEach(({ child }) => child.kill('SIGKILL')));
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
 
-export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
-}
+export { freePort } from './free-port.mjs';
 
 /** Runs with PATH and `env` alone, so that the caller's own settings change nothing. */
 export class Program {
