@@ -1,4 +1,6 @@
 import { type Actor, hasRole } from '../auth/actor.js';
+import type { Automation } from '../engine/document/automation.js';
+import { parseChildReference } from '../engine/document/node-types.js';
 import { Refusal } from '../engine/refusal.js';
 import type { Sql, Transaction } from '../infra/database/sql.js';
 import { readableBy } from '../projects/project-access.js';
@@ -29,6 +31,23 @@ export function projectIdsFor(actor: Actor): string {
                 WHERE ap.automation_id = a.id AND ${readableBy(actor, 'ap.project_id')} ORDER BY 1)`;
 }
 
+/** The visible automations whose deployed version has `name` as a child. */
+export async function deployedCallersOf(sql: Sql, actor: Actor, name: string): Promise<string[]> {
+  // Searched as text, since PostgreSQL's JSON operators refuse a document that holds a NUL.
+  const candidates = await sql.rows<{ body: Automation }>(
+    `SELECT d.body FROM automations a
+     JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
+     JOIN automation_documents d ON d.id = v.document_id
+     WHERE a.organization_id = $1 AND ${visibleTo(actor, 'a.id')}
+       AND 'subautomation' = ANY(d.node_types) AND strpos(d.body::text, $2) > 0
+     ORDER BY a.name`,
+    [actor.organizationId, name],
+  );
+  return candidates
+    .filter(({ body }) => body.nodes.some(({ automation = '' }) => parseChildReference(automation)?.name === name))
+    .map(({ body }) => body.name);
+}
+
 export function automationNotFound(): Refusal {
   return new Refusal('absent', 'AUTOMATION_NOT_FOUND', 'No automation has this name.', {
     hint: 'See list_automations.',
@@ -51,7 +70,8 @@ export function notDeployed(name: string): Refusal {
 }
 
 export function selectVersion(automation: AutomationRow, selector: VersionSelector): number {
-  const version = selector === 'latest' ? automation.latestVersion : selector === 'deployed' ? automation.deployedVersion : selector;
+  const version =
+    selector === 'latest' ? automation.latestVersion : selector === 'deployed' ? automation.deployedVersion : selector;
   if (version === null) throw versionUnknown(automation, selector);
   return version;
 }

@@ -8,6 +8,7 @@ import { asEpochMs } from '../infra/database/sql.js';
 import { AutomationHooks } from './automation-hooks.js';
 import {
   type AutomationRow,
+  deployedCallersOf,
   lockAutomation,
   projectIdsFor,
   requireAutomation,
@@ -100,7 +101,15 @@ export class AutomationsService {
       await tx.rows('DELETE FROM automations WHERE id = $1', [automation.id]);
       for (const onDelete of this.hooks.onDelete) await onDelete(tx, actor, automation);
       await this.audit.record(tx, actor, 'automation.deleted', name, { versions: removed.length });
-      return { deleted: true, name, versions: removed.length, note: 'Its past runs are kept; see list_runs.' };
+      const callers = await deployedCallersOf(tx, actor, name);
+      const warning =
+        callers.length > 0 ? ` These deployed automations call it, and now fail there: ${callers.join(', ')}.` : '';
+      return {
+        deleted: true,
+        name,
+        versions: removed.length,
+        note: `Its past runs are kept; see list_runs.${warning}`,
+      };
     });
   }
 

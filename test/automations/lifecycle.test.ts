@@ -185,6 +185,8 @@ describe('tests and deploys', () => {
     });
     await owner.deploy(parent('draft-child@1'));
     expect(await outputOf('parent')).toBe('a');
+    const { note } = await owner.call('delete_automation', { name: 'draft-child', expectedLatestVersion: 1 });
+    expect(note).toContain('now fail there: parent.');
   });
 
   test('deleting keeps the runs readable, and frees the name', async () => {
@@ -203,6 +205,7 @@ describe('tests and deploys', () => {
     expect(await codeOf('list_runs', { name: 'never-was' })).toBe('AUTOMATION_NOT_FOUND');
     expect(await owner.deploy(says('gone', 'back'), { create: true })).toBe(1);
     expect(await outputOf('gone')).toBe('back');
+    expect(await codeOf('replay_run', { runId, kind: 'again' })).toBe('AUTOMATION_VERSION_UNKNOWN');
   });
 
   test('every change is audited with its person, door, tool, key and client', async () => {

@@ -131,7 +131,7 @@ describe('starting', () => {
 describe('listing', () => {
   test('pages newest first, and filters', async () => {
     await owner.deploy(single('listed', 'if (input.value.fail) throw new Error("no"); return 1;'));
-    const ids = [];
+    const ids: string[] = [];
     for (const fail of [false, true, false, true, false])
       ids.unshift((await owner.attempt('run_deployed', { name: 'listed', input: { fail } })).answer.runId);
     const first = await owner.call('list_runs', { name: 'listed', limit: 3 });

@@ -181,7 +181,9 @@ describe('without approvals', () => {
     ['fail', {}, { status: 'failed', failureCode: 'effect_in_doubt' }, 1],
   ])('a write whose answer is lost is not retried; a person says "%s"', async (decision, rest, ending, sent) => {
     const path = `/lost-${decision}`;
-    outside.on(path, (_, response) => void (outside.count(path) === 1 && response.destroy()));
+    outside.on(path, (_, response) => {
+      if (outside.count(path) === 1) response.destroy();
+    });
     const runId = await deployAndStart('doubtful', [
       outside.write('send', path, {}, { retry: { attempts: 5, delayMs: 0 } }),
     ]);

@@ -58,6 +58,16 @@ export class ReplayService {
     const { idempotencyKey, dryRun, ...asked } = request;
     const source = await this.reader.whole(actor, address);
     const automation = await requireAutomation(this.db, actor, source.name);
+    if (request.version === 'same' && automation.id !== source.automationId) {
+      throw new Refusal(
+        'absent',
+        'AUTOMATION_VERSION_UNKNOWN',
+        `The run's version was deleted with an earlier ${source.name}.`,
+        {
+          hint: 'Give version "deployed" or "latest" to run the automation that has this name now.',
+        },
+      );
+    }
     const version = request.version === 'same' ? source.version : selectVersion(automation, request.version);
     const target = { name: source.name, mode: request.mode ?? source.mode, version };
     if (dryRun)
