@@ -1,13 +1,16 @@
-import { Body, Controller, Delete, Get, Param, Patch, Post, Query, Redirect } from '@nestjs/common';
+import { Body, Controller, Delete, Get, Param, Patch, Post, Query, Redirect, Res } from '@nestjs/common';
 import { ApiProperty } from '@nestjs/swagger';
 import { IsBoolean, IsString } from 'class-validator';
+import type { Response } from 'express';
 import { z } from 'zod';
 import type { Actor } from '../auth/actor.js';
 import { Access, CurrentActor, CurrentIdentity } from '../auth/guards/access.js';
 import type { Identity } from '../auth/identity.js';
+import { Refusal } from '../engine/refusal.js';
 import { Answers } from '../infra/http/answers.js';
 import { DiscoveryService, type TestResult, testResultSchema } from './discovery/discovery.service.js';
 import { ToolReviewService } from './discovery/tool-review.service.js';
+import { CONSENT_REFUSAL_COOKIE, SERVERS_PATH } from './oauth/consent-page.js';
 import { type Callback, ConsentService } from './oauth/consent.service.js';
 import { type NewServer, newServerSchema, type ServerChange, serverChangeSchema } from './registry/server-settings.js';
 import { type ServerView, serverViewSchema } from './registry/server-view.js';
@@ -144,7 +147,20 @@ export class ServersController {
   async callback(
     @CurrentIdentity() identity: Identity,
     @Query({ schema: callbackSchema }) query: Callback,
+    @Res({ passthrough: true }) response: Response,
   ): Promise<{ url: string }> {
-    return { url: `/settings/mcp-servers/${await this.consent.finish(identity, query)}` };
+    try {
+      return { url: `${SERVERS_PATH}/${await this.consent.finish(identity, query)}` };
+    } catch (error) {
+      const isBrowser = response.req.accepts(['json', 'html']) === 'html';
+      if (!isBrowser || !(error instanceof Refusal)) throw error;
+      const refusal = JSON.stringify({
+        error: error.message.slice(0, 300),
+        code: error.code,
+        hint: error.details.hint,
+      });
+      response.cookie(CONSENT_REFUSAL_COOKIE, refusal, { path: SERVERS_PATH, maxAge: 60_000, sameSite: 'lax' });
+      return { url: SERVERS_PATH };
+    }
   }
 }

@@ -101,15 +101,18 @@ test('a changed tool is reviewed as a diff, and its server is disabled and remov
   expect((await owner.get(`${SERVERS}/wiki`)).status).toBe(404);
 });
 
-test('a person authorizes a server at its provider and comes back to its tools', async () => {
+test('a person declines and then authorizes a server at its provider', async () => {
   const upstream = new Upstream(loopback, '/guarded', [readTool('whoami')]);
   upstream.refuse = ({ headers }) => (headers.authorization === 'Bearer granted-token' ? undefined : 401);
   const tokenUrl = loopback.on('/token', (_, response) =>
     sendJson(response, { access_token: 'granted-token', token_type: 'Bearer' }),
   );
+  const answers = ['error=access_denied', 'code=agreed'];
   const authorizationUrl = loopback.on('/authorize', ({ url }, response) => {
     const asked = new URL(url, loopback.url()).searchParams;
-    response.writeHead(302, { location: `${asked.get('redirect_uri')}?code=agreed&state=${asked.get('state')}` }).end();
+    response
+      .writeHead(302, { location: `${asked.get('redirect_uri')}?${answers.shift()}&state=${asked.get('state')}` })
+      .end();
   });
   const page = await site.open('/settings/mcp-servers');
   await page.getByRole('button', { name: 'Add an MCP server' }).click();
@@ -123,6 +126,9 @@ test('a person authorizes a server at its provider and comes back to its tools',
   };
   for (const [label, value] of Object.entries(fields)) await page.getByLabel(new RegExp(`^${label}`)).fill(value);
   await page.getByRole('button', { name: 'Save the server' }).click();
+  await page.getByRole('button', { name: 'Authorize', exact: true }).click();
+  await expectText(page, 'The authorization was not given (access_denied).');
+  await page.getByRole('link', { name: 'guarded' }).click();
   await page.getByRole('button', { name: 'Authorize', exact: true }).click();
   await expectText(page, 'whoami');
   expect(loopback.at('/token')[0].body).toContain('code=agreed');

@@ -178,7 +178,10 @@ test('an admin invites, fills a team and enters secrets, on screens that are acc
     await expectText(page.getByRole('table'), 'CRM_TOKEN');
   });
   await visit('Providers', () => expectText(page, 'Needs a key'));
-  await visit('Branding', () => expectText(page, 'Accent colour'));
+  await visit('Branding', async () => {
+    await page.locator('input[type=file]').setInputFiles('docs/console.png');
+    await page.getByLabel('Logo', { exact: true }).selectOption('console.png');
+  });
   await visit('Deployment', () => expectText(page, 'Threads'));
   await visit('Projects', () => expectText(page, 'Show archived'));
   await visit('Agents', () => expectText(page, 'Skills'));

@@ -10,6 +10,7 @@ import { PageHeader } from '../../../ui/page-header';
 import { QueryState } from '../../../ui/query-state';
 import { Time } from '../../../ui/time';
 import { TwoLines } from '../../../ui/two-lines';
+import { ConsentRefusal } from './consent-refusal';
 import { ServerForm } from './server-form';
 import { addressOf, AUTH_TYPES, type Server, SERVERS_PATH, ServerStatus, whileDiscovering } from './status';
 
@@ -45,6 +46,7 @@ export default function Servers(): ReactNode {
         description="Connect a server once. Its tools become steps of automations and tools of agents."
         actions={add}
       />
+      <ConsentRefusal />
       <QueryState query={list}>
         {({ servers }) => (
           <DataTable

@@ -6,7 +6,8 @@ import { sentence } from '../../../ui/format';
 export type Server = Got<'/api/v1/mcp-servers/{name}'>;
 export type Tool = Server['discoveredTools'][number];
 
-export const SERVERS_PATH = '/settings/mcp-servers';
+export { SERVERS_PATH } from '../../../../../src/mcp-servers/oauth/consent-page';
+
 export const TRANSPORTS = { streamable_http: 'Streamable HTTP', sse: 'SSE (legacy)', stdio: 'Local process (stdio)' };
 export const AUTH_TYPES = { none: 'None', api_key: 'API key', oauth2: 'OAuth 2.0' };
 
