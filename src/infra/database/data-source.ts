@@ -1,4 +1,4 @@
-import { fileURLToPath } from 'node:url';
+import { readdirSync } from 'node:fs';
 import pg, { type ClientConfig } from 'pg';
 import { DataSource, DefaultNamingStrategy } from 'typeorm';
 import { snakeCase } from 'typeorm/util/StringUtils.js';
@@ -12,9 +12,19 @@ class SnakeCaseColumns extends DefaultNamingStrategy {
   }
 }
 
-const besideThisFile = (pattern: string): string => fileURLToPath(new URL(pattern, import.meta.url));
+/** TypeORM's own loader imports through `eval`, which breaks where one process holds several module registries. */
+async function classesIn(folder: string, ending: string): Promise<(new () => object)[]> {
+  const root = new URL(folder, import.meta.url);
+  const files = readdirSync(root, { recursive: true, encoding: 'utf8' }).filter((file) => file.endsWith(ending));
+  const modules = await Promise.all(files.map((file) => import(new URL(file, root).href) as Promise<object>));
+  return modules.flatMap((module) => Object.values(module) as unknown[]).filter(isClass);
+}
 
-export function createDataSource(client: ClientConfig, poolSize?: number): DataSource {
+function isClass(value: unknown): value is new () => object {
+  return typeof value === 'function';
+}
+
+export async function createDataSource(client: ClientConfig, poolSize?: number): Promise<DataSource> {
   return new DataSource({
     type: 'postgres',
     driver: pg,
@@ -23,8 +33,8 @@ export function createDataSource(client: ClientConfig, poolSize?: number): DataS
     connectTimeoutMS: CONNECT_TIMEOUT_MS,
     parseInt8: true,
     installExtensions: false,
-    entities: [besideThisFile('../../**/*.entity.js')],
-    migrations: [besideThisFile('migrations/*.js')],
+    entities: await classesIn('../../', '.entity.js'),
+    migrations: await classesIn('migrations/', '.js'),
     namingStrategy: new SnakeCaseColumns(),
     invalidWhereValuesBehavior: { undefined: 'throw', null: 'throw' },
     poolErrorHandler: (err: unknown) => log.warn({ err }, 'An idle database connection was lost'),

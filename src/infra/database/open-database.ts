@@ -11,7 +11,7 @@ export async function connectDatabase(config: Config): Promise<Database> {
   const server: DatabaseServer = url
     ? { client: { connectionString: url, keepAlive: true }, close: () => Promise.resolve() }
     : await openEmbedded(config);
-  const dataSource = createDataSource(server.client, config.env.TALE_DATABASE_POOL_SIZE);
+  const dataSource = await createDataSource(server.client, config.env.TALE_DATABASE_POOL_SIZE);
   try {
     await dataSource.initialize();
   } catch (error) {
