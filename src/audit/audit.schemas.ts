@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Door } from '../auth/actor.js';
 import { epochMs, text } from '../infra/fields.js';
+import { listingSchema } from '../infra/paging.js';
 
 const DOORS = ['mcp', 'rest', 'app', 'cli', 'system'] as const satisfies Door[];
 const LAST_MS = Date.UTC(9999, 0);
@@ -38,7 +39,7 @@ export const auditEvent = z.object({
   integrityHash: z.string(),
 });
 
-export const eventPage = z.object({ events: z.array(auditEvent), nextCursor: z.string().nullable() });
+export const eventPage = listingSchema('events', auditEvent);
 
 export const verification = z.object({
   ok: z.boolean(),

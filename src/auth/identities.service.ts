@@ -1,12 +1,9 @@
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
+import { BriefCache } from '../infra/brief-cache.js';
 import { Config } from '../infra/config/config.js';
 import { Database } from '../infra/database/database.js';
 import { sha256 } from '../infra/ids.js';
 import type { Identity } from './identity.js';
-
-// A revoked key or a lowered role must take effect in every process within a second.
-const TRUST_MS = 500;
 
 /** The `person` and `organizations` of an Identity, for a query that has `people` as `p`. */
 export const IDENTITY_COLUMNS = `
@@ -18,7 +15,7 @@ export const IDENTITY_COLUMNS = `
 
 @Injectable()
 export class IdentitiesService {
-  private readonly byKeyHash = new LRUCache<string, Promise<Identity | undefined>>({ max: 10_000, ttl: TRUST_MS });
+  private readonly byKeyHash = new BriefCache<Identity | undefined>(10_000);
 
   constructor(
     private readonly db: Database,
@@ -27,9 +24,7 @@ export class IdentitiesService {
 
   ofKey(key: string): Promise<Identity | undefined> {
     const hash = sha256(key);
-    let identity = this.byKeyHash.get(hash);
-    if (!identity) this.byKeyHash.set(hash, (identity = this.loadByKeyHash(hash)));
-    return identity;
+    return this.byKeyHash.of(hash, () => this.loadByKeyHash(hash));
   }
 
   /** After a change of keys, roles or memberships, this process need not wait for its cache to lapse. */

@@ -98,15 +98,3 @@ export async function lockAutomation(tx: Transaction, actor: Actor, name: string
   await tx.rows('UPDATE automations SET revision = revision + 1, updated_at = now() WHERE id = $1', [automation.id]);
   return automation;
 }
-
-/** The deployed automations that have a node of one of these types, whoever may see them. */
-export async function deployedUsersOf(sql: Sql, organizationId: string, types: readonly string[]): Promise<string[]> {
-  const users = await sql.rows<{ name: string }>(
-    `SELECT a.name FROM automations a
-     JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
-     JOIN automation_documents d ON d.id = v.document_id
-     WHERE a.organization_id = $1 AND d.node_types && $2 ORDER BY a.name`,
-    [organizationId, types],
-  );
-  return users.map(({ name }) => name);
-}

@@ -1,6 +1,6 @@
 import type { PipeTransform } from '@nestjs/common';
 import { z } from 'zod';
-import { anyObject, text } from '../infra/fields.js';
+import { anyObject, fromQuery, text } from '../infra/fields.js';
 
 export const automationName = text(200).describe("The automation's name.");
 
@@ -15,11 +15,6 @@ export function versionOr<const Words extends readonly [string, ...string[]]>(
 ): z.ZodType<number | Words[number]> {
   const choices = words.map((word) => `"${word}"`).join(', ');
   return z.union([versionNumber, z.enum(words)], `Expected a version number from 1, or ${choices}`);
-}
-
-/** A query string has only text, so digits are read as the number. */
-export function fromQuery<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
-  return z.preprocess((value) => (typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value), schema);
 }
 
 export const documentArgument = z

@@ -5,7 +5,7 @@ import { anyObject, epochMs, openObject } from '../infra/fields.js';
 
 const version = z.int();
 
-export const automationSummarySchema = z.object({
+const automationSummarySchema = z.object({
   name: z.string(),
   description: z.string().nullable(),
   latestVersion: version,
@@ -50,7 +50,7 @@ export const deploymentSchema = z.object({
   clientName: z.string().nullable(),
 });
 
-export const versionRowSchema = z.object({
+const versionRowSchema = z.object({
   version,
   deployed: z.boolean(),
   message: z.string().nullable(),

@@ -3,6 +3,7 @@ import type { Response } from 'express';
 import type { Actor } from '../auth/actor.js';
 import { Access, CurrentActor } from '../auth/guards/access.js';
 import { AnswersFile } from '../infra/http/answers.js';
+import { EVENT_STREAM, eventFrame, HEARTBEAT, openEventStream } from '../infra/http/event-stream.js';
 import { CurrentSession, type Session } from '../people/sessions/session.js';
 import { LiveService } from './live.service.js';
 
@@ -12,7 +13,7 @@ export class LiveController {
 
   @Get()
   @Access('member', 'signed-in')
-  @AnswersFile('Server-sent events that say what to read again: `runs`, `requests` and `inbox`', ['text/event-stream'])
+  @AnswersFile('Server-sent events that say what to read again: `runs`, `requests` and `inbox`', [EVENT_STREAM])
   async stream(
     @CurrentActor() actor: Actor,
     @CurrentSession() session: Session,
@@ -22,10 +23,8 @@ export class LiveController {
     response.once('close', () => closed.abort());
     if (response.destroyed) return;
     for await (const event of this.live.follow(actor, session.hash, closed.signal)) {
-      // Without the second header, nginx holds events back.
-      if (!response.headersSent)
-        response.writeHead(200, { 'Content-Type': 'text/event-stream', 'X-Accel-Buffering': 'no' });
-      const hasRoom = response.write(event ? `event: ${event.name}\ndata: ${JSON.stringify(event.data)}\n\n` : ':\n\n');
+      if (!response.headersSent) openEventStream(response);
+      const hasRoom = response.write(event ? eventFrame(event.name, event.data) : HEARTBEAT);
       if (!hasRoom || response.req.method === 'HEAD') break;
     }
     response.end();

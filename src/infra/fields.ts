@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Json, JsonObject } from '../engine/values/json.js';
+import type { JsonObject } from '../engine/values/json.js';
 import { isJsonObject } from '../engine/values/json.js';
 
 /** Fields that tools and routes share. */
@@ -16,14 +16,16 @@ export function text(maxLength: number): z.ZodString {
 
 export const id: z.ZodString = text(200);
 
-/** Any parsed JSON, passed through untouched. */
-export const anyJson = z.unknown() as z.ZodType<Json>;
-
 /** An open object, passed through untouched: `z.record` would copy it and drop a `__proto__` key. */
 export const anyObject = z
   .unknown()
   .refine(isJsonObject, 'Expected an object')
   .meta({ type: 'object' }) as unknown as z.ZodType<JsonObject>;
+
+/** A query string has only text, so digits are read as the number. */
+export function fromQuery<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value) => (typeof value === 'string' && /^-?\d+$/.test(value) ? Number(value) : value), schema);
+}
 
 export const epochMs: z.ZodNumber = z.number().describe('Milliseconds since the epoch.');
 

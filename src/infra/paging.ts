@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { Refusal } from '../engine/refusal.js';
 
 export interface Page<Item> {
@@ -26,4 +27,25 @@ export function toPage<Item>(
   const items = rows.slice(0, limit);
   const last = rows.length > limit ? items.at(-1) : undefined;
   return { items, nextCursor: last ? Buffer.from(`${list}:${positionOf(last)}`).toString('base64url') : null };
+}
+
+/** A page as a route answers it, with the items under the list's name. */
+export type Listing<Name extends string, Item> = Record<Name, Item[]> & { nextCursor: string | null };
+
+export function listingSchema<Name extends string, Item extends z.ZodType>(
+  name: Name,
+  item: Item,
+): z.ZodType<Listing<Name, z.output<Item>>> {
+  const schema: z.ZodType = z.object({ [name]: z.array(item), nextCursor: z.string().nullable() });
+  return schema as z.ZodType<Listing<Name, z.output<Item>>>;
+}
+
+/** From up to `limit + 1` rows in the order of their ids. `name` is also the list of its cursors. */
+export function toListing<Name extends string, Item extends { id: string }>(
+  name: Name,
+  rows: Item[],
+  limit: number,
+): Listing<Name, Item> {
+  const { items, nextCursor } = toPage(name, rows, limit, ({ id }) => id);
+  return { [name]: items, nextCursor } as Listing<Name, Item>;
 }

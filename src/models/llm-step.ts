@@ -12,9 +12,9 @@ import { ModelError } from './model-error.js';
 import { ModelGateway } from './model-gateway.js';
 
 /** For a node without `retry`. Its pauses add up to a minute, which outlasts a limit that is counted by the minute. */
-export const MODEL_RETRY: RetryPolicy = { attempts: 7, delayMs: 1000, factor: 2 };
+const MODEL_RETRY: RetryPolicy = { attempts: 7, delayMs: 1000, factor: 2 };
 
-export function callerOf({ organizationId, startedBy, apiKeyId, projectId, id, automationId }: Run): ModelCaller {
+function callerOf({ organizationId, startedBy, apiKeyId, projectId, id, automationId }: Run): ModelCaller {
   return { organizationId, personId: startedBy, apiKeyId, projectId, runId: id, automationId };
 }
 

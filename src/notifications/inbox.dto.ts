@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { epochMs } from '../infra/fields.js';
 import { IsFlag, MayBeAbsent } from '../infra/http/dto-fields.js';
 import { PageQuery } from '../infra/http/page-query.js';
+import { listingSchema } from '../infra/paging.js';
 
 export class InboxQuery extends PageQuery {
   @IsFlag()
@@ -27,7 +28,7 @@ const notificationSchema = z.object({
   createdAt: epochMs,
 });
 
-export const inboxSchema = z.object({ notifications: z.array(notificationSchema), nextCursor: z.string().nullable() });
+export const inboxSchema = listingSchema('notifications', notificationSchema);
 export const unreadSchema = z.object({ unread: z.int() });
 
 export type NotificationView = z.infer<typeof notificationSchema>;

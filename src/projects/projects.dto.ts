@@ -4,6 +4,7 @@ import { TASK_STATUSES } from '../engine/catalog/built-in/task.js';
 import { epochMs } from '../infra/fields.js';
 import { IsFlag, IsText, MayBeAbsent } from '../infra/http/dto-fields.js';
 import { PageQuery } from '../infra/http/page-query.js';
+import { listingSchema } from '../infra/paging.js';
 
 const NAME_LENGTH = 200;
 
@@ -54,10 +55,7 @@ export const projectSchema = projectSummarySchema.extend({
   createdAt: epochMs,
 });
 
-export const projectPageSchema = z.object({
-  projects: z.array(projectSummarySchema),
-  nextCursor: z.string().nullable(),
-});
+export const projectPageSchema = listingSchema('projects', projectSummarySchema);
 
 export type ProjectSummary = z.infer<typeof projectSummarySchema>;
 export type ProjectView = z.infer<typeof projectSchema>;

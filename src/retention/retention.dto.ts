@@ -22,7 +22,7 @@ export class PeriodDto {
   days!: number | null;
 }
 
-export const periodSchema = z.object({
+const periodSchema = z.object({
   days: z.int().nullable().describe('The period in force. Null keeps everything.'),
   pending: z
     .object({ days: z.int(), effectiveAt: epochMs })

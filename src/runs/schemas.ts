@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { anyJson, epochMs, openObject } from '../infra/fields.js';
+import { anyJson } from '../engine/values/any-json.js';
+import { epochMs, openObject } from '../infra/fields.js';
 import { RUN_MODES, RUN_STATUSES, WAITS } from './run.js';
 
 /** The answers that tools and routes share. */

@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { sameValue } from '../engine/diff/value-diff.js';
 import { Refusal } from '../engine/refusal.js';
 import { findSecretsInText, isCredentialKey } from '../engine/secrets/find-secrets.js';
@@ -15,7 +14,6 @@ const MAX_PLACES = 20;
 
 /** Stands for a secret in reads and diffs. A kind whose secret is in the secret store reads it as this. */
 export const MASK = { masked: true, preview: '…' } as const;
-export const maskSchema = z.strictObject({ masked: z.literal(true), preview: z.string() });
 
 const isMask = (value: Json | undefined): boolean => isJsonObject(value) && value.masked === true;
 

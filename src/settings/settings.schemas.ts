@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { anyJson, anyObject, refusalBody, text } from '../infra/fields.js';
+import { anyJson } from '../engine/values/any-json.js';
+import { anyObject, refusalBody, text } from '../infra/fields.js';
 import { type Effect, EFFECTS, RISKS } from './effects.js';
 import { KIND_NAMES, OPS } from './setting-kind.js';
 
@@ -7,7 +8,7 @@ const MAX_CHANGES = 32;
 
 export const kindName = z.enum(KIND_NAMES);
 export const settingId = text(600);
-export const settingIds = z.array(settingId).min(1).max(100);
+const settingIds = z.array(settingId).min(1).max(100);
 export const settingsCursor = text(1000);
 
 const OP_OF_FIELD = { config: 'set', act: 'act', args: 'act' } as const;

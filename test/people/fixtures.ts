@@ -22,12 +22,6 @@ export async function planPolicy(admin: Client, id: string, config: object) {
   return changes[0];
 }
 
-export async function setPolicy(admin: Client, id: string, config: object) {
-  const { key, currentHash } = await planPolicy(admin, id, config);
-  const changes = [{ kind: 'governance', id, op: 'set', config }];
-  await admin.call('apply_settings', { changes, expected: { [key]: currentHash } });
-}
-
 export async function auditedActions(tale: Installation, slug: string) {
   const rows = await tale.sql(
     'SELECT action FROM audit_events e JOIN organizations o ON o.id = e.organization_id WHERE slug = $1 ORDER BY sequence',

@@ -2,8 +2,9 @@ import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import { TOTP } from 'otpauth';
 import { Client } from '../support/client.ts';
 import { Installation, OWNER } from '../support/installation.ts';
+import { setPolicy } from '../support/settings.ts';
 import { sessionOf, signIn } from '../support/sign-in.ts';
-import { auditedActions, newOrganization, outcome, planPolicy, setPolicy, signedInMember } from './fixtures.ts';
+import { auditedActions, newOrganization, outcome, planPolicy, signedInMember } from './fixtures.ts';
 
 const ORIGIN = 'https://tale.example.com';
 const NEW_PASSWORD = 'Another-pássword-22';

@@ -3,6 +3,7 @@ import { Injectable } from '@nestjs/common';
 import type { Response } from 'express';
 import type { Actor } from '../../auth/actor.js';
 import { Signals } from '../../infra/database/signals.js';
+import { eventFrame, HEARTBEAT, openEventStream } from '../../infra/http/event-stream.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
 import { log } from '../../infra/telemetry/log.js';
 import { REQUESTS_SIGNAL } from '../../runs/requests/request.js';
@@ -52,23 +53,17 @@ export class ConversationStream {
       if (!response.headersSent) {
         // An EventSource reconnects after any other status.
         if (events.length === 0 && !activeRunId) return void response.status(204);
-        response
-          .writeHead(200, {
-            'Content-Type': 'text/event-stream',
-            'Cache-Control': 'no-store',
-            'X-Accel-Buffering': 'no',
-          })
-          .flushHeaders();
+        openEventStream(response);
       }
-      for (const event of events) response.write(`id: ${(lastId = event.id)}\n${frame(event)}`);
+      for (const event of events) response.write(`id: ${(lastId = event.id)}\n${eventFrame(event.type, event)}`);
       if (response.writableNeedDrain) await once(response, 'drain', { signal: AbortSignal.timeout(HEARTBEAT_MS * 4) });
       if (nextCursor) continue;
       if (!activeRunId || events.some(({ type, runId }) => type === 'end' && runId === activeRunId)) return;
       for (const request of waiting.filter((each) => !announced.has(each.id))) {
         announced.add(request.id);
-        response.write(frame({ type: 'waiting', runId: activeRunId, request }));
+        response.write(eventFrame('waiting', { type: 'waiting', runId: activeRunId, request }));
       }
-      if (!(await watch.next(Date.now() + HEARTBEAT_MS))) response.write(':\n\n');
+      if (!(await watch.next(Date.now() + HEARTBEAT_MS))) response.write(HEARTBEAT);
     }
   }
 
@@ -85,8 +80,4 @@ export class ConversationStream {
     response.once('close', notify);
     return watch;
   }
-}
-
-function frame<Event extends { type: string }>(event: Event): string {
-  return `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 }

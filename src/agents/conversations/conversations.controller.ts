@@ -5,6 +5,7 @@ import { BUDGETS } from '../../auth/budgets/budget.js';
 import { BudgetsService } from '../../auth/budgets/budgets.service.js';
 import { Access, CurrentActor } from '../../auth/guards/access.js';
 import { Answers, AnswersFile } from '../../infra/http/answers.js';
+import { EVENT_STREAM } from '../../infra/http/event-stream.js';
 import { PageQuery } from '../../infra/http/page-query.js';
 import { ConversationStream } from './conversation-stream.js';
 import {
@@ -76,7 +77,7 @@ export class ConversationsController {
   @Access('member')
   @AnswersFile(
     'The events as they come, and `waiting` for each approval, until `end`. 204 when there is nothing to follow',
-    ['text/event-stream'],
+    [EVENT_STREAM],
   )
   stream(
     @CurrentActor() actor: Actor,

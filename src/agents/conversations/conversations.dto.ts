@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { anyObject, epochMs } from '../../infra/fields.js';
 import { IsText, MayBeAbsent } from '../../infra/http/dto-fields.js';
 import { PageQuery } from '../../infra/http/page-query.js';
+import { listingSchema } from '../../infra/paging.js';
 import { requestViewSchema } from '../../runs/requests/request-schemas.js';
 
 const ID_LENGTH = 200;
@@ -99,10 +100,7 @@ export const conversationSchema = z.object({
   createdAt: epochMs,
 });
 
-export const conversationPageSchema = z.object({
-  conversations: z.array(conversationSchema),
-  nextCursor: z.string().nullable(),
-});
+export const conversationPageSchema = listingSchema('conversations', conversationSchema);
 
 export const wholeConversationSchema = conversationSchema.extend({
   events: z.array(eventSchema).describe('Oldest first.'),

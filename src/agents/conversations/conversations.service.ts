@@ -5,7 +5,7 @@ import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Sql } from '../../infra/database/sql.js';
 import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId } from '../../infra/ids.js';
-import { readCursor, toPage } from '../../infra/paging.js';
+import { readCursor, toListing, toPage } from '../../infra/paging.js';
 import { projectArchived, readableBy, requireReadableProject } from '../../projects/project-access.js';
 import { RequestsService } from '../../runs/requests/requests.service.js';
 import { RunsService } from '../../runs/runs.service.js';
@@ -48,8 +48,7 @@ export class ConversationsService {
       readCursor('conversations', cursor) ?? null,
       limit + 1,
     ]);
-    const { items, nextCursor } = toPage('conversations', rows, limit, ({ id }) => id);
-    return { conversations: items, nextCursor };
+    return toListing('conversations', rows, limit);
   }
 
   async create(actor: Actor, { projectId, agentId = STANDARD_AGENT }: CreateConversationDto): Promise<Conversation> {

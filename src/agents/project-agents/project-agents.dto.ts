@@ -2,6 +2,7 @@ import { applyDecorators } from '@nestjs/common';
 import { ArrayMaxSize, IsArray, IsString, Length } from 'class-validator';
 import { z } from 'zod';
 import { IsText, MayBeAbsent } from '../../infra/http/dto-fields.js';
+import { listingSchema } from '../../infra/paging.js';
 import { DESCRIPTION_LENGTH } from '../../projects/tasks/task.entity.js';
 
 export const LIST_LENGTH = 25;
@@ -65,7 +66,7 @@ export const agentSchema = z.object({
   managed: z.boolean().describe('The standard agent, which follows the policy standard_agent and has every skill.'),
 });
 
-export const agentPageSchema = z.object({ agents: z.array(agentSchema), nextCursor: z.string().nullable() });
+export const agentPageSchema = listingSchema('agents', agentSchema);
 
 export type ProjectAgent = z.infer<typeof agentSchema>;
 export type AgentPage = z.infer<typeof agentPageSchema>;

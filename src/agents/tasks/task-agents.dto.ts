@@ -2,6 +2,7 @@ import { IsBoolean } from 'class-validator';
 import { z } from 'zod';
 import { epochMs } from '../../infra/fields.js';
 import { IsText, MayBeAbsent } from '../../infra/http/dto-fields.js';
+import { listingSchema } from '../../infra/paging.js';
 import { RUN_STATUSES } from '../../runs/run.js';
 
 export const VERDICTS = ['approved', 'changes_requested'] as const;
@@ -40,7 +41,7 @@ const taskRunSchema = z.object({
   finishedAt: epochMs.nullable(),
 });
 
-export const taskRunPageSchema = z.object({ agentRuns: z.array(taskRunSchema), nextCursor: z.string().nullable() });
+export const taskRunPageSchema = listingSchema('agentRuns', taskRunSchema);
 
 export type AgentStart = z.infer<typeof agentStartSchema>;
 export type TaskRun = z.infer<typeof taskRunSchema>;

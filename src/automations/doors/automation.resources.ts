@@ -7,7 +7,7 @@ import { ResourceRegistry } from '../../mcp/resources/resource-registry.js';
 import { ToolRegistry } from '../../mcp/tools/tool-registry.js';
 import { AutomationsService } from '../automations.service.js';
 
-export const automationUri = (name: string): string => `tale://automations/${encodeURIComponent(name)}`;
+const automationUri = (name: string): string => `tale://automations/${encodeURIComponent(name)}`;
 
 const STEPS =
   'Read get_docs first. Give it a test for each branch, and go on until validate_automation and test_automation find nothing.';
@@ -16,7 +16,12 @@ const BEFORE_DEPLOY = 'Tell me what it will write and where, and deploy only whe
 /** Automations as resources, and the prompt that begins work on one. */
 @Injectable()
 export class AutomationResources {
-  constructor(resources: ResourceRegistry, prompts: PromptRegistry, tools: ToolRegistry, automations: AutomationsService) {
+  constructor(
+    resources: ResourceRegistry,
+    prompts: PromptRegistry,
+    tools: ToolRegistry,
+    automations: AutomationsService,
+  ) {
     const common = { mimeType: 'application/json', ttlMs: TTL_MS.none } as const;
     resources.addTemplate({
       ...common,
@@ -47,10 +52,15 @@ export class AutomationResources {
     prompts.add({
       name: 'edit_automation',
       description: 'Change an automation, or write a new one.',
-      input: z.strictObject({ name: word.optional().describe('The automation to change. Leave it out for a new one.') }),
+      input: z.strictObject({
+        name: word.optional().describe('The automation to change. Leave it out for a new one.'),
+      }),
       compose: ({ name }) =>
         name === undefined
-          ? { text: `Help me write a new automation. Ask me what it should do. ${STEPS} Save it with create: true. ${BEFORE_DEPLOY}`, attach: [] }
+          ? {
+              text: `Help me write a new automation. Ask me what it should do. ${STEPS} Save it with create: true. ${BEFORE_DEPLOY}`,
+              attach: [],
+            }
           : {
               text: `Help me change the automation ${name}, attached. Ask me what should change. ${STEPS} Save with baseVersion, and show me the diff against the deployed version. ${BEFORE_DEPLOY}`,
               attach: [automationUri(name)],

@@ -13,7 +13,7 @@ const pointer = z
   .max(2000)
   .regex(/^(\/|$)/, 'Must be a JSON Pointer, such as /nodes/total/code.');
 
-export const editSchema = z.strictObject({
+const editSchema = z.strictObject({
   op: z.enum(['add', 'remove', 'replace', 'move', 'copy', 'test']),
   path: pointer.describe(
     'JSON Pointer. `/nodes/<id>` stands for the index of that node, and `-` for the end of a list.',

@@ -1,8 +1,6 @@
 import type { Json, JsonObject, JsonSchema } from '../values/json.js';
 import { stubForSchema } from './schema-stub.js';
 
-export { stubForSchema };
-
 const HEAD_LENGTH = 70;
 
 /** 32-bit FNV-1a over UTF-16 units, which is what existing documents' tests expect; libraries hash UTF-8. */

@@ -30,7 +30,7 @@ const MAX_SIZE = 400;
 const MAX_FIELDS = 200;
 const MAX_DEPTH = 8;
 
-export function primitive(kinds: number, quiet?: boolean): Type {
+function primitive(kinds: number, quiet?: boolean): Type {
   return { kinds, items: undefined, shape: undefined, quiet, size: 1, depth: 0 };
 }
 

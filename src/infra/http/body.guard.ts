@@ -28,7 +28,7 @@ export class BodyGuard implements CanActivate {
   }
 }
 
-export async function readBytes(request: Request, response: Response, limit: number): Promise<Buffer> {
+async function readBytes(request: Request, response: Response, limit: number): Promise<Buffer> {
   try {
     await promisify(raw({ limit, type: () => true }))(request, response);
   } catch (error) {

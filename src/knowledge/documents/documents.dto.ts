@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { epochMs } from '../../infra/fields.js';
 import { IsFlag, IsText, MayBeAbsent } from '../../infra/http/dto-fields.js';
 import { PageQuery } from '../../infra/http/page-query.js';
+import { listingSchema } from '../../infra/paging.js';
 import { KNOWLEDGE_LIMITS } from '../limits.js';
 
 export const SOURCES = ['documents', 'web'] as const;
@@ -66,7 +67,7 @@ export const folderSchema = z.object({
 });
 export type FolderView = z.infer<typeof folderSchema>;
 
-export const folderPageSchema = z.object({ folders: z.array(folderSchema), nextCursor: z.string().nullable() });
+export const folderPageSchema = listingSchema('folders', folderSchema);
 export type FolderPage = z.infer<typeof folderPageSchema>;
 
 export const documentSchema = z.object({
@@ -93,7 +94,7 @@ export const documentSchema = z.object({
 });
 export type DocumentView = z.infer<typeof documentSchema>;
 
-export const documentPageSchema = z.object({ documents: z.array(documentSchema), nextCursor: z.string().nullable() });
+export const documentPageSchema = listingSchema('documents', documentSchema);
 export type DocumentPage = z.infer<typeof documentPageSchema>;
 
 export const statusSchema = z.object({

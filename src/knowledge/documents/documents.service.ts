@@ -5,7 +5,7 @@ import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Sql, type Transaction } from '../../infra/database/sql.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
-import { readCursor, toPage } from '../../infra/paging.js';
+import { readCursor, toListing } from '../../infra/paging.js';
 import { currentSpace } from '../embedding/spaces.js';
 import { Extractor } from '../extraction/extractor.js';
 import { findMediaType } from '../files/media-type.js';
@@ -63,8 +63,7 @@ export class DocumentsService {
        ORDER BY d.id DESC LIMIT $2`,
       [actor.organizationId, limit + 1, ...filters],
     );
-    const { items, nextCursor } = toPage(LIST, rows, limit, ({ id }) => id);
-    return { documents: items, nextCursor };
+    return toListing(LIST, rows, limit);
   }
 
   get(actor: Actor, id: string): Promise<DocumentView> {

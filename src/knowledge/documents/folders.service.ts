@@ -4,7 +4,7 @@ import type { Actor } from '../../auth/actor.js';
 import { Refusal } from '../../engine/refusal.js';
 import { Database } from '../../infra/database/database.js';
 import { newId } from '../../infra/ids.js';
-import { readCursor, toPage } from '../../infra/paging.js';
+import { readCursor, toListing } from '../../infra/paging.js';
 import { requireNotArchived, visibleTo } from '../knowledge-access.js';
 import { KNOWLEDGE_LIMITS } from '../limits.js';
 import type { CreateFolderDto, FolderPage, FoldersQuery, FolderView } from './documents.dto.js';
@@ -28,8 +28,7 @@ export class FoldersService {
        ORDER BY f.id LIMIT $4`,
       [actor.organizationId, projectId ?? null, readCursor(LIST, cursor) ?? '', limit + 1],
     );
-    const { items, nextCursor } = toPage(LIST, rows, limit, ({ id }) => id);
-    return { folders: items, nextCursor };
+    return toListing(LIST, rows, limit);
   }
 
   create(actor: Actor, given: CreateFolderDto): Promise<FolderView> {

@@ -14,7 +14,7 @@ const RENEW_MS = 3000;
 export const LEASE_END = `now() + interval '${LEASE_SECONDS} seconds'`;
 
 /** The row was claimed by another worker, changed or deleted, so this worker has nothing more to do for it. */
-export class LeaseLost extends Error {}
+class LeaseLost extends Error {}
 
 /** A claim raises the row's `turn`, and so does any change that makes the work under way useless. */
 export interface Lease {

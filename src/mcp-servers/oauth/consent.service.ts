@@ -19,7 +19,7 @@ import {
 import type { Grant } from './grant.js';
 import { Grants } from './grants.js';
 
-export const CALLBACK_PATH = '/api/v1/mcp-servers/oauth/callback';
+const CALLBACK_PATH = '/api/v1/mcp-servers/oauth/callback';
 const VALID_FOR_MS = 600_000;
 
 export interface Callback {

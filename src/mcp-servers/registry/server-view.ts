@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { toolEffect, toolType } from '../../engine/catalog/mcp-tool.js';
-import { anyJson, anyObject, epochMs } from '../../infra/fields.js';
+import { anyJson } from '../../engine/values/any-json.js';
+import { anyObject, epochMs } from '../../infra/fields.js';
 import { describeDrift } from '../discovery/describe-drift.js';
 import { offersSchema } from '../discovery/offers.js';
 import type { PinnedTool } from '../discovery/pins.js';

@@ -2,7 +2,7 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { isJsonObject, type JsonObject } from '../../engine/values/json.js';
 import { RPC_ERROR, RpcError, type RpcMessage } from './json-rpc.js';
 
-export const MODERN_REVISION = '2026-07-28';
+const MODERN_REVISION = '2026-07-28';
 export const LEGACY_REVISIONS = ['2025-11-25', '2025-06-18', '2025-03-26'] as const;
 export const REVISIONS: readonly string[] = [MODERN_REVISION, ...LEGACY_REVISIONS];
 
@@ -21,7 +21,8 @@ const NAME_PARAMETER = new Map([
   ['resources/read', 'uri'],
 ]);
 
-const metaOf = (params: unknown): JsonObject => (isJsonObject(params) && isJsonObject(params._meta) ? params._meta : {});
+const metaOf = (params: unknown): JsonObject =>
+  isJsonObject(params) && isJsonObject(params._meta) ? params._meta : {};
 
 export function isModern(params: unknown, headers: IncomingHttpHeaders): boolean {
   return headers[REVISION_HEADER] === MODERN_REVISION || metaOf(params)[META_REVISION] !== undefined;
@@ -48,7 +49,10 @@ export function checkModernRequest(message: RpcMessage, headers: IncomingHttpHea
     throw mismatch('Mcp-Name');
   }
   const client = meta[META_CLIENT] as { name: string } | undefined;
-  return client?.name.slice(0, MAX_CLIENT_NAME).toWellFormed().replaceAll(/\p{Cc}/gu, ' ');
+  return client?.name
+    .slice(0, MAX_CLIENT_NAME)
+    .toWellFormed()
+    .replaceAll(/\p{Cc}/gu, ' ');
 }
 
 function checkEnvelope(meta: JsonObject): void {

@@ -1,14 +1,13 @@
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { ROLES } from '../../auth/actor.js';
+import { BriefCache } from '../../infra/brief-cache.js';
 import { Database } from '../../infra/database/database.js';
 import { id } from '../../infra/fields.js';
 import type { SettingContext } from '../../settings/setting-kind.js';
 import type { ModelCaller } from '../model-call.js';
 import { invalidSetting } from '../providers/setting-issues.js';
 
-const TRUST_MS = 500;
 export const MAX_RULES = 200;
 
 export interface ScopedRule {
@@ -72,16 +71,14 @@ export function narrowest<Rule extends ScopedRule>(rules: Rule[], { personId, ro
 
 @Injectable()
 export class Standings {
-  private readonly known = new LRUCache<string, Promise<Standing>>({ max: 10_000, ttl: TRUST_MS });
+  private readonly known = new BriefCache<Standing>(10_000);
 
   constructor(private readonly db: Database) {}
 
   of({ organizationId, personId }: ModelCaller): Promise<Standing> {
     if (!personId) return Promise.resolve({ teamIds: [] });
     const key = `${organizationId}/${personId}`;
-    let standing = this.known.get(key);
-    if (!standing) this.known.set(key, (standing = this.load(organizationId, personId)));
-    return standing;
+    return this.known.of(key, () => this.load(organizationId, personId));
   }
 
   private async load(organizationId: string, personId: string): Promise<Standing> {

@@ -20,8 +20,7 @@ export function lockCredentials(tx: Transaction, { organizationId }: Actor): Pro
   return lockKind(tx, organizationId, { name: 'provider-credential', scope: 'organization' });
 }
 
-export const serves = (credential: CredentialConfig | undefined): boolean =>
-  !!credential && isMeantBy(undefined, credential);
+const serves = (credential: CredentialConfig | undefined): boolean => !!credential && isMeantBy(undefined, credential);
 
 /** How a credential changes, whether through the settings tools or with a key that a person enters. */
 @Injectable()

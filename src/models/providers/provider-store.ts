@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
+import { BriefCache } from '../../infra/brief-cache.js';
 import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Sql, type Transaction } from '../../infra/database/sql.js';
 import { type SecretAddress, SecretStore } from '../../infra/secrets/secret-store.js';
@@ -9,9 +9,6 @@ import { KEY_HOLDER, type KeyHolder } from './environment-keys.js';
 import { Provider, type StoredCatalog, type StoredCredential } from './provider.js';
 import { type CredentialConfig, endpointOf, isMeantBy, type ProviderConfig } from './provider.schemas.js';
 import { SHIPPED_PROVIDERS, shippedProvider } from './shipped-providers.js';
-
-// A change must hold in every process within a second.
-const TRUST_MS = 500;
 
 interface Stored {
   organization: KeyHolder;
@@ -36,7 +33,7 @@ export function keyAddress(organizationId: string, credentialId: string): Secret
 /** Reads an organization's providers, with their credentials and catalogs. */
 @Injectable()
 export class ProviderStore {
-  private readonly byOrganization = new LRUCache<string, Promise<Provider[]>>({ max: 1000, ttl: TRUST_MS });
+  private readonly byOrganization = new BriefCache<Provider[]>(1000);
 
   constructor(
     private readonly db: Database,
@@ -45,9 +42,7 @@ export class ProviderStore {
 
   /** In the order in which they were set up, shipped ones included. Cached, and not for use in a transaction. */
   all(organizationId: string): Promise<Provider[]> {
-    let providers = this.byOrganization.get(organizationId);
-    if (!providers) this.byOrganization.set(organizationId, (providers = this.load(organizationId)));
-    return providers;
+    return this.byOrganization.of(organizationId, () => this.load(organizationId));
   }
 
   forget(organizationId: string): void {

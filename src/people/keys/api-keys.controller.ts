@@ -3,7 +3,7 @@ import { Access, CurrentIdentity } from '../../auth/guards/access.js';
 import type { Identity } from '../../auth/identity.js';
 import { Answers } from '../../infra/http/answers.js';
 import { PageQuery } from '../../infra/http/page-query.js';
-import { type Listing, listingSchema } from '../listing.js';
+import { type Listing, listingSchema } from '../../infra/paging.js';
 import { apiKeySchema, ApiKeysService, type ApiKeyView, type IssuedKey, issuedKeySchema } from './api-keys.service.js';
 import { NewKeyDto } from './new-key.dto.js';
 

@@ -9,9 +9,8 @@ import { Database } from '../../infra/database/database.js';
 import { epochMs } from '../../infra/fields.js';
 import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId, newToken, sha256 } from '../../infra/ids.js';
-import { readCursor } from '../../infra/paging.js';
+import { type Listing, readCursor, toListing } from '../../infra/paging.js';
 import { type AccountAuthor, AccountsService, authorOf, OPERATOR, requireActiveMember } from '../accounts.service.js';
-import { type Listing, toListing } from '../listing.js';
 import { DAY_MS } from '../rules/sign-in-policies.js';
 import type { NewKeyDto } from './new-key.dto.js';
 

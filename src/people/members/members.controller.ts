@@ -3,8 +3,8 @@ import { type Actor, type Role, ROLES } from '../../auth/actor.js';
 import { Access, CurrentActor } from '../../auth/guards/access.js';
 import { Answers } from '../../infra/http/answers.js';
 import { PageQuery } from '../../infra/http/page-query.js';
+import { type Listing, listingSchema } from '../../infra/paging.js';
 import { RoleField } from '../dto-fields.js';
-import { type Listing, listingSchema } from '../listing.js';
 import { type Member, memberSchema, MembersService } from './members.service.js';
 
 class MemberRoleDto {

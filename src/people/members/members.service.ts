@@ -10,8 +10,7 @@ import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { epochMs } from '../../infra/fields.js';
 import type { PageQuery } from '../../infra/http/page-query.js';
-import { readCursor } from '../../infra/paging.js';
-import { type Listing, toListing } from '../listing.js';
+import { type Listing, readCursor, toListing } from '../../infra/paging.js';
 import { lockAsAdmin, memberNotFound, requireMayGrant, roleOf } from './member-rules.js';
 
 export const memberSchema = userSchema.extend({ role: z.enum(ROLES), joinedAt: epochMs });

@@ -3,8 +3,8 @@ import type { Actor } from '../../auth/actor.js';
 import { Access, CurrentActor } from '../../auth/guards/access.js';
 import { Answers } from '../../infra/http/answers.js';
 import { PageQuery } from '../../infra/http/page-query.js';
+import { type Listing, listingSchema } from '../../infra/paging.js';
 import { NameField } from '../dto-fields.js';
-import { type Listing, listingSchema } from '../listing.js';
 import { type Member, memberSchema } from '../members/members.service.js';
 import { teamSchema, TeamsService, type TeamView } from './teams.service.js';
 

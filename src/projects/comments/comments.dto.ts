@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { mentionSchema } from '../../events/event-definitions.js';
 import { epochMs } from '../../infra/fields.js';
 import { IsText } from '../../infra/http/dto-fields.js';
+import { listingSchema } from '../../infra/paging.js';
 import { DESCRIPTION_LENGTH } from '../tasks/task.entity.js';
 
 export class PostCommentDto {
@@ -19,7 +20,7 @@ export const commentSchema = z.object({
   createdAt: epochMs,
 });
 
-export const commentPageSchema = z.object({ comments: z.array(commentSchema), nextCursor: z.string().nullable() });
+export const commentPageSchema = listingSchema('comments', commentSchema);
 
 export type CommentView = z.infer<typeof commentSchema>;
 export type CommentPage = z.infer<typeof commentPageSchema>;

@@ -7,7 +7,7 @@ import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Transaction } from '../../infra/database/sql.js';
 import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId } from '../../infra/ids.js';
-import { readCursor, toPage } from '../../infra/paging.js';
+import { readCursor, toListing } from '../../infra/paging.js';
 import { NotificationsService } from '../../notifications/notifications.service.js';
 import { projectArchived } from '../project-access.js';
 import { authorOf, isRun, requireTask, type TaskUser } from '../tasks/task-access.js';
@@ -41,8 +41,7 @@ export class CommentsService {
       `${SELECT_COMMENTS} WHERE task_id = $1 AND c.id > $2 ORDER BY c.id LIMIT $3`,
       [taskId, readCursor(LIST, cursor) ?? '', limit + 1],
     );
-    const { items, nextCursor } = toPage(LIST, rows, limit, ({ id }) => id);
-    return { comments: items, nextCursor };
+    return toListing(LIST, rows, limit);
   }
 
   post(actor: Actor, taskId: string, body: string): Promise<CommentView> {

@@ -5,6 +5,7 @@ import { TASK_STATUSES, type TaskStatus } from '../../engine/catalog/built-in/ta
 import { anyObject, epochMs } from '../../infra/fields.js';
 import { IsText, MayBeAbsent } from '../../infra/http/dto-fields.js';
 import { PageQuery } from '../../infra/http/page-query.js';
+import { listingSchema } from '../../infra/paging.js';
 import { DESCRIPTION_LENGTH, PRIORITIES, type Priority } from './task.entity.js';
 
 const TITLE_LENGTH = 200;
@@ -86,7 +87,7 @@ export const taskSchema = taskSummarySchema.extend({
   projectArchived: z.boolean(),
 });
 
-export const taskPageSchema = z.object({ tasks: z.array(taskSummarySchema), nextCursor: z.string().nullable() });
+export const taskPageSchema = listingSchema('tasks', taskSummarySchema);
 
 export type TaskSummary = z.infer<typeof taskSummarySchema>;
 export type TaskView = z.infer<typeof taskSchema>;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { fromQuery, versionNumber } from '../../automations/fields.js';
-import { anyJson, openObject, text } from '../../infra/fields.js';
+import { versionNumber } from '../../automations/fields.js';
+import { anyJson } from '../../engine/values/any-json.js';
+import { fromQuery, openObject, text } from '../../infra/fields.js';
 import { checkInput, invalidInput } from '../../infra/input-issues.js';
 import { metricsRequestSchema } from '../history/metrics.service.js';
 import { MAX_WAIT_MS, RUN_DETAILS } from '../history/run-views.service.js';
@@ -40,14 +41,23 @@ export const nodeQuerySchema = z.strictObject({
   pass: fromQuery(z.int().min(-1)).optional(),
 });
 
-export const metricsQuerySchema = metricsRequestSchema.extend({ periodDays: fromQuery(metricsRequestSchema.shape.periodDays) });
+export const metricsQuerySchema = metricsRequestSchema.extend({
+  periodDays: fromQuery(metricsRequestSchema.shape.periodDays),
+});
 
-export const runPageSchema = z.object({ runs: z.array(runViewSchema), isDone: z.boolean(), continueCursor: z.string().nullable() });
+export const runPageSchema = z.object({
+  runs: z.array(runViewSchema),
+  isDone: z.boolean(),
+  continueCursor: z.string().nullable(),
+});
 
 export const replayedSchema = z.union([startedSchema.extend({ note: z.string() }), z.object({ plan: openObject })]);
 
 export function readKeyHeader(header: string | undefined): string | undefined {
   const checked = checkInput(idempotencyKey.optional(), header);
   if (!checked.issues) return checked.data;
-  throw invalidInput('INVALID_HEADER', checked.issues.map((issue) => ({ ...issue, path: 'Idempotency-Key' })));
+  throw invalidInput(
+    'INVALID_HEADER',
+    checked.issues.map((issue) => ({ ...issue, path: 'Idempotency-Key' })),
+  );
 }

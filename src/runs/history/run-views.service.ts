@@ -36,7 +36,7 @@ export interface RunAnswer {
   note?: string;
 }
 
-export function toAsk(request: PendingRequest | undefined): Ask | undefined {
+function toAsk(request: PendingRequest | undefined): Ask | undefined {
   if (request?.kind !== 'ask') return undefined;
   const { id: askId, runId, nodeId, subject, createdAt, expiresAt } = request;
   return { askId, runId, nodeId, question: subject.question ?? '', createdAt, expiresAt };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { anyJson, epochMs, text } from '../../infra/fields.js';
+import { anyJson } from '../../engine/values/any-json.js';
+import { epochMs, text } from '../../infra/fields.js';
 import type { RequestKind, RequestStatus } from './request.js';
 
 export const DECISIONS = {

@@ -2,9 +2,9 @@ import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
 import { z } from 'zod';
 import type { Actor } from '../../auth/actor.js';
 import { Access, CurrentActor } from '../../auth/guards/access.js';
-import { fromQuery } from '../../automations/fields.js';
-import { text } from '../../infra/fields.js';
+import { fromQuery, text } from '../../infra/fields.js';
 import { Answers } from '../../infra/http/answers.js';
+import { listingSchema } from '../../infra/paging.js';
 import { type Decision, decisionSchema, type RequestView, requestViewSchema } from './request-schemas.js';
 import { RequestsService } from './requests.service.js';
 
@@ -12,8 +12,8 @@ const pageSchema = z.strictObject({
   cursor: text(1000).optional(),
   limit: fromQuery(z.int().min(1).max(200)).default(100),
 });
-const approvalsSchema = z.object({ approvals: z.array(requestViewSchema), nextCursor: z.string().nullable() });
-const asksSchema = z.object({ asks: z.array(requestViewSchema), nextCursor: z.string().nullable() });
+const approvalsSchema = listingSchema('approvals', requestViewSchema);
+const asksSchema = listingSchema('asks', requestViewSchema);
 
 type PageQuery = z.infer<typeof pageSchema>;
 
@@ -24,7 +24,10 @@ export class RequestsController {
   @Get('approvals')
   @Access('member')
   @Answers('Pending approvals and writes in doubt, oldest first', approvalsSchema)
-  async approvals(@CurrentActor() actor: Actor, @Query({ schema: pageSchema }) page: PageQuery): Promise<z.infer<typeof approvalsSchema>> {
+  async approvals(
+    @CurrentActor() actor: Actor,
+    @Query({ schema: pageSchema }) page: PageQuery,
+  ): Promise<z.infer<typeof approvalsSchema>> {
     const { items, nextCursor } = await this.requests.listPending(actor, ['approval', 'in_doubt'], page);
     return { approvals: items, nextCursor };
   }
@@ -32,7 +35,10 @@ export class RequestsController {
   @Get('asks')
   @Access('member')
   @Answers('Open questions, oldest first', asksSchema)
-  async asks(@CurrentActor() actor: Actor, @Query({ schema: pageSchema }) page: PageQuery): Promise<z.infer<typeof asksSchema>> {
+  async asks(
+    @CurrentActor() actor: Actor,
+    @Query({ schema: pageSchema }) page: PageQuery,
+  ): Promise<z.infer<typeof asksSchema>> {
     const { items, nextCursor } = await this.requests.listPending(actor, ['ask'], page);
     return { asks: items, nextCursor };
   }
@@ -47,7 +53,11 @@ export class RequestsController {
   @Post('approvals/:id/decision')
   @Access('member', 'signed-in')
   @Answers('Decide an approval or a write in doubt', requestViewSchema)
-  decide(@CurrentActor() actor: Actor, @Param('id') id: string, @Body({ schema: decisionSchema }) decision: Decision): Promise<RequestView> {
+  decide(
+    @CurrentActor() actor: Actor,
+    @Param('id') id: string,
+    @Body({ schema: decisionSchema }) decision: Decision,
+  ): Promise<RequestView> {
     return this.requests.decide(actor, id, decision);
   }
 }

@@ -1,11 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
+import { BriefCache } from '../../infra/brief-cache.js';
 import { Database } from '../../infra/database/database.js';
 import type { Sql, Transaction } from '../../infra/database/sql.js';
 import { type Policy, unsavedConfig } from './policy.js';
-
-// A changed policy must hold in every process within a second.
-const TRUST_MS = 500;
 
 /** Configs by policy key. */
 type SavedPolicies = ReadonlyMap<string, object>;
@@ -13,14 +10,13 @@ type SavedPolicies = ReadonlyMap<string, object>;
 /** An organization's policies, for the code that enforces them. What it gives is shared: never alter it. */
 @Injectable()
 export class PoliciesService {
-  private readonly byOrganization = new LRUCache<string, Promise<SavedPolicies>>({ max: 10_000, ttl: TRUST_MS });
+  private readonly byOrganization = new BriefCache<SavedPolicies>(10_000);
 
   constructor(private readonly db: Database) {}
 
   /** What holds now, saved or not. One query serves all of an organization's policies. Not for use in a transaction. */
   async get<Config extends object>(organizationId: string, policy: Policy<Config>): Promise<Config> {
-    let saved = this.byOrganization.get(organizationId);
-    if (!saved) this.byOrganization.set(organizationId, (saved = this.saved(this.db, organizationId)));
+    const saved = this.byOrganization.of(organizationId, () => this.saved(this.db, organizationId));
     return inForce(await saved, policy);
   }
 

@@ -19,8 +19,6 @@ interface ActionSource<Input, Output> extends Pick<ActionDefinition, 'descriptio
   mock(input: Input): NoInfer<Output>;
 }
 
-export const anyJson = z.unknown() as z.ZodType<Json>;
-
 export function boundedText(min: number, max: number): z.ZodString {
   return z.string().min(min).max(max);
 }

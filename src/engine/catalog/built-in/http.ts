@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { anyJson, boundedText, defineAction, type InputOf, type OutputOf } from './define-action.js';
+import { anyJson } from '../../values/any-json.js';
+import { boundedText, defineAction, type InputOf, type OutputOf } from './define-action.js';
 
 const request = {
   url: boundedText(1, 4096).describe('An https URL, or a `/path` below the base URL of the credential.'),
@@ -60,6 +61,5 @@ export const httpSend = defineAction({
   mock: ({ method, url, body }) => ({ ...MOCK_RESPONSE, body: { mock: true, method, url, body: body ?? null } }),
 });
 
-export type HttpGetInput = InputOf<typeof httpGet>;
 export type HttpSendInput = InputOf<typeof httpSend>;
 export type HttpResponse = OutputOf<typeof httpGet>;

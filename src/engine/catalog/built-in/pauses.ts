@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { boundedText, defineAction, type InputOf } from './define-action.js';
+import { boundedText, defineAction } from './define-action.js';
 
 const MAX_SLEEP_SECONDS = 366 * 24 * 60 * 60;
 const zonedTime = z.union([
@@ -37,9 +37,6 @@ export const humanAsk = defineAction({
   output: z.object({ answer: z.string().describe('What they typed.') }),
   mock: () => ({ answer: 'mock' }),
 });
-
-export type WaitSleepInput = InputOf<typeof waitSleep>;
-export type HumanAskInput = InputOf<typeof humanAsk>;
 
 /** When a sleep that begins at `now` ends, in epoch ms. Throws for an `until` that names no single instant. */
 export function wakeTime({ seconds = 0, until }: { seconds?: number; until?: number | string }, now: number): number {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { anyJson } from '../../values/any-json.js';
 import type { Json } from '../../values/json.js';
-import { anyJson, boundedText, defineAction, type InputOf } from './define-action.js';
+import { boundedText, defineAction } from './define-action.js';
 
 const MAX_POSITION_KIB = 16;
 
@@ -43,6 +44,3 @@ export const savePosition = defineAction({
     return { saved: true, conflict: false, revision: String(BigInt(revision) + 1n) };
   },
 });
-
-export type ReadPositionInput = InputOf<typeof readPosition>;
-export type SavePositionInput = InputOf<typeof savePosition>;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { anyJson, boundedText, defineAction, type InputOf } from './define-action.js';
+import { anyJson } from '../../values/any-json.js';
+import { boundedText, defineAction, type InputOf } from './define-action.js';
 import { fitTaskTitle } from './task-title.js';
 
 export const TASK_STATUSES = ['backlog', 'todo', 'in_progress', 'in_review', 'done', 'cancelled'] as const;
@@ -167,7 +168,4 @@ export const taskStartAgent = defineAction({
 
 export type TaskGetInput = InputOf<typeof taskGet>;
 export type TaskListInput = InputOf<typeof taskList>;
-export type TaskCommentInput = InputOf<typeof taskComment>;
 export type TaskUpsertInput = InputOf<typeof taskUpsert>;
-export type TaskUpdateStatusInput = InputOf<typeof taskUpdateStatus>;
-export type TaskStartAgentInput = InputOf<typeof taskStartAgent>;
