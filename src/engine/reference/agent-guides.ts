@@ -1,6 +1,6 @@
 export const AUTHORING_LOOP = `## From a request to a deployed automation
 
-1. Write the document with its \`tests\`. The built-in actions are listed below; \`search_catalog {query}\` finds the tools of
+1. Write the document with its \`tests\`. This reference covers the built-in actions; \`search_catalog {query}\` finds the tools of
    this organization's MCP servers, with their schemas. \`automation\` may be YAML text or an object.
 2. \`validate_automation {automation, detail: []}\`. Each issue has a place and a hint. Fix the warnings too: most name a
    run that would fail.
