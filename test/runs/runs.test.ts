@@ -121,6 +121,18 @@ describe('starting', () => {
     expect(other.output).toEqual({ n: 15 });
   });
 
+  test('a run that hangs among quick runs of its automation fails alone', async () => {
+    await owner.deploy(single('mixed', 'if (input.value.hang) /(a+)+b/.test("a".repeat(60)); return input.value.n;'));
+    const run = async (n: number, hang = false) =>
+      (await owner.attempt('run_deployed', { name: 'mixed', input: { n, hang } })).answer;
+    const numbers = Array.from({ length: 24 }, (_, n) => n);
+    await Promise.all(numbers.map((n) => run(n)));
+    const results = await Promise.all(numbers.map((n) => run(n, n === 12)));
+    expect(results.map(({ output, error }) => error?.failure.reason ?? output)).toEqual(
+      numbers.map((n) => (n === 12 ? 'CODE_TIMEOUT' : n)),
+    );
+  });
+
   test('more runs than a worker takes at once all end', async () => {
     await owner.deploy(documentOf('brief', [sleep(0.15)]));
     const ids = await Promise.all(Array.from({ length: 300 }, () => startRun(owner, 'brief')));

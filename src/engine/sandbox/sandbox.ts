@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { availableParallelism } from 'node:os';
+import { LRUCache } from 'lru-cache';
 import type { Piscina } from 'piscina';
 import { processCpuMs } from '../cpu-time.js';
 import { LIMITS } from '../limits.js';
@@ -13,9 +14,23 @@ export interface SandboxOptions {
   memoryMiB?: number;
 }
 
+type Job = Omit<JobSettings, 'pulse'>;
+
+export interface WorkerRequest {
+  jobs: Job[];
+  pulse: Int32Array;
+}
+
 export interface WorkerReply {
-  answer: string;
+  /** Of the first jobs: at least one, and all unless they proved slow. */
+  answers: string[];
   busyMs: number;
+}
+
+/** No answers if the thread had to be ended. */
+interface Sent {
+  answers: string[];
+  stuck?: StuckCall;
 }
 
 /** A job in flight, as the watchdog last saw it. */
@@ -28,6 +43,8 @@ interface Watch {
 }
 
 const DEFAULT_MEMORY_MIB = 256;
+const QUICK_JOB_MS = 0.5;
+const JOBS_PER_MESSAGE = 16;
 const WATCH_INTERVAL_MS = 250;
 const USER_CODE_SILENCE_MS = 2 * LIMITS.transformMs;
 
@@ -39,7 +56,9 @@ export class Sandbox {
   busyMs = 0;
   jobs = 0;
 
-  private pool?: Promise<Piscina<JobSettings, WorkerReply>>;
+  private pool?: Promise<Piscina<WorkerRequest, WorkerReply>>;
+  private readonly quickKinds = new LRUCache<number, true>({ max: 2000 });
+  private readonly gathering = new Map<number, { jobs: Job[]; sent: Promise<Sent> }>();
   private readonly watches = new Set<Watch>();
   private readonly sparePulses: Int32Array[] = [];
   private watchdog?: NodeJS.Timeout;
@@ -52,26 +71,9 @@ export class Sandbox {
   }
 
   /** Runs one task, given as JSON text, in a clean context. */
-  async run(task: string, kind: number, fixedNow?: number, stuck?: StuckCall[]): Promise<string> {
-    if (this.isClosed) throw new Error('The sandbox is closed.');
-    const pool = await (this.pool ??= this.startPool());
-    const pulse = this.sparePulses.pop() ?? new Int32Array(new SharedArrayBuffer(PULSE.length * 4));
-    const watch: Watch = { pulse, abort: new EventEmitter(), beat: 0, silentMs: 0 };
-    this.watches.add(watch);
-    this.watchdog ??= setInterval(() => this.endStuckJobs(), WATCH_INTERVAL_MS).unref();
-    try {
-      const { answer, busyMs } = await pool.run({ task, kind, fixedNow, stuck, pulse }, { signal: watch.abort });
-      this.busyMs += busyMs;
-      this.jobs += 1;
-      this.sparePulses.push(pulse.fill(0));
-      return answer;
-    } catch (error) {
-      if (!watch.stuck) throw error;
-      this.busyMs += watch.silentMs;
-    } finally {
-      this.watches.delete(watch);
-    }
-    return this.run(task, kind, fixedNow, [...(stuck ?? []), watch.stuck]);
+  async run(task: string, kind: number, fixedNow?: number): Promise<string> {
+    const job = { task, kind, fixedNow };
+    return (this.quickKinds.has(kind) ? await this.runTogether(job) : undefined) ?? this.runAlone(job);
   }
 
   async close(): Promise<void> {
@@ -80,7 +82,56 @@ export class Sandbox {
     await (await this.pool)?.destroy();
   }
 
-  private async startPool(): Promise<Piscina<JobSettings, WorkerReply>> {
+  /** Waking a thread costs as much as a quick job, so those of one kind that come at once share a message. */
+  private async runTogether(job: Job): Promise<string | undefined> {
+    let group = this.gathering.get(job.kind);
+    if (!group || group.jobs.length === JOBS_PER_MESSAGE) {
+      const jobs: Job[] = [];
+      const sent = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+        this.gathering.delete(job.kind);
+        return this.send(jobs);
+      });
+      this.gathering.set(job.kind, (group = { jobs, sent }));
+    }
+    const position = group.jobs.push(job) - 1;
+    return (await group.sent).answers[position];
+  }
+
+  private async runAlone(job: Job): Promise<string> {
+    const { answers, stuck } = await this.send([job]);
+    return stuck ? this.runAlone({ ...job, stuck: [...(job.stuck ?? []), stuck] }) : (answers[0] as string);
+  }
+
+  private async send(jobs: Job[]): Promise<Sent> {
+    if (this.isClosed) throw new Error('The sandbox is closed.');
+    const pool = await (this.pool ??= this.startPool());
+    const pulse = this.sparePulses.pop() ?? new Int32Array(new SharedArrayBuffer(PULSE.length * 4));
+    const watch: Watch = { pulse, abort: new EventEmitter(), beat: 0, silentMs: 0 };
+    this.watches.add(watch);
+    this.watchdog ??= setInterval(() => this.endStuckJobs(), WATCH_INTERVAL_MS).unref();
+    try {
+      const { answers, busyMs } = await pool.run({ jobs, pulse }, { signal: watch.abort });
+      this.count(jobs, answers.length, busyMs);
+      this.sparePulses.push(pulse.fill(0));
+      return { answers };
+    } catch (error) {
+      if (!watch.stuck) throw error;
+      this.count(jobs, 0, watch.silentMs);
+      return { answers: [], stuck: watch.stuck };
+    } finally {
+      this.watches.delete(watch);
+    }
+  }
+
+  private count(jobs: Job[], answered: number, busyMs: number): void {
+    const { kind } = jobs[0] as Job;
+    this.busyMs += busyMs;
+    this.jobs += answered;
+    if (busyMs < answered * QUICK_JOB_MS) this.quickKinds.set(kind, true);
+    else this.quickKinds.delete(kind);
+  }
+
+  private async startPool(): Promise<Piscina<WorkerRequest, WorkerReply>> {
     const { Piscina } = await import('piscina');
     return new Piscina({
       filename: new URL('./worker.js', import.meta.url).href,

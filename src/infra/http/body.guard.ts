@@ -7,6 +7,7 @@ import type { Json } from '../../engine/values/json.js';
 import { parseJson } from '../../engine/values/parse-json.js';
 
 const JSON_BODY_BYTES = 1024 * 1024;
+const readers = new Map<number, (request: Request, response: Response) => Promise<void>>();
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** The route gets its body as a Buffer of at most this many bytes, instead of parsed JSON. */
@@ -30,7 +31,9 @@ export class BodyGuard implements CanActivate {
 
 async function readBytes(request: Request, response: Response, limit: number): Promise<Buffer> {
   try {
-    await promisify(raw({ limit, type: () => true }))(request, response);
+    const read = readers.get(limit) ?? promisify(raw({ limit, type: () => true }));
+    readers.set(limit, read);
+    await read(request, response);
   } catch (error) {
     if ((error as { status?: number }).status !== 413) {
       throw new Refusal('invalid', 'INVALID_BODY', `The body could not be read: ${(error as Error).message}.`);

@@ -77,7 +77,7 @@ export class Queues implements OnModuleInit, OnModuleDestroy, OnApplicationShutd
     if (!producer) {
       const queue = new Queue(name, { connection: this.backend.producer, streams: { events: { maxLen: 100 } } });
       queue.on('error', (error) => this.report(error));
-      producer = { queue, batcher: new Batcher((wakes) => queue.addBulk(wakes.map(toJob))) };
+      producer = { queue, batcher: new Batcher((wakes) => addJobs(queue, wakes)) };
       this.producers.set(name, producer);
     }
     return producer;
@@ -105,6 +105,14 @@ export class Queues implements OnModuleInit, OnModuleDestroy, OnApplicationShutd
   }
 }
 
-function toJob({ id, turn }: Wake): Parameters<Queue['addBulk']>[0][number] {
-  return { name: 'wake', data: id, opts: turn === undefined ? {} : { jobId: `${id}-${turn}` } };
+async function addJobs(queue: Queue, wakes: Wake[]): Promise<unknown[]> {
+  const jobs = wakes.map(({ id, turn }) => ({
+    name: 'wake',
+    data: id,
+    opts: turn === undefined ? {} : { jobId: `${id}-${turn}` },
+  }));
+  // A bulk of one costs several times a plain add.
+  return jobs.length > 1
+    ? queue.addBulk(jobs)
+    : Promise.all(jobs.map(({ name, data, opts }) => queue.add(name, data, opts)));
 }

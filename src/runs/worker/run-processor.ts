@@ -11,7 +11,7 @@ import { RunWorker } from './run-worker.js';
 const RUNS_AT_ONCE = 128;
 const LEAST_SHARE = 4;
 /** A job ends with its claim; from then on the lease looks after the run. */
-const JOBS_AT_ONCE = 2;
+const JOBS_AT_ONCE = 4;
 const OVERDUE_CHECK_MS = 1000;
 
 interface Share {
