@@ -121,7 +121,9 @@ function contextOf({ run, call, byAgent }: Step): ActionContext {
     credential: call.node.credential,
     timeoutMs: call.node.timeoutMs,
     secrets: byAgent?.secrets,
-    idempotencyKey: sha256(`${run.id}/${call.key}`).slice(0, 32),
+    get idempotencyKey() {
+      return sha256(`${run.id}/${call.key}`).slice(0, 32);
+    },
   };
 }
 
