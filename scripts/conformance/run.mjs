@@ -42,7 +42,8 @@ async function runScenarios(side, scenarios, target) {
       const passes = successes.length > 0 && faults.length === 0 && (code === 0 || untestable > 0);
       const counts = `${successes.length} passed${untestable > 0 ? `, ${untestable} need fixture tools` : ''}`;
       console.log(`${passes ? 'ok  ' : 'FAIL'} ${side} ${revision} ${name}: ${counts}`);
-      for (const { id, status, errorMessage, description } of faults) console.log(`       ${status} ${id}: ${errorMessage ?? description}`);
+      for (const { id, status, errorMessage, description } of faults)
+        console.log(`       ${status} ${id}: ${errorMessage ?? description}`);
       if (!passes) console.log(output.slice(-SHOWN_OUTPUT));
       if (passes) passed++;
       else failed++;

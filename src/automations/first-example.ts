@@ -16,7 +16,10 @@ export class FirstExample {
   /** Returns its name. */
   async deploy(owner: Actor): Promise<string> {
     const automation = await readFile(packageFile('examples/invoice-totals.yaml'), 'utf8');
-    const { name, version } = await this.saves.save(owner, { automation, message: 'The example that ships with tale-mcp' });
+    const { name, version } = await this.saves.save(owner, {
+      automation,
+      message: 'The example that ships with tale-mcp',
+    });
     await this.deployments.deploy(owner, name, { version });
     return name;
   }

@@ -32,7 +32,8 @@ export class Methods {
     this.legacy = new Map(Object.entries(common))
       .set('ping', () => jsonResult({}))
       .set('initialize', ({ params }) => {
-        const protocolVersion = LEGACY_REVISIONS.find((known) => known === params.protocolVersion) ?? LEGACY_REVISIONS[0];
+        const protocolVersion =
+          LEGACY_REVISIONS.find((known) => known === params.protocolVersion) ?? LEGACY_REVISIONS[0];
         return jsonResult({ protocolVersion, serverInfo: server, ...offer });
       });
     this.modern = new Map(Object.entries(common)).set('server/discover', () =>

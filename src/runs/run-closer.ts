@@ -33,7 +33,9 @@ export class RunCloser {
       [run.id],
     );
     if (withdrawn.length > 0) await announceRequests(this.signals, tx, run.organizationId);
-    const children = await tx.rows<{ id: string }>(`SELECT id FROM runs WHERE parent_id = $1 AND ${IS_UNFINISHED}`, [run.id]);
+    const children = await tx.rows<{ id: string }>(`SELECT id FROM runs WHERE parent_id = $1 AND ${IS_UNFINISHED}`, [
+      run.id,
+    ]);
     for (const child of children) await this.cancel(tx, child.id);
     const parent = run.ancestors?.at(-1);
     if (parent) await this.queue.wake(tx, parent.id);

@@ -47,7 +47,8 @@ export function triggerWarnings(definition: TriggerDefinition, { inputs }: Autom
 }
 
 function* templatesIn(value: Json, path: string[]): Generator<string> {
-  if (typeof value === 'string' && value.includes('{{') && value.indexOf('{{') < value.lastIndexOf('}}')) yield toPointer(path);
+  if (typeof value === 'string' && value.includes('{{') && value.indexOf('{{') < value.lastIndexOf('}}'))
+    yield toPointer(path);
   if (typeof value !== 'object' || value === null) return;
   for (const [key, member] of Object.entries(value)) yield* templatesIn(member, [...path, key]);
 }

@@ -63,7 +63,9 @@ describe('organization scope', () => {
   test('the slug is needed only with several memberships, and each refusal lists the choices', async () => {
     await tale.addMember('owner', 'third');
     const person = await tale.addMember('member', 'second');
-    await tale.sql(`INSERT INTO memberships SELECT id, $1, 'admin' FROM organizations WHERE slug = 'default'`, [person.id]);
+    await tale.sql(`INSERT INTO memberships SELECT id, $1, 'admin' FROM organizations WHERE slug = 'default'`, [
+      person.id,
+    ]);
     const me = (slug: string) => person.with({ 'x-organization-slug': slug }).get('/api/v1/me');
 
     for (const [slug, status, code] of [
@@ -80,8 +82,13 @@ describe('organization scope', () => {
 
 describe('budgets', () => {
   const countAdmitted = async (clients: Client[]) => {
-    const answers = await Promise.all(Array.from({ length: 40 }, (_, i) => clients[i % clients.length].get('/api/v1/me')));
-    return { admitted: answers.filter(({ status }) => status === 200).length, refused: answers.find(({ status }) => status !== 200) };
+    const answers = await Promise.all(
+      Array.from({ length: 40 }, (_, i) => clients[i % clients.length].get('/api/v1/me')),
+    );
+    return {
+      admitted: answers.filter(({ status }) => status === 200).length,
+      refused: answers.find(({ status }) => status !== 200),
+    };
   };
 
   test('the request budget admits its burst, then says when to come back, and spares other holders', async () => {
@@ -111,7 +118,9 @@ describe('budgets', () => {
 
   test('repeated failed authentication is slowed down, and a good key still works', async () => {
     const stranger = tale.clientWithKey('wrong');
-    await eventually(async () => (await Promise.all([1, 2, 3, 4].map(() => stranger.get('/api/v1/me'))))[3].status === 429);
+    await eventually(
+      async () => (await Promise.all([1, 2, 3, 4].map(() => stranger.get('/api/v1/me'))))[3].status === 429,
+    );
     expect((await (await tale.addMember('member')).get('/api/v1/me')).status).toBe(200);
   });
 });

@@ -10,13 +10,30 @@ export const runInput = fc.record(
     p: fc.boolean(),
     q: fc.boolean(),
     n: fc.integer({ min: 0, max: 2 }),
-    rows: fc.array(fc.record({ a: fc.nat(3), b: fc.constant('x') }, { requiredKeys: ['a'], noNullPrototype: true }), { maxLength: 2 }),
+    rows: fc.array(fc.record({ a: fc.nat(3), b: fc.constant('x') }, { requiredKeys: ['a'], noNullPrototype: true }), {
+      maxLength: 2,
+    }),
   },
   { noNullPrototype: true },
 );
 
 // `#` stands for an expression, `$` for the variable in scope, and `@` for an earlier node's output.
-const LEAVES = ['1', '"s"', 'null', 'undefined', 'input.p', 'input.n', 'input.rows', 'input.rows[0]', '$', '$', '@', '@', '[]', '({ a: 1 })'];
+const LEAVES = [
+  '1',
+  '"s"',
+  'null',
+  'undefined',
+  'input.p',
+  'input.n',
+  'input.rows',
+  'input.rows[0]',
+  '$',
+  '$',
+  '@',
+  '@',
+  '[]',
+  '({ a: 1 })',
+];
 // prettier-ignore
 const FORMS = [
   '({ a: #, b: # })', '({ ...#, a: # })', '({ b: #, ...#, })', '({ a: #, ["b".trim()]: # })', '[#, #]', '[...input.rows, #]',
@@ -52,14 +69,20 @@ function buildDocument(choices: number[]) {
       if (mark === '#') return fill(pick(depth > 0 && pick([true, true, false]) ? FORMS : LEAVES), depth - 1);
       return nodes.length > 0 ? `nodes.${pick(nodes).id}.output` : 'input.rows';
     });
-  for (let count = pick([2, 3, 4, 5, 6]); nodes.length < count; ) {
+  for (let count = pick([2, 3, 4, 5, 6]); nodes.length < count;) {
     const gated = nodes.filter(({ when }) => when);
-    const node: any = { id: `n${nodes.length}`, type: 'transform', input: mapping, code: `const $ = input.rows[1]; ${fill(pick(BODIES), 2)}` };
+    const node: any = {
+      id: `n${nodes.length}`,
+      type: 'transform',
+      input: mapping,
+      code: `const $ = input.rows[1]; ${fill(pick(BODIES), 2)}`,
+    };
     if (pick([true, false])) node.when = fill(pick(CONDITIONS), 0);
     if (gated.length > 0 && pick([true, false, false])) node.elseOf = pick(gated).id;
     if (pick([true, false, false])) node.join = 'any';
     if (pick([true, false, false])) node.onError = 'continue';
-    if (pick([true, false, false, false])) Object.assign(node, { forEach: '{{ input.rows }}', onItemError: pick(['fail', 'continue']) });
+    if (pick([true, false, false, false]))
+      Object.assign(node, { forEach: '{{ input.rows }}', onItemError: pick(['fail', 'continue']) });
     nodes.push(node);
   }
   const output = { a: fill('{{ @?.a }}', 0), b: [fill('{{ @?.b }}', 0), fill('{{ @ }}', 0)] };
@@ -67,4 +90,6 @@ function buildDocument(choices: number[]) {
 }
 
 /** Valid documents that branch, rejoin, loop, fail and reshape values. */
-export const generatedDocument = fc.noBias(fc.array(fc.nat(100_000), { minLength: 200, maxLength: 200 })).map(buildDocument);
+export const generatedDocument = fc
+  .noBias(fc.array(fc.nat(100_000), { minLength: 200, maxLength: 200 }))
+  .map(buildDocument);

@@ -2,9 +2,19 @@ import { createCatalog } from '../../src/engine/catalog/action.js';
 import { BUILT_IN_ACTIONS } from '../../src/engine/catalog/built-in/index.js';
 import { validateAutomation } from '../../src/engine/validation/validate.js';
 
-export const transform = (id: string, code = 'return { n: 1 };', more: object = {}) => ({ id, type: 'transform', code, ...more });
+export const transform = (id: string, code = 'return { n: 1 };', more: object = {}) => ({
+  id,
+  type: 'transform',
+  code,
+  ...more,
+});
 export const llm = (id: string, more: object = {}) => ({ id, type: 'llm', model: 'm', prompt: 'Hi', ...more });
-export const child = (automation: string, more: object = {}) => ({ id: 'a', type: 'subautomation', automation, ...more });
+export const child = (automation: string, more: object = {}) => ({
+  id: 'a',
+  type: 'subautomation',
+  automation,
+  ...more,
+});
 
 /** A document whose output reads its last node. */
 export function doc(nodes: any[], more: object = {}): any {
@@ -27,10 +37,12 @@ const SAVED: Record<string, any> = {
 
 export const environment = {
   catalog: createCatalog(BUILT_IN_ACTIONS),
-  loadChild: async (name: string, version = 1) => (version === 1 && Object.hasOwn(SAVED, name) ? SAVED[name] : undefined),
+  loadChild: async (name: string, version = 1) =>
+    version === 1 && Object.hasOwn(SAVED, name) ? SAVED[name] : undefined,
 };
 
-export const validate = (document: unknown) => validateAutomation(document, environment, { detail: ['analysis', 'types'] });
+export const validate = (document: unknown) =>
+  validateAutomation(document, environment, { detail: ['analysis', 'types'] });
 
 export async function issuesOf(document: unknown) {
   const { errors, warnings } = await validate(document);

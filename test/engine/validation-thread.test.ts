@@ -14,7 +14,9 @@ name: sample
 nodes:
   - { id: a, type: transform, code: return input, input: { one: &a "${'{{ input.n }} '.repeat(100)}", all: [${'*a,'.repeat(50)}] } }
 output: "{{ nodes.b.output }}"`;
-const deep = Array(20_000).fill(0).reduce((inner) => [inner], 1);
+const deep = Array(20_000)
+  .fill(0)
+  .reduce((inner) => [inner], 1);
 
 test.each<[string, unknown, number]>([
   ['a large value with children', doc([padding, child('two')]), 1],

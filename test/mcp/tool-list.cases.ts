@@ -32,7 +32,7 @@ export function toolListCases(tale: Served) {
     schemas.filter(([, schema]) => isFaulty(schema)).map(([path]) => path);
 
   test('it is one page of all 39 tools, the same for every role', async () => {
-    expect(tools.map(({ name }) => name).sort()).toEqual(Object.keys(CONTRACT).sort());
+    expect(tools.map(({ name }) => name).sort((a, b) => (a < b ? -1 : 1))).toEqual(Object.keys(CONTRACT).sort());
     const member = await tale().addMember('member');
     expect((await member.rpc('tools/list')).result).toEqual({ tools });
   });

@@ -19,16 +19,37 @@ test('the first start prints a key that works, once, and later mistakes each sto
   tale = await Installation.start({ TALE_INIT_API_KEY: undefined, TALE_INIT_PASSWORD: undefined });
   const key = /API key: +(\S+)/.exec(tale.server.stdout)[1];
   const endpoint = `${tale.server.url}/api/v1/mcp`;
-  expect(tale.server.stdout).toContain(`claude mcp add --transport http tale ${endpoint} --header "Authorization: Bearer ${key}"`);
-  expect(JSON.parse(/\{"mcp".*/.exec(tale.server.stdout)[0]).mcp.tale).toMatchObject({ type: 'remote', url: endpoint, headers: { Authorization: `Bearer ${key}` } });
+  expect(tale.server.stdout).toContain(
+    `claude mcp add --transport http tale ${endpoint} --header "Authorization: Bearer ${key}"`,
+  );
+  expect(JSON.parse(/\{"mcp".*/.exec(tale.server.stdout)[0]).mcp.tale).toMatchObject({
+    type: 'remote',
+    url: endpoint,
+    headers: { Authorization: `Bearer ${key}` },
+  });
   expect((await tale.clientWithKey(key).call('list_automations')).automations).toMatchObject([{ deployedVersion: 1 }]);
 
   const elsewhere = `127.0.0.1:${await freePort()}`;
-  const servers = { TALE_ENCRYPTION_KEY: Buffer.alloc(32).toString('base64'), DATABASE_URL: `postgresql://tale:hidden-word@${elsewhere}/tale` };
-  await expectOneSentence(tale.launch('all', { PORT: tale.server.env.PORT }), /^Port \d+ on 127.0.0.1 is already in use/);
-  await expectOneSentence(tale.launch('all', servers), /^The database at [\d.:]+ \(DATABASE_URL\) cannot be used: (?!.*hidden-word)/);
-  await expectOneSentence(tale.launch('all', { ...servers, TALE_ENCRYPTION_KEY: undefined }), /TALE_ENCRYPTION_KEY: is required/);
-  await expectOneSentence(tale.launch('all', { TALE_RATE_LIMIT_SCALE: 'lots' }), /TALE_RATE_LIMIT_SCALE: must be a number/);
+  const servers = {
+    TALE_ENCRYPTION_KEY: Buffer.alloc(32).toString('base64'),
+    DATABASE_URL: `postgresql://tale:hidden-word@${elsewhere}/tale`,
+  };
+  await expectOneSentence(
+    tale.launch('all', { PORT: tale.server.env.PORT }),
+    /^Port \d+ on 127.0.0.1 is already in use/,
+  );
+  await expectOneSentence(
+    tale.launch('all', servers),
+    /^The database at [\d.:]+ \(DATABASE_URL\) cannot be used: (?!.*hidden-word)/,
+  );
+  await expectOneSentence(
+    tale.launch('all', { ...servers, TALE_ENCRYPTION_KEY: undefined }),
+    /TALE_ENCRYPTION_KEY: is required/,
+  );
+  await expectOneSentence(
+    tale.launch('all', { TALE_RATE_LIMIT_SCALE: 'lots' }),
+    /TALE_RATE_LIMIT_SCALE: must be a number/,
+  );
   if (onServers) {
     await expectOneSentence(tale.launch('all', { REDIS_URL: `redis://${elsewhere}` }), /^Redis at .* cannot be used/);
   } else {
@@ -53,7 +74,9 @@ test('the first start prints a key that works, once, and later mistakes each sto
     const blocker = new pg.Client(tale.databaseConfig);
     await blocker.connect();
     await blocker.query('BEGIN; CREATE TABLE runs ()');
-    const waitingCount = async () => (await tale.sql(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`)).length;
+    const waitingCount = async () =>
+      (await tale.sql(`SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`))
+        .length;
     const migrating = await tale.launch();
     await eventually(async () => (await waitingCount()) === 1);
     const others = await Promise.all([1, 2, 3].map(() => tale.launch()));
@@ -71,7 +94,11 @@ test('the first start prints a key that works, once, and later mistakes each sto
   test("without Redis, BullMQ's PostgreSQL backend carries jobs between processes", async () => {
     tale = await Installation.create();
     await Promise.all([tale.serve('api', { REDIS_URL: undefined }), tale.serve('worker', { REDIS_URL: undefined })]);
-    await tale.owner.deploy({ name: 'one', nodes: [{ id: 'a', type: 'transform', code: 'return 1;' }], output: '{{ nodes.a.output }}' });
+    await tale.owner.deploy({
+      name: 'one',
+      nodes: [{ id: 'a', type: 'transform', code: 'return 1;' }],
+      output: '{{ nodes.a.output }}',
+    });
     expect((await tale.owner.call('run_deployed', { name: 'one' })).output).toBe(1);
   });
 });

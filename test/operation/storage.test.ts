@@ -49,7 +49,9 @@ test('a lookup whose id or organization is undefined throws, for every entity an
 });
 
 test('the migrations make every column that an entity declares', async () => {
-  const columns = await tale.sql(`SELECT table_name, column_name, is_nullable FROM information_schema.columns WHERE table_schema = 'public'`);
+  const columns = await tale.sql(
+    `SELECT table_name, column_name, is_nullable FROM information_schema.columns WHERE table_schema = 'public'`,
+  );
   const made = columns.map((column) => [column.table_name, column.column_name, column.is_nullable === 'YES'].join());
   expect(report.entities.filter((column) => !made.includes(column.join()))).toEqual([]);
 });

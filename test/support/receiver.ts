@@ -18,7 +18,11 @@ export class Receiver {
   private readonly server = createServer((request, response) => {
     void text(request).then(
       async (body) => {
-        const received = { path: request.url, body: body ? JSON.parse(body) : undefined, key: request.headers['idempotency-key'] as string };
+        const received = {
+          path: request.url,
+          body: body ? JSON.parse(body) : undefined,
+          key: request.headers['idempotency-key'] as string,
+        };
         this.received.push(received);
         response.setHeader('content-type', 'application/json');
         const answer = await this.handlers.get(received.path)?.(received, response);
@@ -58,7 +62,12 @@ export class Receiver {
 
   /** A node that posts to this receiver. */
   write(id: string, path: string, body: unknown = {}, rest: object = {}) {
-    return { id, type: 'http.send', input: { method: 'POST', url: `http://${this.host}${path}`, body, timeoutMs: 30_000 }, ...rest };
+    return {
+      id,
+      type: 'http.send',
+      input: { method: 'POST', url: `http://${this.host}${path}`, body, timeoutMs: 30_000 },
+      ...rest,
+    };
   }
 
   read(id: string, path: string, rest: object = {}) {

@@ -27,7 +27,9 @@ export const liftApprovals = (client: Client) =>
 /** The approval or write in doubt that holds this run up. */
 export function pendingOf(client: Client, runId: string) {
   return eventually(async () =>
-    (await client.get('/api/v1/approvals')).body.approvals.find((request) => [request.runId, request.rootRunId].includes(runId)),
+    (await client.get('/api/v1/approvals')).body.approvals.find((request) =>
+      [request.runId, request.rootRunId].includes(runId),
+    ),
   );
 }
 

@@ -1,4 +1,11 @@
-import { type InfiniteData, MutationCache, QueryCache, QueryClient, type Query, type QueryKey } from '@tanstack/react-query';
+import {
+  type InfiniteData,
+  MutationCache,
+  QueryCache,
+  QueryClient,
+  type Query,
+  type QueryKey,
+} from '@tanstack/react-query';
 import { Refusal } from './refusal';
 
 const LIVE_PAGES = 3;
@@ -39,7 +46,8 @@ export function isUnder([, route]: QueryKey, prefixes: string[]): boolean {
 export async function refresh(...prefixes: string[]): Promise<void> {
   const predicate = ({ queryKey }: Query): boolean => isUnder(queryKey, prefixes);
   // A first read that is under way is not started again, though it may predate the change.
-  const isFirstRead = queryClient.isFetching({ predicate: (query) => predicate(query) && query.state.data === undefined }) > 0;
+  const isFirstRead =
+    queryClient.isFetching({ predicate: (query) => predicate(query) && query.state.data === undefined }) > 0;
   await queryClient.invalidateQueries({ predicate });
   if (isFirstRead) await queryClient.invalidateQueries({ predicate });
 }

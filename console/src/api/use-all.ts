@@ -31,7 +31,8 @@ export function useMembers(staleTime = NAMES_LAST_MS): UseQueryResult<Member[]> 
   return useAll(
     ['/api/v1/members'],
     (cursor) => http.GET('/api/v1/members', { params: { query: { limit: 200, cursor } } }),
-    (page) => page.members, staleTime,
+    (page) => page.members,
+    staleTime,
   );
 }
 

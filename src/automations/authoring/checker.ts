@@ -43,7 +43,11 @@ export class Checker implements OnApplicationShutdown {
     return this.thread.close();
   }
 
-  async validate(actor: Actor, document: unknown, detail: readonly ValidationDetail[] = []): Promise<{ validation: Validation; environment: Environment }> {
+  async validate(
+    actor: Actor,
+    document: unknown,
+    detail: readonly ValidationDetail[] = [],
+  ): Promise<{ validation: Validation; environment: Environment }> {
     const environment = await this.environments.of(actor);
     const validation = await validateAutomation(document, environment, { detail, thread: this.thread });
     const { automation } = validation;
@@ -65,8 +69,14 @@ export class Checker implements OnApplicationShutdown {
     });
   }
 
-  test(actor: Actor, { automation, environment }: ValidDocument, options: Pick<TestOptions, 'tests' | 'detail' | 'version'> = {}): Promise<TestOutcome> {
-    return this.whenRoom(actor, () => runTests({ ...options, automation, environment, sandbox: this.sandboxes.sandbox }));
+  test(
+    actor: Actor,
+    { automation, environment }: ValidDocument,
+    options: Pick<TestOptions, 'tests' | 'detail' | 'version'> = {},
+  ): Promise<TestOutcome> {
+    return this.whenRoom(actor, () =>
+      runTests({ ...options, automation, environment, sandbox: this.sandboxes.sandbox }),
+    );
   }
 
   /** Refuses at once, instead of queueing, when the organization has too much under way. */

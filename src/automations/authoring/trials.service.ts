@@ -32,14 +32,20 @@ export class TrialsService {
     private readonly budgets: BudgetsService,
   ) {}
 
-  async run(actor: Actor, document: unknown, options: Bench & { input?: Json; now?: string | number }): Promise<TrialAnswer> {
+  async run(
+    actor: Actor,
+    document: unknown,
+    options: Bench & { input?: Json; now?: string | number },
+  ): Promise<TrialAnswer> {
     const { validation, environment } = await this.checker.validate(actor, document);
     const { automation, errors, warnings } = validation;
     if (!automation) return { status: 'invalid', trace: [], effects: [], validation: { errors, warnings } };
     const input = options.input === undefined ? {} : readRunInput(automation, options.input);
     await this.budgets.spend(BUDGETS.unstoredRuns, actor.organizationId);
     const { sandbox } = this.sandboxes;
-    const { result } = await this.checker.whenRoom(actor, () => mockRun({ ...options, input, automation, environment, sandbox }));
+    const { result } = await this.checker.whenRoom(actor, () =>
+      mockRun({ ...options, input, automation, environment, sandbox }),
+    );
     return fitAnswer({ ...result, validation: warnings.length > 0 ? { errors, warnings } : undefined }, MOCK_ANSWER);
   }
 
@@ -55,7 +61,11 @@ export class TrialsService {
     return { name, version, ...answer, recorded: wholeSuite && { version, testsPassed: wholeSuite.failed === 0 } };
   }
 
-  private async test(actor: Actor, document: unknown, choice: TestChoice & { version?: number }): Promise<{ answer: TrialAnswer; wholeSuite?: TestReport }> {
+  private async test(
+    actor: Actor,
+    document: unknown,
+    choice: TestChoice & { version?: number },
+  ): Promise<{ answer: TrialAnswer; wholeSuite?: TestReport }> {
     const { validation, environment } = await this.checker.validate(actor, document);
     const { automation, errors, warnings } = validation;
     if (!automation) return { answer: { status: 'invalid', errors, warnings } };

@@ -40,7 +40,10 @@ export class AutomationTools {
         name: automationName,
         version: versionOr('deployed').optional().describe('Default: the latest.'),
         against: versionOr('previous', 'deployed', 'latest').optional().describe('Add a diff from this version.'),
-        diffFormat: z.enum(DIFF_FORMATS).optional().describe('structured (default) is node by node; unified is a patch on the YAML.'),
+        diffFormat: z
+          .enum(DIFF_FORMATS)
+          .optional()
+          .describe('structured (default) is node by node; unified is a patch on the YAML.'),
       }),
       output: automationViewSchema,
       run: (actor, { name, ...options }) => automations.get(actor, name, options),
@@ -48,7 +51,8 @@ export class AutomationTools {
 
     tools.addRead({
       name: 'list_versions',
-      description: "List an automation's versions and deployments, newest first: who saved each, what it changed and how its tests went.",
+      description:
+        "List an automation's versions and deployments, newest first: who saved each, what it changed and how its tests went.",
       role: 'member',
       input: z.strictObject({
         name: automationName,
@@ -71,7 +75,8 @@ export class AutomationTools {
 
     tools.add({
       name: 'deploy_automation',
-      description: 'Make a saved version the one that runs live, or roll back to an older one. It is validated and its tests must pass.',
+      description:
+        'Make a saved version the one that runs live, or roll back to an older one. It is validated and its tests must pass.',
       kind: 'write',
       role: 'developer',
       asksPerson: true,
@@ -95,7 +100,8 @@ export class AutomationTools {
 
     tools.add({
       name: 'set_automation_projects',
-      description: 'Install an automation in projects, or take it out. An installed one runs in one of its projects, and is hidden from people who can read none of them.',
+      description:
+        'Install an automation in projects, or take it out. An installed one runs in one of its projects, and is hidden from people who can read none of them.',
       kind: 'write',
       role: 'developer',
       asksPerson: true,

@@ -19,14 +19,19 @@ export class ReferenceTools {
 
     tools.addRead({
       name: 'get_catalog',
-      description: "List the actions that nodes can use, this organization's MCP tools included, with their input and output schemas. search_catalog finds one faster.",
+      description:
+        "List the actions that nodes can use, this organization's MCP tools included, with their input and output schemas. search_catalog finds one faster.",
       role: 'member',
       maxResultChars: 250_000,
       input: z.strictObject({
         kind: z.enum(CATALOG_KINDS).optional().describe('A core kind gives its part of the reference.'),
         compact: z.boolean().optional().describe('Leave the schemas out.'),
       }),
-      output: z.object({ node_types: z.array(openObject), hint: z.string().optional(), reference: z.string().optional() }),
+      output: z.object({
+        node_types: z.array(openObject),
+        hint: z.string().optional(),
+        reference: z.string().optional(),
+      }),
       run: async (actor, options) => listCatalog((await environments.of(actor)).catalog, options),
     });
 

@@ -28,7 +28,12 @@ export function notInstalled(name: string, kind: 'absent' | 'conflict'): Refusal
 }
 
 /** Whether it was not installed there before. */
-export async function install(tx: Transaction, actor: Actor, automationId: string, projectId: string): Promise<boolean> {
+export async function install(
+  tx: Transaction,
+  actor: Actor,
+  automationId: string,
+  projectId: string,
+): Promise<boolean> {
   await requireEditableProject(tx, actor, projectId);
   const added = await tx.row('INSERT INTO automation_projects VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1', [
     automationId,

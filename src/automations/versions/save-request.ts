@@ -10,7 +10,10 @@ const MAX_PACKAGE_FIELD_BYTES = 64 * 1024;
 
 const packageField = (purpose: string): z.ZodOptional<z.ZodNullable<typeof anyObject>> =>
   anyObject
-    .refine((value) => jsonBytes(value) <= MAX_PACKAGE_FIELD_BYTES, `Must be at most ${MAX_PACKAGE_FIELD_BYTES} bytes as JSON`)
+    .refine(
+      (value) => jsonBytes(value) <= MAX_PACKAGE_FIELD_BYTES,
+      `Must be at most ${MAX_PACKAGE_FIELD_BYTES} bytes as JSON`,
+    )
     .refine((value) => findSecrets(value, 1).length === 0, 'Must not hold a secret')
     .nullable()
     .optional()
@@ -21,7 +24,9 @@ const fields = z.strictObject({
   name: automationName.optional().describe('With edits or restoreVersion.'),
   edits: editsSchema.optional().describe('JSON Patch on baseVersion, in place of a document.'),
   restoreVersion: versionNumber.optional().describe("Save this older version's content as the newest."),
-  baseVersion: versionNumber.optional().describe('The version that the change started from. If it is no longer the latest, the save is refused.'),
+  baseVersion: versionNumber
+    .optional()
+    .describe('The version that the change started from. If it is no longer the latest, the save is refused.'),
   message: text(500).optional().describe('What changed, and why.'),
   create: z.boolean().optional().describe('Refuse if the name exists. Use it for a new automation.'),
   projectId: id.optional().describe('Installs a new automation in this project.'),

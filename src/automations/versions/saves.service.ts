@@ -49,9 +49,13 @@ export class SavesService {
     const valid = await this.checker.requireValid(actor, request.automation);
     const { automation, warnings } = valid;
     if (request.name !== undefined && automation.name !== request.name) {
-      throw new Refusal('invalid', 'EDIT_INVALID', 'Edits cannot change the name.', { hint: 'Save the document under the new name.' });
+      throw new Refusal('invalid', 'EDIT_INVALID', 'Edits cannot change the name.', {
+        hint: 'Save the document under the new name.',
+      });
     }
-    const report: TestReport | undefined = automation.tests?.length ? (await this.checker.test(actor, valid)).report : undefined;
+    const report: TestReport | undefined = automation.tests?.length
+      ? (await this.checker.test(actor, valid)).report
+      : undefined;
     const verdict = report ? toVerdict(report, 'save') : null;
     const appended = await this.db.transaction((tx) => this.append(tx, actor, request, automation, verdict));
     const failing = report?.results.filter(({ pass }) => !pass).map(({ name, message }) => ({ name, message }));
@@ -77,13 +81,22 @@ export class SavesService {
     return { ...request, automation, ...(!edits && { settings, taskContract, presentation }) };
   }
 
-  private async append(tx: Transaction, actor: Actor, request: SaveRequest, automation: Automation, tests: TestVerdict | null): Promise<Appended> {
+  private async append(
+    tx: Transaction,
+    actor: Actor,
+    request: SaveRequest,
+    automation: Automation,
+    tests: TestVerdict | null,
+  ): Promise<Appended> {
     const { name } = automation;
     const { row, latest } = await this.lockOrCreate(tx, actor, name, request);
     const carried = PACKAGE_FIELDS.filter((field) => request[field] === undefined && latest?.[field]);
-    const fields: Package = Object.fromEntries(PACKAGE_FIELDS.map((field) => [field, (carried.includes(field) ? latest : request)?.[field] ?? null]));
+    const fields: Package = Object.fromEntries(
+      PACKAGE_FIELDS.map((field) => [field, (carried.includes(field) ? latest : request)?.[field] ?? null]),
+    );
     const content: VersionContent = { version: row.latestVersion + 1, automation, ...fields };
-    if (request.restoreVersion && latest && sameContent(latest, content)) return { version: latest.version, carried, unchanged: true };
+    if (request.restoreVersion && latest && sameContent(latest, content))
+      return { version: latest.version, carried, unchanged: true };
 
     const { version } = content;
     await tx.manager.insert(Version, {
@@ -100,18 +113,26 @@ export class SavesService {
       createdVia: actor.door,
       clientName: actor.clientName ?? null,
     });
-    await tx.rows('UPDATE automations SET latest_version = $2, presentation = coalesce($3, presentation) WHERE id = $1', [
-      row.id,
-      version,
-      fields.presentation ? JSON.stringify(fields.presentation) : null,
-    ]);
+    await tx.rows(
+      'UPDATE automations SET latest_version = $2, presentation = coalesce($3, presentation) WHERE id = $1',
+      [row.id, version, fields.presentation ? JSON.stringify(fields.presentation) : null],
+    );
     const projectId = latest ? undefined : request.projectId;
     if (projectId) await install(tx, actor, row.id, projectId);
-    await this.audit.record(tx, actor, 'automation.saved', name, { version, restoredFromVersion: request.restoreVersion, projectId });
+    await this.audit.record(tx, actor, 'automation.saved', name, {
+      version,
+      restoredFromVersion: request.restoreVersion,
+      projectId,
+    });
     return { version, carried };
   }
 
-  private async lockOrCreate(tx: Transaction, actor: Actor, name: string, request: SaveRequest): Promise<{ row: AutomationRow; latest?: LoadedVersion }> {
+  private async lockOrCreate(
+    tx: Transaction,
+    actor: Actor,
+    name: string,
+    request: SaveRequest,
+  ): Promise<{ row: AutomationRow; latest?: LoadedVersion }> {
     const isNew = await tx.row(
       'INSERT INTO automations (id, organization_id, name, latest_version) VALUES ($1, $2, $3, 0) ON CONFLICT DO NOTHING RETURNING 1',
       [newId('aut'), actor.organizationId, name],

@@ -39,7 +39,11 @@ export class Formulas {
     if (formula <= TRUE) return TRUE - formula;
     let negation = this.negations.get(formula);
     if (negation === undefined) {
-      negation = this.decision(this.variables[formula]!, this.not(this.ifFalse[formula]!), this.not(this.ifTrue[formula]!));
+      negation = this.decision(
+        this.variables[formula]!,
+        this.not(this.ifFalse[formula]!),
+        this.not(this.ifTrue[formula]!),
+      );
       this.negations.set(formula, negation).set(negation, formula);
     }
     return negation;

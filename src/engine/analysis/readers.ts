@@ -23,6 +23,7 @@ export function findReaders(plan: Plan): Map<string, Readers> {
 /** Whether `repeatUntil` gives the same answer after every pass. */
 export function repeatsStatically({ id, repeatUntil }: PlannedNode): boolean {
   return (repeatUntil?.template.units ?? []).every(
-    (unit) => !unit.error && !isChangeable(unit) && !unit.reads.some(({ root, nodeId }) => root === 'output' || nodeId === id),
+    (unit) =>
+      !unit.error && !isChangeable(unit) && !unit.reads.some(({ root, nodeId }) => root === 'output' || nodeId === id),
   );
 }

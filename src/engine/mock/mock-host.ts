@@ -109,8 +109,7 @@ export class MockHost implements RunHost {
   private loadChild(reference: string): Promise<Automation | undefined> {
     const { children } = this.family;
     const { name, version } = parseChildReference(reference) ?? { name: reference };
-    const child =
-      children.get(reference) ?? this.options.environment.loadChild(name, version);
+    const child = children.get(reference) ?? this.options.environment.loadChild(name, version);
     children.set(reference, child);
     return child;
   }

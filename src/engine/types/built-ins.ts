@@ -1,4 +1,22 @@
-import { ANY_LIST, ANY_OBJECT, BOOLEAN, itemsOf, Kind, listOf, NEVER, NUMBER, present, quieten, RARELY_UNDEFINED, STRING, type Type, UNDEFINED, union, UNKNOWN, without } from './type.js';
+import {
+  ANY_LIST,
+  ANY_OBJECT,
+  BOOLEAN,
+  itemsOf,
+  Kind,
+  listOf,
+  NEVER,
+  NUMBER,
+  present,
+  quieten,
+  RARELY_UNDEFINED,
+  STRING,
+  type Type,
+  UNDEFINED,
+  union,
+  UNKNOWN,
+  without,
+} from './type.js';
 
 /** The arguments of a call. Each is evaluated when it is first asked for. */
 export interface Arguments {
@@ -16,7 +34,10 @@ function returning(...groups: [Type, string][]): ReadonlyMap<string, Type> {
 const FUNCTIONS = returning(
   [STRING, 'String JSON.stringify encodeURI encodeURIComponent decodeURI decodeURIComponent String.fromCharCode'],
   [NUMBER, 'Number parseInt parseFloat Number.parseInt Number.parseFloat Date.now Date.parse Date.UTC'],
-  [BOOLEAN, 'Boolean isNaN isFinite Array.isArray Object.hasOwn Object.is Number.isInteger Number.isFinite Number.isNaN'],
+  [
+    BOOLEAN,
+    'Boolean isNaN isFinite Array.isArray Object.hasOwn Object.is Number.isInteger Number.isFinite Number.isNaN',
+  ],
   [listOf(STRING), 'Object.keys'],
   [listOf(ANY_LIST), 'Object.entries'],
   [ANY_OBJECT, 'Object.fromEntries Object.groupBy'],

@@ -1,9 +1,33 @@
 import { isJsonObject, type Json, type JsonSchema, valueAtPointer } from '../values/json.js';
-import { ANY_LIST, ANY_OBJECT, BOOLEAN, type Listing, listOf, NEVER, NULL, NUMBER, objectOf, STRING, type Type, UNDEFINED, union, UNKNOWN } from './type.js';
+import {
+  ANY_LIST,
+  ANY_OBJECT,
+  BOOLEAN,
+  type Listing,
+  listOf,
+  NEVER,
+  NULL,
+  NUMBER,
+  objectOf,
+  STRING,
+  type Type,
+  UNDEFINED,
+  union,
+  UNKNOWN,
+} from './type.js';
 
 const MAX_NESTING = 40;
 const MAX_OPTIONS = 100;
-const COMBINING = ['allOf', 'anyOf', 'oneOf', 'if', 'dependencies', 'dependentSchemas', 'unevaluatedProperties', '$ref'];
+const COMBINING = [
+  'allOf',
+  'anyOf',
+  'oneOf',
+  'if',
+  'dependencies',
+  'dependentSchemas',
+  'unevaluatedProperties',
+  '$ref',
+];
 
 const known = { complete: new WeakMap<JsonSchema, Type>(), likely: new WeakMap<JsonSchema, Type>() };
 
@@ -19,7 +43,8 @@ export function typeOfSchema(schema: JsonSchema, listing: keyof typeof known = '
 
 export function typeOfValue(value: Json): Type {
   if (Array.isArray(value)) {
- return value.length > MAX_OPTIONS ? ANY_LIST : listOf(value.map(typeOfValue).reduce(union, NEVER));}
+    return value.length > MAX_OPTIONS ? ANY_LIST : listOf(value.map(typeOfValue).reduce(union, NEVER));
+  }
   if (!isJsonObject(value)) return outlineOf(value);
   return objectOf(new Map(Object.entries(value).map(([key, member]) => [key, typeOfValue(member)])));
 }
@@ -56,7 +81,8 @@ class SchemaReader {
     if (Array.isArray(schema.enum)) return schema.enum.map(outlineOf).reduce(union, NEVER);
     if (schema.const !== undefined) return outlineOf(schema.const);
     const declared = schema.type ?? (schema.properties ? 'object' : undefined);
-    if (declared) return [declared].flat().reduce<Type>((all, name) => union(all, this.named(name, schema, depth)), NEVER);
+    if (declared)
+      return [declared].flat().reduce<Type>((all, name) => union(all, this.named(name, schema, depth)), NEVER);
     if (typeof schema.$ref === 'string' && schema.$ref.startsWith('#/')) {
       return this.read(valueAtPointer(this.root, schema.$ref.slice(1)), depth);
     }

@@ -6,7 +6,22 @@ import type { Script } from '../syntax/script.js';
 import type { JsonSchema } from '../values/json.js';
 import { typeOfSchema, typeOfValue } from './from-schema.js';
 import { inferScript, type UnknownMember } from './infer-script.js';
-import { asJson, itemsOf, listOf, NEVER, NUMBER, objectOf, present, RARELY_NULL, record, STRING, type Type, undefinedAsNull, union, UNKNOWN } from './type.js';
+import {
+  asJson,
+  itemsOf,
+  listOf,
+  NEVER,
+  NUMBER,
+  objectOf,
+  present,
+  RARELY_NULL,
+  record,
+  STRING,
+  type Type,
+  undefinedAsNull,
+  union,
+  UNKNOWN,
+} from './type.js';
 
 /** Where a type comes from: a schema of the document, the node's kind, its code, its child or its action. */
 export type Origin = 'declared' | 'fixed' | 'inferred' | 'child' | 'connector';

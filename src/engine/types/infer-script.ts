@@ -6,7 +6,23 @@ import { type Arguments, functionResult, methodResult } from './built-ins.js';
 import { lacksMember, memberOf, ObjectBuilder, restOf } from './members.js';
 import { APPENDING } from './mutation.js';
 import { binaryResult, literalType, unaryResult } from './operators.js';
-import { itemsOf, Kind, listOf, mayBeMissing, NEVER, NULLISH, present, RARELY_UNDEFINED, record, STRING, type Type, UNDEFINED, union, UNKNOWN, without } from './type.js';
+import {
+  itemsOf,
+  Kind,
+  listOf,
+  mayBeMissing,
+  NEVER,
+  NULLISH,
+  present,
+  RARELY_UNDEFINED,
+  record,
+  STRING,
+  type Type,
+  UNDEFINED,
+  union,
+  UNKNOWN,
+  without,
+} from './type.js';
 import { Variables } from './variables.js';
 
 /** A read of a member that its holder does not have. */
@@ -86,7 +102,9 @@ class Inference {
         return literalType(node);
       case 'Identifier':
         if (!this.variables.isGlobal(node)) return this.variables.typeOf(node);
-        return node.name === 'undefined' ? UNDEFINED : this.variables.reached(this.scope.names.get(node.name) ?? UNKNOWN);
+        return node.name === 'undefined'
+          ? UNDEFINED
+          : this.variables.reached(this.scope.names.get(node.name) ?? UNKNOWN);
       case 'TemplateLiteral':
         for (const part of node.expressions) this.typeOf(part);
         return STRING;

@@ -1,6 +1,18 @@
 import type { Literal } from 'acorn';
 import { outlineOf } from './from-schema.js';
-import { BOOLEAN, CONTAINER, Kind, NUMBER, present, STRING, type Type, UNDEFINED, union, UNKNOWN, without } from './type.js';
+import {
+  BOOLEAN,
+  CONTAINER,
+  Kind,
+  NUMBER,
+  present,
+  STRING,
+  type Type,
+  UNDEFINED,
+  union,
+  UNKNOWN,
+  without,
+} from './type.js';
 
 const COMPARISONS = new Set(['==', '!=', '===', '!==', '<', '<=', '>', '>=', 'in', 'instanceof']);
 

@@ -99,7 +99,8 @@ export class Children implements TypeSources {
   private describe({ code, chain }: ChildProblem): string {
     const calls = [this.root.name, ...chain].map(clip).join(' → ');
     if (code === 'SUBAUTOMATION_CYCLE') return `The calls form a loop: ${calls}.`;
-    if (code === 'SUBAUTOMATION_TOO_DEEP') return `The calls nest more than ${LIMITS.childDepth} levels deep: ${calls}.`;
+    if (code === 'SUBAUTOMATION_TOO_DEEP')
+      return `The calls nest more than ${LIMITS.childDepth} levels deep: ${calls}.`;
     return `No saved automation is named ${quote(chain.at(-1)!)}${chain.length > 1 ? ` (${calls})` : ''}.`;
   }
 }

@@ -20,7 +20,10 @@ export interface Context {
 }
 
 /** Every piece of JavaScript in the document, with its node if it has one. */
-export function forEachSite({ nodes, output, concurrencyKey }: Plan, visit: (site: Site, reader?: PlannedNode) => void): void {
+export function forEachSite(
+  { nodes, output, concurrencyKey }: Plan,
+  visit: (site: Site, reader?: PlannedNode) => void,
+): void {
   for (const planned of nodes) for (const site of planned.sites) visit(site, planned);
   for (const site of output.sites) visit(site);
   for (const site of concurrencyKey?.sites ?? []) visit(site);

@@ -22,7 +22,11 @@ export const MAX_ISSUES = 50;
 export function createIssue(code: IssueCode, details: IssueDetails): Issue {
   const { level = CODES[code].level, hint = CODES[code].fix, message, at, nodeId, related, typo } = details;
   const suggestion = typo && nearest(...typo);
-  const params = { ...(nodeId !== undefined && { node: nodeId }), ...details.params, ...(suggestion && { suggestion }) };
+  const params = {
+    ...(nodeId !== undefined && { node: nodeId }),
+    ...details.params,
+    ...(suggestion && { suggestion }),
+  };
   return {
     level,
     code,

@@ -15,7 +15,12 @@ export function checkReferences(context: Context): void {
     }
     if (!site.script.dynamicNodes) return;
     const message = '`nodes` is used without naming a node, so nothing makes that node run first.';
-    context.issues.add('REF_DYNAMIC', { message, at: placeIn(site), nodeId: reader?.id, params: { field: site.field } });
+    context.issues.add('REF_DYNAMIC', {
+      message,
+      at: placeIn(site),
+      nodeId: reader?.id,
+      params: { field: site.field },
+    });
   });
   for (const planned of context.plan.nodes) checkElseOf(context, planned);
   checkCycle(context);
@@ -35,7 +40,8 @@ function checkNodeRead({ plan, issues }: Context, site: Site, read: Read, id: st
   } else if (id === reader?.id && site.field !== 'repeatUntil') {
     report('REF_SELF', `${quote(id)} reads its own output, which does not exist yet.`);
   } else if (member === undefined) {
-    if (isBare(read, site)) report('REF_BARE', `${quote(`nodes.${id}`)} is a wrapper, which is never null; the value is in \`.output\`.`);
+    if (isBare(read, site))
+      report('REF_BARE', `${quote(`nodes.${id}`)} is a wrapper, which is never null; the value is in \`.output\`.`);
   } else if (member !== 'output') {
     const rest = /^out/i.test(member) || member === 'result' ? read.path.slice(1) : read.path;
     const hint = `Read ${quote(['nodes', id, 'output', ...rest].join('.'))}.`;

@@ -128,7 +128,8 @@ function certainViolations(violations: Violation[], base: string, input?: ValueP
   const placed = violations.map((violation) => ({ violation, pointer: base + toPointer(violation.path) }));
   const undecided = placed.filter(
     ({ violation, pointer }) =>
-      DEPENDS_ON_CONTENT.has(violation.keyword) && templates.some((template) => template.pointer.startsWith(`${pointer}/`)),
+      DEPENDS_ON_CONTENT.has(violation.keyword) &&
+      templates.some((template) => template.pointer.startsWith(`${pointer}/`)),
   );
   const certain = new Map<string, Violation>();
   for (const { violation, pointer } of placed) {
@@ -136,7 +137,10 @@ function certainViolations(violations: Violation[], base: string, input?: ValueP
     if (undecided.some((outer) => isWithin(pointer, outer.pointer))) continue;
     const earlier = certain.get(pointer);
     const isAlternative = earlier?.keyword === 'type' && violation.keyword === 'type';
-    const alternative = isAlternative && { ...earlier, message: earlier.message + violation.message.replace('must be', ' or') };
+    const alternative = isAlternative && {
+      ...earlier,
+      message: earlier.message + violation.message.replace('must be', ' or'),
+    };
     certain.set(pointer, alternative || (earlier ?? violation));
   }
   return [...certain.values()];

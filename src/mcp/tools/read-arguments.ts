@@ -29,7 +29,8 @@ export class ArgumentReader {
     const broken: InputIssue[] = [];
     const args = unwrapJsonText(given ?? {}, '', broken);
     if (isJsonObject(args)) {
-      for (const name of this.structured) if (args[name] !== undefined) args[name] = unwrapJsonText(args[name], name, broken);
+      for (const name of this.structured)
+        if (args[name] !== undefined) args[name] = unwrapJsonText(args[name], name, broken);
     }
     const checked = checkInput(this.tool.input, args);
     if (!checked.issues) return checked.data;
@@ -39,7 +40,9 @@ export class ArgumentReader {
 
   private hintFor(args: JsonObject, issues: InputIssue[]): string | undefined {
     const paths = new Set(issues.map(({ path }) => path));
-    const needless = [...paths].filter((path) => !this.required.includes(path) && STANDS_FOR_NOTHING.includes(args[path]));
+    const needless = [...paths].filter(
+      (path) => !this.required.includes(path) && STANDS_FOR_NOTHING.includes(args[path]),
+    );
     if (needless.length === 0) return undefined;
     return `Leave ${needless.join(' and ')} out instead of sending an empty value; where null is allowed, send it as JSON null, not as text.`;
   }

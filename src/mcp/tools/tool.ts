@@ -22,7 +22,10 @@ interface ToolBase<Input extends z.ZodObject, Answer> {
   isError?(answer: Answer): boolean;
 }
 
-export interface ReadTool<Input extends z.ZodObject, Output extends z.ZodObject> extends ToolBase<Input, z.input<Output>> {
+export interface ReadTool<Input extends z.ZodObject, Output extends z.ZodObject> extends ToolBase<
+  Input,
+  z.input<Output>
+> {
   kind: 'read';
   output: Output;
 }

@@ -32,7 +32,8 @@ export class CapabilityTools {
 
     tools.add({
       name: 'invoke_capability',
-      description: 'Run a capability for real, as run_deployed does. An output with the status "waiting" is no error: follow it with get_run.',
+      description:
+        'Run a capability for real, as run_deployed does. An output with the status "waiting" is no error: follow it with get_run.',
       kind: 'live',
       role: 'developer',
       budget: BUDGETS.execute,
@@ -56,7 +57,8 @@ export class CapabilityTools {
       return await this.runs.runDeployed(actor, { ...options, name });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (error.code === 'AUTOMATION_INPUT_INVALID') throw new Refusal('invalid', 'CAPABILITY_INPUT_INVALID', error.message, error.details);
+      if (error.code === 'AUTOMATION_INPUT_INVALID')
+        throw new Refusal('invalid', 'CAPABILITY_INPUT_INVALID', error.message, error.details);
       if (!NOT_A_CAPABILITY.includes(error.code)) throw error;
       throw new Refusal('absent', 'CAPABILITY_NOT_FOUND', 'No capability has this id.', {
         hint: 'Only deployed automations are capabilities; see search_capabilities.',

@@ -13,7 +13,10 @@ export class RunMetricsController {
   @Get()
   @Access('member')
   @Answers('Runs, failures and durations by day and by automation', metricsSchema)
-  read(@CurrentActor() actor: Actor, @Query({ schema: metricsQuerySchema }) query: z.infer<typeof metricsQuerySchema>): Promise<z.infer<typeof metricsSchema>> {
+  read(
+    @CurrentActor() actor: Actor,
+    @Query({ schema: metricsQuerySchema }) query: z.infer<typeof metricsQuerySchema>,
+  ): Promise<z.infer<typeof metricsSchema>> {
     return this.metrics.read(actor, query);
   }
 }

@@ -80,7 +80,11 @@ export class RunController {
   @Get('compare/:otherRunId')
   @Access('member')
   @Answers('How another run of the automation differs from this one', z.object({ diff: openObject }))
-  async compare(@CurrentActor() actor: Actor, @PathRun() address: RunAddress, @Param('otherRunId') otherRunId: string): Promise<{ diff: object }> {
+  async compare(
+    @CurrentActor() actor: Actor,
+    @PathRun() address: RunAddress,
+    @Param('otherRunId') otherRunId: string,
+  ): Promise<{ diff: object }> {
     return { diff: await this.views.compare(actor, address, { runId: otherRunId }) };
   }
 

@@ -75,7 +75,8 @@ export class RunTools {
 
     tools.add({
       name: 'answer_run_ask',
-      description: "Give the person's answer to the question that a run waits on (run.ask in get_run). The run then goes on.",
+      description:
+        "Give the person's answer to the question that a run waits on (run.ask in get_run). The run then goes on.",
       kind: 'append',
       role: 'member',
       asksPerson: true,

@@ -49,7 +49,11 @@ export class RunsController {
   @Get('runs')
   @Access('member')
   @Answers('Runs, newest first', runPageSchema)
-  all(@CurrentActor() actor: Actor, @PathProject() projectId: string | undefined, @Query({ schema: listQuerySchema }) query: ListQuery): Promise<RunPage> {
+  all(
+    @CurrentActor() actor: Actor,
+    @PathProject() projectId: string | undefined,
+    @Query({ schema: listQuerySchema }) query: ListQuery,
+  ): Promise<RunPage> {
     return this.page(actor, query, { projectId });
   }
 
@@ -65,8 +69,16 @@ export class RunsController {
     return this.page(actor, query, { projectId, name });
   }
 
-  private async page(actor: Actor, { status, include, ...paging }: ListQuery, scope: { projectId?: string; name?: string }): Promise<RunPage> {
-    const { items, nextCursor } = await this.list.list(actor, { ...paging, ...scope, statuses: status?.length ? status : undefined });
+  private async page(
+    actor: Actor,
+    { status, include, ...paging }: ListQuery,
+    scope: { projectId?: string; name?: string },
+  ): Promise<RunPage> {
+    const { items, nextCursor } = await this.list.list(actor, {
+      ...paging,
+      ...scope,
+      statuses: status?.length ? status : undefined,
+    });
     if (!include?.length) return { runs: items, isDone: nextCursor === null, continueCursor: nextCursor };
     const runs: RunPage['runs'] = [];
     let chars = 0;
@@ -76,7 +88,8 @@ export class RunsController {
       chars += JSON.stringify(run).length;
       runs.push(run);
     }
-    const continueCursor = runs.length < items.length ? toPage('runs', items, runs.length, ({ id }) => id).nextCursor : nextCursor;
+    const continueCursor =
+      runs.length < items.length ? toPage('runs', items, runs.length, ({ id }) => id).nextCursor : nextCursor;
     return { runs, isDone: continueCursor === null, continueCursor };
   }
 }

@@ -14,7 +14,9 @@ export const idempotencyKey = z
 
 /** A caller's own key. MCP and REST share these. */
 export function callerKey(value: string | undefined, request: object): StartKey | undefined {
-  return value === undefined ? undefined : { value: `caller:${value}`, requestHash: hashValue(request), keepMs: DAY_MS };
+  return value === undefined
+    ? undefined
+    : { value: `caller:${value}`, requestHash: hashValue(request), keepMs: DAY_MS };
 }
 
 /** The run that this key already started, if it still counts. */

@@ -26,7 +26,8 @@ export async function withRetries<Result>(
         await step.waitUntil('room', Date.now() + error.retryAfterMs);
         continue;
       }
-      if (!(error instanceof ActionError) || !error.details.transient || !policy || attempts >= policy.attempts) throw error;
+      if (!(error instanceof ActionError) || !error.details.transient || !policy || attempts >= policy.attempts)
+        throw error;
       const backOffMs = (policy.delayMs ?? DEFAULT_DELAY_MS) * (policy.factor ?? DEFAULT_FACTOR) ** (attempts - 1);
       const delayMs = Math.min(Math.max(backOffMs, error.details.retryAfterMs ?? 0), MAX_DELAY_MS);
       step.save({ errors: [...errors, error.message], retryAt: Math.ceil(Date.now() + delayMs) });

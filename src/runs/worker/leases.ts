@@ -29,7 +29,9 @@ export class Leases implements OnApplicationShutdown {
   async open(run: Claim): Promise<Lease> {
     // Read apart from the claim, whose snapshot may predate the former holder's last commit.
     const hasJournal = run.epoch > 1 || run.replayOf !== null;
-    const stored = hasJournal ? await this.db.row<{ text: string }>(`SELECT ${journalOf('$1')} AS text`, [run.id]) : undefined;
+    const stored = hasJournal
+      ? await this.db.row<{ text: string }>(`SELECT ${journalOf('$1')} AS text`, [run.id])
+      : undefined;
     const lease = new Lease(run, readJournal(stored?.text ?? '').entries, this.writer);
     if (this.lifecycle.stopping.aborted) lease.stop('shutdown');
     this.held.add(lease);
@@ -51,7 +53,10 @@ export class Leases implements OnApplicationShutdown {
   private async renew(): Promise<void> {
     if (this.held.size === 0) return;
     try {
-      const renewed = await renewLeases(this.db, [...this.held].map(({ run }) => run));
+      const renewed = await renewLeases(
+        this.db,
+        [...this.held].map(({ run }) => run),
+      );
       for (const { id, status } of renewed) if (status === 'cancelled') this.stop(id, 'cancelled');
     } catch (err) {
       log.warn({ err }, 'Leases could not be renewed');
