@@ -12,6 +12,11 @@ export function firstIdAt(prefix: string, epochMs: number): string {
   return `${prefix}_${Math.floor(epochMs).toString(16).padStart(12, '0')}`;
 }
 
+/** `firstIdAt` as SQL, for the SQL of a timestamp. */
+export function firstIdAtSql(prefix: string, timestamp: string): string {
+  return `('${prefix}_' || lpad(to_hex(floor(extract(epoch FROM ${timestamp}) * 1000)::bigint), 12, '0'))`;
+}
+
 export function timeOfId(id: string): number {
   return Number.parseInt(id.slice(-32, -20), 16);
 }

@@ -1,4 +1,5 @@
 import type { Sql } from '../infra/database/sql.js';
+import { firstIdAtSql } from '../infra/ids.js';
 import type { TriggerDefinition } from './trigger-definition.js';
 
 export const SKIP_REASONS = [
@@ -24,9 +25,13 @@ export interface TriggerRow {
 /** The SQL in this file is for a query that has `triggers` as `t` and `automations` as `a`. */
 export const TRIGGER_COLUMNS = `t.id, t.organization_id AS "organizationId", a.id AS "automationId", a.name, t.definition`;
 
-/** Follows FROM: the runs `r` that the trigger started. */
+/**
+ * Follows FROM: the runs `r` that the trigger started. The bound on the id ends the index scan before the runs of
+ * earlier triggers. Its day of slack is for the clock that makes ids, which is not the database's.
+ */
 export const FIRED_RUNS = `runs r WHERE r.automation_id = t.automation_id
-  AND r.started_via IN ('schedule', 'webhook', 'event') AND r.started_at >= t.created_at`;
+  AND r.started_via IN ('schedule', 'webhook', 'event') AND r.started_at >= t.created_at
+  AND r.id >= ${firstIdAtSql('run', "t.created_at - interval '1 day'")}`;
 
 /** Worked out from the runs, so that a run that succeeds has nothing to write here. */
 export const CONSECUTIVE_FAILURES = `

@@ -6,7 +6,7 @@ import { Database } from '../../infra/database/database.js';
 import { firstIdAt } from '../../infra/ids.js';
 import { runVisibleTo } from '../run-access.js';
 import { RunHooks } from '../run-hooks.js';
-import { AGENT_RUN_PREFIX, RUN_MODES } from '../run.js';
+import { AGENT_RUN_PREFIX, RUN_MODES, type RunMode } from '../run.js';
 
 const DAY_MS = 86_400_000;
 const TOP_AUTOMATIONS = 10;
@@ -38,14 +38,10 @@ export const metricsSchema = z.object({
 
 type Totals = z.infer<typeof totalsSchema>;
 
-interface Group {
-  /** Days since the epoch. */
-  day: number;
-  name: string;
-  status: string;
-  runs: number;
-  durationMs: number;
-}
+/** The runs of one status, either on one day (in days since the epoch) or of one automation. */
+type Group = { status: string; runs: number; durationMs: number } & (
+  { day: number; name: null } | { day: null; name: string }
+);
 
 @Injectable()
 export class MetricsService {
@@ -59,34 +55,54 @@ export class MetricsService {
     { periodDays, mode }: z.infer<typeof metricsRequestSchema>,
   ): Promise<z.infer<typeof metricsSchema>> {
     const firstDay = Math.floor(Date.now() / DAY_MS) - periodDays + 1;
-    const groups = await this.db.rows<Group>(
-      `SELECT floor(date_part('epoch', started_at) / 86400)::int AS day, name, status, count(*) AS runs,
-              coalesce(date_part('epoch', sum(finished_at - started_at)), 0) * 1000 AS "durationMs"
-       FROM runs r WHERE organization_id = $1 AND id >= $2 AND mode = $3 AND ${runVisibleTo(actor)}
-         AND NOT starts_with(name, '${AGENT_RUN_PREFIX}') GROUP BY 1, 2, 3`,
-      [actor.organizationId, firstIdAt('run', (firstDay - periodDays) * DAY_MS), mode],
-    );
+    const groups = await this.groups(actor, mode, firstDay - periodDays, firstDay);
     const usage = mode === 'live' ? await this.hooks.modelUsage(actor, firstDay - periodDays) : [];
-    const totalsWhere = (counts: (group: { day: number; name: string }) => boolean): Totals => ({
-      ...totalsOf(groups.filter(counts)),
+    const days = groups.filter((group) => group.name === null);
+    const totalsOfDays = (counts: (group: { day: number }) => boolean): Totals => ({
+      ...totalsOf(days.filter(counts)),
       modelUsage: sumUsage(usage.filter(counts)),
     });
-    const names = [...new Set(groups.filter(({ day }) => day >= firstDay).map(({ name }) => name))];
     return {
       periodDays,
       mode,
-      summary: totalsWhere(({ day }) => day >= firstDay),
-      previousSummary: totalsWhere(({ day }) => day < firstDay && day >= firstDay - periodDays),
+      summary: totalsOfDays(({ day }) => day >= firstDay),
+      previousSummary: totalsOfDays(({ day }) => day < firstDay && day >= firstDay - periodDays),
       series: Array.from({ length: periodDays }, (_, index) => ({
         date: new Date((firstDay + index) * DAY_MS).toISOString().slice(0, 10),
-        ...totalsWhere(({ day }) => day === firstDay + index),
+        ...totalsOfDays(({ day }) => day === firstDay + index),
       })),
-      topAutomations: names
-        .map((name) => ({ name, ...totalsWhere((group) => group.name === name && group.day >= firstDay) }))
-        .sort((a, b) => b.total - a.total)
-        .slice(0, TOP_AUTOMATIONS),
+      topAutomations: [...byAutomation(groups)]
+        .map(([name, own]) => ({ name, ...totalsOf(own) }))
+        .sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1))
+        .slice(0, TOP_AUTOMATIONS)
+        .map((top) => ({
+          ...top,
+          modelUsage: sumUsage(usage.filter(({ name, day }) => name === top.name && day >= firstDay)),
+        })),
     };
   }
+
+  /** Every day since `sinceDay`, and every automation since `firstDay`, in one reading of the runs. */
+  private groups(actor: Actor, mode: RunMode, sinceDay: number, firstDay: number): Promise<Group[]> {
+    return this.db.rows<Group>(
+      `SELECT (date_part('epoch', day) / 86400)::int AS day, name, status, count(*) AS runs,
+              coalesce(date_part('epoch', sum(duration)), 0) * 1000 AS "durationMs"
+       FROM (SELECT date_bin('1 day', started_at, timestamptz 'epoch') AS day, name, status,
+                    started_at >= $4 AS is_current, finished_at - started_at AS duration
+             FROM runs r WHERE organization_id = $1 AND id >= $2 AND mode = $3 AND ${runVisibleTo(actor)}
+               AND NOT starts_with(name, '${AGENT_RUN_PREFIX}')) counted
+       GROUP BY GROUPING SETS ((counted.day, status), (name, status, is_current)) HAVING is_current IS NOT FALSE`,
+      [actor.organizationId, firstIdAt('run', sinceDay * DAY_MS), mode, new Date(firstDay * DAY_MS)],
+    );
+  }
+}
+
+function byAutomation(groups: Group[]): Map<string, Group[]> {
+  const byName = new Map<string, Group[]>();
+  for (const group of groups) {
+    if (group.name !== null) byName.set(group.name, [...(byName.get(group.name) ?? []), group]);
+  }
+  return byName;
 }
 
 function totalsOf(groups: Group[]): Totals {

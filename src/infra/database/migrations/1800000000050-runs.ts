@@ -42,10 +42,13 @@ export class Runs1800000000050 extends SqlMigration {
     CREATE INDEX ON runs (organization_id, id);
     CREATE INDEX ON runs (organization_id, name, id);
     CREATE INDEX ON runs (organization_id, status, id) WHERE status <> 'success';
+    CREATE INDEX ON runs (organization_id, id) WHERE mode = 'mock';
     CREATE INDEX ON runs (project_id, id) WHERE project_id IS NOT NULL;
     CREATE INDEX ON runs (parent_id) WHERE parent_id IS NOT NULL;
     CREATE INDEX ON runs (due_at) WHERE due_at IS NOT NULL AND status <> 'queued';
     CREATE INDEX ON runs (slot, holds_slot, id) WHERE slot IS NOT NULL;
+    -- Without it the planner expects as many days as runs, and sorts them all for the metrics.
+    CREATE STATISTICS runs_by_day ON (date_bin('1 day', started_at, timestamptz 'epoch')) FROM runs;
 
     -- One row a commit: lines of a key, a tab and JSON. A later line replaces an earlier one with its key.
     CREATE TABLE run_journal (
