@@ -12,7 +12,11 @@ const LISTED_DEPLOYMENTS = 100;
 export class HistoryService {
   constructor(private readonly db: Database) {}
 
-  async versions(actor: Actor, name: string, { limit, before }: { limit?: number; before?: number }): Promise<VersionList> {
+  async versions(
+    actor: Actor,
+    name: string,
+    { limit, before }: { limit?: number; before?: number },
+  ): Promise<VersionList> {
     const { id, deployedVersion, latestVersion } = await requireAutomation(this.db, actor, name);
     const rows = await this.db.rows<VersionRow>(
       `SELECT v.version, v.version IS NOT DISTINCT FROM $2::int AS deployed, v.message,

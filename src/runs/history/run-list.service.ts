@@ -33,15 +33,24 @@ export class RunListService {
 
   /** A deleted automation is still known by its runs. */
   private async isKnown(actor: Actor, name: string): Promise<boolean> {
-    return Boolean(await findAutomation(this.db, actor, name)) || (await this.select(actor, { name, limit: 0 })).length > 0;
+    return (
+      Boolean(await findAutomation(this.db, actor, name)) || (await this.select(actor, { name, limit: 0 })).length > 0
+    );
   }
 
-  private select(actor: Actor, { name, projectId, mode, statuses, limit }: RunFilter, before?: string): Promise<RunRow[]> {
+  private select(
+    actor: Actor,
+    { name, projectId, mode, statuses, limit }: RunFilter,
+    before?: string,
+  ): Promise<RunRow[]> {
     const values: unknown[] = [actor.organizationId, limit + 1];
     const given = { 'name =': name, 'project_id =': projectId, 'mode =': mode, 'id <': before };
-    const conditions = Object.entries(given).flatMap(([test, value]) => (value === undefined ? [] : `r.${test} $${values.push(value)}`));
+    const conditions = Object.entries(given).flatMap(([test, value]) =>
+      value === undefined ? [] : `r.${test} $${values.push(value)}`,
+    );
     const where = ['r.organization_id = $1', runVisibleTo(actor), ...conditions].join(' AND ');
-    const newest = (status: string): string => `(SELECT r.* FROM runs r WHERE ${where} AND ${status} ORDER BY r.id DESC LIMIT $2)`;
+    const newest = (status: string): string =>
+      `(SELECT r.* FROM runs r WHERE ${where} AND ${status} ORDER BY r.id DESC LIMIT $2)`;
     // One scan for each status, since an index gives the order only within one.
     const scans = statuses ? [...new Set(statuses)].map((status) => `r.status = $${values.push(status)}`) : ['true'];
     return this.db.rows<RunRow>(
