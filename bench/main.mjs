@@ -16,7 +16,7 @@ function positive(text) {
 const program = new Command('npm run bench --')
   .addArgument(new Argument('[suites...]', 'which suites to run; all by default').choices(SUITES))
   .option('--seconds <n>', 'measured time for each contender and workload', positive, 6)
-  .option('--warmup <n>', 'unmeasured seconds before it', positive, 2)
+  .option('--warmup <n>', 'unmeasured seconds before it', positive, 3)
   .option('--only <parts>', 'comma-separated parts of a suite, such as chain10', (text) => text.split(','))
   .option('--quick', 'a tenth of the bulk data: shows that a suite works, not that a target is met')
   .option('--no-embedded', 'leave out the embedded server')
