@@ -1,0 +1,77 @@
+import { describe, expect, test } from '@jest/globals';
+import pg from 'pg';
+import { eventually } from '../support/wait.ts';
+import { emails, inboxOf, type Member, pagesOf, reader, rejections, step, tale } from './world.ts';
+
+export function notificationCases() {
+  describe('notifications', () => {
+    const emailsTo = (member: Member) => emails.filter(({ to }) => to.includes(member.email));
+
+    test('notify.member fills the inbox, signals it, and sends one email in which the title stays text', async () => {
+      const member = await tale.addMember('member');
+      const listener = new pg.Client(tale.databaseConfig);
+      const signals: string[] = [];
+      await listener.connect();
+      await listener.on('notification', ({ payload }) => signals.push(payload)).query('LISTEN tale');
+      const notice = { title: 'Low stock\r\nBcc: other@example.com', message: 'Order more.', link: '/runs' };
+      const { delivered } = await step('notify.member', {
+        to: [member.email.toUpperCase(), member.id, 'run-starter'],
+        ...notice,
+      });
+      expect(delivered).toMatchObject([{ userId: member.id }, { userId: member.id }, { to: 'run-starter' }]);
+      expect(await inboxOf(member)).toMatchObject([{ ...notice, readAt: null }]);
+      await eventually(() => signals.some((signal) => signal.startsWith('inbox ') && signal.endsWith(member.id)));
+      await listener.end();
+      const { to, source } = await eventually(() => emailsTo(member)[0]);
+      const [headers] = source.split('\r\n\r\n');
+      expect(to).toEqual([member.email]);
+      expect(headers).toContain('From: Tale <tale@example.com>');
+      expect(headers).not.toMatch(/^Bcc:/im);
+      expect(source).toContain(`${tale.server.url}/runs`);
+    });
+
+    test('a bad recipient, a foreign link or the 101st message fails the call and tells nobody', async () => {
+      const member = await tale.addMember('member');
+      const stranger = await tale.addMember('member', 'other');
+      const call = { to: [member.id], title: 'Hi' };
+      expect((await step('notify.member', { ...call, to: [member.id, stranger.email] })).message).toContain(
+        'no member',
+      );
+      for (const link of ['//example.com', 'javascript:void(0)']) {
+        expect((await step('notify.member', { ...call, link })).message).toContain('link');
+      }
+      expect(await inboxOf(member)).toEqual([]);
+      const crowd = await tale.sql(
+        `WITH crowd AS (INSERT INTO people (id, email, name, password_hash) SELECT 'usr_' || n, n || '@example.com', n, '' FROM generate_series(1, 19) n RETURNING id)
+       INSERT INTO memberships SELECT o.id, crowd.id, 'member' FROM crowd, organizations o WHERE slug = 'default' RETURNING person_id AS id`,
+      );
+      const to = [member.id, ...crowd.map(({ id }) => id)];
+      const { message } = await step(
+        'notify.member',
+        { to, title: 'Item {{ item }}' },
+        { forEach: '{{ [1, 2, 3, 4, 5, 6] }}' },
+      );
+      expect(message).toContain('at most 100');
+      await tale.sql('DELETE FROM pending_emails');
+
+      const [newest, ...older] = await pagesOf(member, '/api/v1/notifications?limit=2', 'notifications');
+      expect([newest.title, older.length]).toEqual(['Item 5', 4]);
+      await reader.post('/api/v1/notifications/read', { ids: older.map(({ id }) => id) });
+      expect((await member.post('/api/v1/notifications/read', { ids: [newest.id] })).body).toEqual({ unread: 4 });
+      expect(await inboxOf(member, '?unread=true')).toEqual(older);
+      await member.post('/api/v1/notifications/read');
+      expect((await member.get('/api/v1/notifications/unread')).body).toEqual({ unread: 0 });
+    });
+
+    test('an email that is put off is sent again, and one that is rejected for good is dropped', async () => {
+      const [busy, gone] = [await tale.addMember('member'), await tale.addMember('member')];
+      rejections.set(busy.email, 451).set(gone.email, 550);
+      await step('notify.member', { to: [busy.id, gone.id], title: 'Hi' });
+      const pending = () => tale.sql('SELECT attempts FROM pending_emails');
+      await eventually(async () => rejections.size === 0 && (await pending()).length === 1);
+      await tale.sql('UPDATE pending_emails SET due_at = now()');
+      await eventually(async () => (await pending()).length === 0);
+      expect([emailsTo(busy).length, emailsTo(gone).length]).toEqual([1, 0]);
+    });
+  });
+}

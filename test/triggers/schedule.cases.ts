@@ -1,0 +1,163 @@
+import { describe, expect, test } from '@jest/globals';
+import { documentOf } from '../support/documents.ts';
+import { eventually } from '../support/wait.ts';
+import {
+  action,
+  ended,
+  makeDue,
+  NEW_YEAR,
+  newProject,
+  owner,
+  receiver,
+  runsOf,
+  tale,
+  transform,
+  triggerOf,
+  withTrigger,
+} from './world.ts';
+
+export function scheduleCases() {
+  describe('schedules', () => {
+    test.concurrent(
+      'each due time makes one run of the deployed version, through redeploys and racing workers',
+      async () => {
+        await withTrigger(transform('versions', 'return { version: 1, ...input.value };'), NEW_YEAR);
+        const expected = [];
+        for (let version = 1; version <= 3; version++) {
+          await owner.call('save_automation', {
+            automation: transform('versions', `return { version: ${version + 1}, ...input.value };`),
+          });
+          expected.push({ version, trigger: 'schedule', firedAt: await makeDue('versions') });
+          await ended((await triggerOf('versions')).lastRunId);
+          await owner.call('deploy_automation', { name: 'versions', version: version + 1 });
+        }
+        const runs = await Promise.all((await runsOf('versions')).toReversed().map(({ runId }: any) => ended(runId)));
+        expect(runs.map(({ output }) => output)).toEqual(expected);
+        expect(runs.map(({ version }) => version)).toEqual([1, 2, 3]);
+        await owner.call('delete_trigger', { name: 'versions' });
+        expect(
+          await tale.sql(`SELECT FROM triggers t JOIN automations a ON a.id = automation_id WHERE name = 'versions'`),
+        ).toEqual([]);
+      },
+    );
+
+    test.concurrent('schedules that are due together each fire once, even while they are set again', async () => {
+      const names = Array.from({ length: 12 }, (_, index) => `many/${index}`);
+      await Promise.all(names.map((name) => withTrigger(transform(name), NEW_YEAR)));
+      const ofMany = `automation_id IN (SELECT id FROM automations WHERE name LIKE 'many/%')`;
+      await tale.sql(`UPDATE triggers SET next_run_at = now() WHERE ${ofMany}`);
+      await eventually(async () => {
+        await Promise.all(names.map((name) => owner.call('set_trigger', { name, trigger: NEW_YEAR })));
+        return (await tale.sql(`SELECT FROM triggers WHERE next_run_at <= now() AND ${ofMany}`)).length === 0;
+      });
+      const fired = await tale.sql(`SELECT name FROM runs WHERE ${ofMany} ORDER BY name`);
+      expect(fired.map(({ name }) => name)).toEqual(names.toSorted());
+    });
+
+    test.concurrent('after an outage, `latest` runs the last missed time once and `skip` runs none', async () => {
+      const hour = new Date(Date.now() - 12 * 3_600_000).getUTCHours();
+      for (const catchUp of ['latest', 'skip']) {
+        await withTrigger(transform(catchUp), { kind: 'schedule', cron: `0 ${hour} * * *`, catchUp });
+      }
+      await Promise.all([makeDue('latest', '3 days'), makeDue('skip', '3 days')]);
+      const [latest, skip] = [await triggerOf('latest'), await triggerOf('skip')];
+      expect((await ended(latest.lastRunId)).output.firedAt).toBe(latest.nextRunAt - 86_400_000);
+      expect([(await runsOf('latest')).length, (await runsOf('skip')).length]).toEqual([1, 0]);
+      expect(latest).toMatchObject({
+        lastSkipReason: 'missed_occurrences',
+        lastSkipDetail: expect.stringMatching(/^3 due/),
+      });
+      expect(skip).toMatchObject({
+        lastSkipReason: 'missed_occurrences',
+        lastSkipDetail: expect.stringMatching(/^4 due/),
+      });
+      await makeDue('skip', '9 minutes');
+      expect(await runsOf('skip')).toHaveLength(1);
+    });
+
+    test.concurrent(
+      'five failures in a row pause it and tell the developers; a success starts the count again',
+      async () => {
+        const fire = async () => {
+          await makeDue('flaky');
+          await ended((await triggerOf('flaky')).lastRunId);
+          return triggerOf('flaky');
+        };
+        await withTrigger(transform('flaky', 'throw new Error("no");'), NEW_YEAR);
+        const first = await fire();
+        expect(first).toMatchObject({
+          consecutiveFailures: 1,
+          lastFailureCode: 'node_error',
+          lastFailedRunId: first.lastRunId,
+        });
+        await owner.deploy(transform('flaky'));
+        expect((await fire()).consecutiveFailures).toBe(0);
+        await owner.call('deploy_automation', { name: 'flaky', version: 1 });
+        for (const consecutiveFailures of [1, 2, 3, 4])
+          expect(await fire()).toMatchObject({ consecutiveFailures, enabled: true });
+        expect(await fire()).toMatchObject({
+          enabled: false,
+          nextRunAt: null,
+          lastSkipReason: 'paused_after_failures',
+        });
+        const { notifications } = (await owner.get('/api/v1/notifications')).body;
+        expect(notifications).toContainEqual(expect.objectContaining({ title: 'The schedule of flaky is paused' }));
+        await owner.call('set_trigger', { name: 'flaky', trigger: NEW_YEAR });
+        expect(await triggerOf('flaky')).toMatchObject({ enabled: true, consecutiveFailures: 0, lastSkipReason: null });
+      },
+    );
+
+    test.concurrent("an upstream's outage does not count towards the pause, and its refusal does", async () => {
+      await withTrigger(documentOf('upstream', [receiver.read('get', '/status')]), NEW_YEAR);
+      for (const [status, count] of [
+        [503, 0],
+        [500, 0],
+        [404, 1],
+      ]) {
+        receiver.on('/status', (_request, response) => void (response.statusCode = status));
+        await makeDue('upstream');
+        expect((await ended((await triggerOf('upstream')).lastRunId)).status).toBe('failed');
+        expect((await triggerOf('upstream')).consecutiveFailures).toBe(count);
+      }
+    });
+
+    test.concurrent('behind a run that holds the only slot, one run waits and later firings are skipped', async () => {
+      await withTrigger(action('slow', 'wait.sleep', { seconds: 3600 }, { concurrency: { limit: 1 } }), NEW_YEAR);
+      for (const waitingFor of ['sleep', 'room']) {
+        await makeDue('slow');
+        await eventually(async () => (await runsOf('slow'))[0].waitingFor === waitingFor);
+      }
+      await makeDue('slow');
+      expect((await triggerOf('slow')).lastSkipDetail).toContain('still waiting');
+      const runs = await runsOf('slow');
+      expect(runs).toHaveLength(2);
+      for (const { runId } of runs) expect((await owner.call('cancel_run', { runId })).cancelled).toBe(true);
+      await makeDue('slow');
+      expect(await runsOf('slow')).toHaveLength(3);
+    });
+
+    test.concurrent('a stored schedule that can no longer be read stops, and says why', async () => {
+      await withTrigger(transform('withdrawn'), { ...NEW_YEAR, timezone: 'Asia/Tokyo' });
+      await tale.sql(`UPDATE triggers SET definition = replace(definition::text, 'Tokyo', 'Edo')::json
+                    WHERE automation_id = (SELECT id FROM automations WHERE name = 'withdrawn')`);
+      await makeDue('withdrawn');
+      expect(await triggerOf('withdrawn')).toMatchObject({
+        lastSkipReason: 'unusable_cron',
+        nextRunAt: null,
+        lastRunId: null,
+      });
+    });
+
+    test.concurrent('a schedule whose starts are refused tells the developers once', async () => {
+      const projectId = await newProject();
+      await withTrigger(transform('shelved'), NEW_YEAR, { projectId });
+      await owner.patch(`/api/v1/projects/${projectId}`, { archived: true });
+      await makeDue('shelved');
+      await makeDue('shelved');
+      const { notifications } = (await owner.get('/api/v1/notifications')).body;
+      expect(notifications.filter(({ title }: any) => title.includes('shelved'))).toMatchObject([
+        { kind: 'trigger.refused', message: expect.stringContaining('archived') },
+      ]);
+    });
+  });
+}

@@ -1,0 +1,160 @@
+import { gzipSync } from 'node:zlib';
+import { beforeAll, describe, expect, test } from '@jest/globals';
+import { Client } from '../support/client.ts';
+import { documentOf } from '../support/documents.ts';
+import { liftApprovals } from '../support/runs.ts';
+import {
+  ended,
+  NEW_YEAR,
+  newProject,
+  owner,
+  post,
+  receiver,
+  tale,
+  transform,
+  triggerOf,
+  withTrigger,
+} from './world.ts';
+
+export function webhookCases() {
+  describe('webhooks', () => {
+    let url: string;
+    beforeAll(
+      async () => void ({ url } = await withTrigger(transform('hook'), { kind: 'webhook', input: { source: 'shop' } })),
+    );
+
+    const FORM = 'application/x-www-form-urlencoded';
+    const multipart =
+      '--b\r\nContent-Disposition: form-data; name="to"\r\n\r\nZoë\r\n--b\r\n' +
+      'Content-Disposition: form-data; name="file"; filename="a.txt"\r\nContent-Type: text/plain\r\n\r\nhi\r\n--b--\r\n';
+    test.each<[string, string, string | Buffer, unknown]>([
+      ['a big integer', 'application/json', '{"order":9007199254740993}', { order: '9007199254740993' }],
+      ['a BOM', 'application/json; charset="UTF-8"', '\uFEFF{"city":"Zürich"}', { city: 'Zürich' }],
+      ['UTF-16 with a BOM', 'application/json', Buffer.from('\uFEFF{"a":"€"}', 'utf16le'), { a: '€' }],
+      ['a vendor type', 'application/vnd.api+json', '12', 12],
+      ['NUL and half a pair', 'application/json', '["x\\u0000y","\\ud800"]', ['x\0y', '\ud800']],
+      ['JSON sent as a form', FORM, '{"a":"b=c"}', { a: 'b=c' }],
+      [
+        'a form',
+        FORM,
+        'a=1&a=2&text=caf%C3%A9+au+lait&eq=x=y&off=100%',
+        { a: ['1', '2'], text: 'café au lait', eq: 'x=y', off: '100%' },
+      ],
+      ['a form in windows-1252', `${FORM}; charset=windows-1252`, 'price=%8010', { price: '€10' }],
+      [
+        'a multipart form',
+        'multipart/form-data; boundary=b',
+        multipart,
+        { to: 'Zoë', file: { filename: 'a.txt', contentType: 'text/plain', base64: 'aGk=' } },
+      ],
+      ['text', 'text/plain', '1.10', '1.10'],
+      ['text sent as a form', FORM, 'disk is full\r\n', 'disk is full\r\n'],
+      ['Latin-1 text', 'text/xml; charset=ISO-8859-1', Buffer.from('<a>Zoë</a>', 'latin1'), '<a>Zoë</a>'],
+      ['broken JSON', 'application/json', '{"a":', '{"a":'],
+      ['nothing', '', '', null],
+    ])('a body with %s arrives intact', async (_what, type, body, payload) => {
+      const { status, body: answer } = await post(url, body, { 'content-type': type });
+      expect(status).toBe(202);
+      expect((await ended(answer.runId)).output).toEqual({ source: 'shop', trigger: 'webhook', payload });
+    });
+
+    test('a compressed body is unpacked, and a field named __proto__ is data', async () => {
+      const { body } = await post(url, gzipSync('__proto__=x'), { 'content-type': FORM, 'content-encoding': 'gzip' });
+      expect(JSON.stringify((await ended(body.runId)).output.payload)).toBe('{"__proto__":"x"}');
+    });
+
+    test.each<[string, string | Buffer, number, string]>([
+      ['text/plain', 'x'.repeat(256 * 1024 + 1), 413, 'larger than 262144'],
+      ['text/plain', Buffer.from('Zoë', 'latin1'), 400, 'not text in utf-8'],
+      ['text/plain; charset=klingon', 'a', 415, 'charset'],
+      ['application/json', '['.repeat(200) + ']'.repeat(200), 400, 'nests deeper'],
+      ['multipart/form-data; boundary=b', 'nonsense', 400, 'multipart'],
+    ])('unreadable body %# is refused with its cause', async (type, body, status, cause) => {
+      const answer = await post(url, body, { 'content-type': type });
+      expect([answer.status, answer.body.error]).toEqual([status, expect.stringContaining(cause)]);
+    });
+
+    test('the deployed version, not a newer draft, forwards every digit of a big integer', async () => {
+      await liftApprovals(owner);
+      const forward = (path: string) => documentOf('forward', [receiver.write('send', path, '{{ input.payload }}')]);
+      const { url: at } = await withTrigger(forward('/one'), { kind: 'webhook' });
+      await owner.call('save_automation', { automation: forward('/two') });
+      expect((await ended((await post(at, '{"order":9007199254740993}')).body.runId)).version).toBe(1);
+      expect([receiver.bodies('/one'), receiver.bodies('/two')]).toEqual([[{ order: '9007199254740993' }], []]);
+    });
+
+    test('a delivery id makes one run of racing copies, whatever their bodies', async () => {
+      const answers = await Promise.all([1, 2, 3, 4, 5, 6].map((n) => post(url, { n }, { 'X-GitHub-Delivery': 'd1' })));
+      expect(new Set(answers.map(({ body }) => body.runId)).size).toBe(1);
+      expect(answers.filter(({ body }) => body.duplicate)).toHaveLength(5);
+      expect((await post(url, { n: 1 }, { 'X-GitHub-Delivery': 'd2' })).body.duplicate).toBeUndefined();
+    });
+
+    test('without an id, the same bytes are a duplicate for two minutes', async () => {
+      const { runId } = (await post(url, 'same')).body;
+      expect((await post(url, 'same')).body).toEqual({ runId, duplicate: true });
+      await tale.sql(`UPDATE run_keys SET expires_at = expires_at - interval '2 minutes'`);
+      expect((await post(url, 'same')).body.runId).not.toBe(runId);
+      expect((await post(url, 'other', { 'X-GitHub-Delivery': 'd1' })).body.duplicate).toBe(true);
+    });
+
+    test('a token is shown once, survives a change, and ends by rotation, another kind or deletion', async () => {
+      const first = await withTrigger(transform('tokens'), { kind: 'webhook' });
+      const set = (trigger: object) => owner.call('set_trigger', { name: 'tokens', trigger });
+      const statusAt = async (at: string) => (await post(at, {})).status;
+      expect((await set({ kind: 'webhook', enabled: false })).token).toBeUndefined();
+      expect(await statusAt(first.url)).toBe(404);
+      await set({ kind: 'webhook' });
+      expect([await statusAt(first.url), (await new Client(first.url).get('')).status]).toEqual([202, 404]);
+      const second = await set({ kind: 'webhook', rotateToken: true });
+      expect([await statusAt(first.url), await statusAt(second.url)]).toEqual([404, 202]);
+      const stored = await tale.sql('SELECT t::text FROM triggers t UNION ALL SELECT e::text FROM audit_events e');
+      expect(JSON.stringify([stored, await triggerOf('tokens'), tale.server.output])).not.toContain(second.token);
+      expect((await set(NEW_YEAR)).revoked).toBe('webhook');
+      const third = (await owner.put('/api/v1/automations/tokens/triggers', { kind: 'webhook' })).body;
+      expect([await statusAt(second.url), await statusAt(third.url)]).toEqual([404, 202]);
+      expect((await owner.delete('/api/v1/automations/tokens/triggers')).body.deleted).toBe(true);
+      expect(await statusAt(third.url)).toBe(404);
+      expect((await owner.call('delete_trigger', { name: 'tokens' })).deleted).toBe(false);
+    });
+
+    test('a refused delivery tells the sender and the trigger why, and can be sent again', async () => {
+      const inputs = { type: 'object', properties: { payload: { type: 'object' } } };
+      await owner.call('save_automation', { automation: transform('strict', undefined, { inputs }) });
+      const { url: at } = await owner.call('set_trigger', { name: 'strict', trigger: { kind: 'webhook' } });
+      expect((await post(at, {})).status).toBe(409);
+      expect((await triggerOf('strict')).lastSkipReason).toBe('not_deployed');
+      await owner.call('deploy_automation', { name: 'strict', version: 1 });
+      expect((await post(at, [])).body.code).toBe('AUTOMATION_INPUT_INVALID');
+      const { body } = await post(at, {});
+      expect(body.duplicate).toBeUndefined();
+      expect(await triggerOf('strict')).toMatchObject({ lastSkipReason: 'start_refused', lastRunId: body.runId });
+    });
+
+    test('the path names the project, and what a member cannot read stays out of the trigger', async () => {
+      await tale.sql(
+        `INSERT INTO teams (id, organization_id, name) SELECT 'team_a', id, 'A' FROM organizations WHERE slug = 'default'`,
+      );
+      const [open, closed] = [await newProject(), await newProject({ teamIds: ['team_a'] })];
+      const { url: at } = await withTrigger(transform('scoped'), { kind: 'webhook' });
+      const inProject = (id: string) => post(at.replace('/api/', `/api/projects/${id}/`), {});
+      expect((await inProject(closed)).body.code).toBe('PROJECT_NOT_FOUND');
+      await owner.call('set_automation_projects', { name: 'scoped', add: [open, closed] });
+      expect((await post(at, {})).body.code).toBe('AUTOMATION_PROJECT_SCOPE_REQUIRED');
+      const [first, second] = [(await inProject(open)).body, (await inProject(closed)).body];
+      expect([(await ended(first.runId)).projectId, (await ended(second.runId)).projectId]).toEqual([open, closed]);
+      expect((await triggerOf('scoped', await tale.addMember('member'))).lastRunId).toBe(first.runId);
+      const { warnings } = await owner.call('set_trigger', { name: 'scoped', trigger: NEW_YEAR });
+      expect(warnings).toMatchObject([{ code: 'TRIGGER_PROJECT_AMBIGUOUS' }]);
+    });
+
+    test('a spent budget gives 429 for that trigger alone', async () => {
+      const { url: at } = await withTrigger(transform('flooded'), { kind: 'webhook' });
+      const { id } = await triggerOf('flooded');
+      await tale.sql(`INSERT INTO budget_buckets VALUES ($1, -100000, 0, now())`, [`webhook/${id}`]);
+      const answer = await post(at, {});
+      expect([answer.status, Number(answer.headers.get('retry-after')) > 0]).toEqual([429, true]);
+      expect((await post(url, 'unaffected')).status).toBe(202);
+    });
+  });
+}
