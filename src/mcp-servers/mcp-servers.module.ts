@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { AuditModule } from '../audit/audit.module.js';
 import { AutomationsModule } from '../automations/automations.module.js';
 import { ConnectorsModule } from '../connectors/connectors.module.js';
+import { RunsModule } from '../runs/runs.module.js';
 import { ConnectionPool } from './connection/connection-pool.js';
 import { Endpoints } from './connection/endpoints.js';
 import { StdioRules } from './connection/stdio-rules.js';
@@ -18,7 +19,7 @@ import { ServerCalls } from './steps/server-calls.js';
 import { ServerWarnings } from './steps/server-warnings.js';
 
 @Module({
-  imports: [AuditModule, AutomationsModule, ConnectorsModule],
+  imports: [AuditModule, AutomationsModule, ConnectorsModule, RunsModule],
   controllers: [ServersController],
   providers: [
     ConnectionPool,

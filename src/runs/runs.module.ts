@@ -19,6 +19,7 @@ import { RunReader } from './history/run-reader.js';
 import { RunViewsService } from './history/run-views.service.js';
 import { ApprovalRules } from './requests/approval-rules.js';
 import { AutomationApprovalKind } from './requests/automation-approval.kind.js';
+import { LapsedApprovals } from './requests/lapsed-approvals.js';
 import { RequestOpener } from './requests/request-opener.js';
 import { RequestsController } from './requests/requests.controller.js';
 import { RequestsService } from './requests/requests.service.js';
@@ -46,6 +47,7 @@ const REQUESTS = [ApprovalRules, AutomationApprovalKind, RequestOpener];
 const HISTORY = [MetricsService, ReplayService, RunListService];
 const TOOLS = [CapabilityTools, HistoryTools, RunTools];
 const SHARED = [
+  LapsedApprovals,
   RequestsService,
   RunCloser,
   RunHooks,

@@ -105,8 +105,9 @@ export function serverCases() {
       expect(model.chats.at(-1).tools).toEqual(['mcp_everything_echo', 'list_resources', 'read_resource']);
       await setTools(agent.id, []);
       for (const verb of ['enabled', 'disabled']) {
-        expect(await world.audited(`agent.mcp_server_${verb}`)).toMatchObject([
-          { subjectId: agent.id, metadata: { server: 'everything', via: 'mcp' } },
+        const events = await world.audited(`agent.mcp_server_${verb}`);
+        expect(events.filter(({ subjectId }) => subjectId === agent.id)).toMatchObject([
+          { metadata: { server: 'everything', via: 'mcp' } },
         ]);
       }
     });
@@ -134,6 +135,19 @@ export function serverCases() {
         subjectId: id,
         metadata: { server: 'crm' },
       });
+    });
+
+    test('that is pointed at another URL leaves its agents, and one that is only renamed does not', async () => {
+      const { owner } = world;
+      await serve('wiki', [readTool('find')]);
+      const { id } = await world.addAgent({ tools: ['mcp.wiki', 'task.get'] });
+      const toolsAfter = async (change: object) => {
+        await ok(owner.patch(`${SERVERS}/wiki`, change));
+        return (await ok(owner.get(`${world.agents}/${id}`))).tools;
+      };
+      expect(await toolsAfter({ displayName: 'Wiki' })).toEqual(['mcp.wiki', 'task.get']);
+      const { url } = new Upstream(world.outside, '/another-wiki', [readTool('find')]);
+      expect(await toolsAfter({ url })).toEqual(['task.get']);
     });
 
     test('across a killed worker: no call before approval, one after it, and no finished model call or write again', async () => {

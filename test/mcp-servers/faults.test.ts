@@ -1,4 +1,5 @@
 import { afterAll, beforeAll } from '@jest/globals';
+import { approvalCases } from './approval.cases.ts';
 import { connectionCases } from './connection.cases.ts';
 import { driftCases } from './drift.cases.ts';
 import { programCases } from './program.cases.ts';
@@ -12,5 +13,6 @@ afterAll(stop);
 registryCases();
 schemaCases();
 driftCases();
+approvalCases();
 connectionCases();
 programCases();

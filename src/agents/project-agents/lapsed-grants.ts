@@ -9,7 +9,7 @@ import { serversIn } from '../tools/grants.js';
 import { AGENT_COLUMNS, AgentStore } from './agent-store.js';
 import type { ProjectAgent } from './project-agents.dto.js';
 
-/** Takes what is deleted away from the project agents, or whatever next had its name would be granted unasked. */
+/** Takes what is deleted or moved away from the project agents, or whatever next had its name would be granted unasked. */
 @Injectable()
 export class LapsedGrants {
   constructor(
@@ -18,7 +18,7 @@ export class LapsedGrants {
     automations: AutomationHooks,
     secrets: AgentSecretsService,
   ) {
-    servers.onDelete.push((tx, actor, server) =>
+    servers.onLapse.push((tx, actor, server) =>
       this.revoke(tx, actor, 'tools', (grant) => serversIn([grant]).includes(server)),
     );
     automations.onDelete.push((tx, actor, { name }) =>

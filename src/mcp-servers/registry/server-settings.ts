@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { text } from '../../infra/fields.js';
 import { HEADER_NAME, HEADER_SECRET, isConnectionHeader } from '../../infra/outbound/header-rules.js';
@@ -76,6 +77,11 @@ export interface ServerSecrets {
   apiKey?: string;
   clientSecret?: string;
   env?: Record<string, string>;
+}
+
+/** The whole URL counts, since one origin often hosts many owners' servers. A key in its query is not part of it. */
+export function isSamePlace(a: ServerSettings, b: ServerSettings): boolean {
+  return a.url === b.url && a.command === b.command && isDeepStrictEqual(a.args, b.args);
 }
 
 /** Where a server's secrets go. When it changes, they are dropped. */

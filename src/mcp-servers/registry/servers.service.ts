@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
-import type { Actor, Author } from '../../auth/actor.js';
+import { type Actor, type Author, hasRole } from '../../auth/actor.js';
+import { serverConnector } from '../../engine/catalog/mcp-tool.js';
 import { Refusal } from '../../engine/refusal.js';
 import { Database } from '../../infra/database/database.js';
 import { isUniqueViolation } from '../../infra/database/errors.js';
@@ -8,11 +9,18 @@ import type { Transaction } from '../../infra/database/sql.js';
 import { hashValue, newId } from '../../infra/ids.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
 import { SecretStore } from '../../infra/secrets/secret-store.js';
+import { type LapseCause, LapsedApprovals } from '../../runs/requests/lapsed-approvals.js';
 import { StdioRules } from '../connection/stdio-rules.js';
 import { requireSignedInAdmin } from '../discovery/tool-review.service.js';
 import { McpServer } from './mcp-server.entity.js';
 import { mergeSecrets, mergeSettings } from './merge-settings.js';
-import { destinationOf, type NewServer, type ServerChange, type ServerSettings } from './server-settings.js';
+import {
+  destinationOf,
+  isSamePlace,
+  type NewServer,
+  type ServerChange,
+  type ServerSettings,
+} from './server-settings.js';
 import { grantAddress, reconnecting, secretsAddress, serverNotFound, ServerStore } from './server-store.js';
 import { usersOf, visibleNames } from './server-users.js';
 import { type ServerView, toServerView } from './server-view.js';
@@ -21,8 +29,8 @@ const differ = (a: unknown, b: unknown): boolean => hashValue(a) !== hashValue(b
 
 @Injectable()
 export class ServersService {
-  /** Run in the deleting transaction. */
-  readonly onDelete: ((tx: Transaction, actor: Actor, name: string) => Promise<void>)[] = [];
+  /** Run in the transaction after which the name no longer means the same server. */
+  readonly onLapse: ((tx: Transaction, actor: Actor, name: string) => Promise<void>)[] = [];
 
   constructor(
     private readonly db: Database,
@@ -30,6 +38,7 @@ export class ServersService {
     private readonly secrets: SecretStore,
     private readonly outbound: Outbound,
     private readonly stdio: StdioRules,
+    private readonly approvals: LapsedApprovals,
     private readonly audit: AuditService,
   ) {}
 
@@ -43,7 +52,7 @@ export class ServersService {
     return this.view(actor, server);
   }
 
-  create(author: Author, { name, ...given }: NewServer): Promise<ServerView> {
+  create(author: Author | Actor, { name, ...given }: NewServer): Promise<ServerView> {
     const server: McpServer = {
       id: newId('mcp'),
       organizationId: author.organizationId,
@@ -70,6 +79,8 @@ export class ServersService {
         throw new Refusal('conflict', 'MCP_SERVER_EXISTS', `An MCP server is already named ${name}.`);
       });
       await this.configure(tx, server, server.settings, given);
+      // Only an admin says which server a rule that was saved beforehand is for.
+      if ('role' in author && !hasRole(author, 'admin')) await this.endTrust(tx, author, name, 'registered');
       await this.audit.record(tx, author, 'mcp_server.created', name, auditDetails(server.settings));
       return toServerView(server, []);
     });
@@ -79,7 +90,9 @@ export class ServersService {
     await this.store.change(actor, name, async (tx, server) => {
       const settings = mergeSettings(name, server.settings, change);
       this.checkDestination(settings, change);
+      const isElsewhere = !isSamePlace(server.settings, settings);
       await this.configure(tx, server, settings, change);
+      if (isElsewhere) await this.endTrust(tx, actor, name, 'moved');
       const details = { ...auditDetails(settings), fields: Object.keys(change) };
       await this.audit.record(tx, actor, 'mcp_server.updated', name, details);
     });
@@ -115,9 +128,16 @@ export class ServersService {
         });
       }
       await this.store.remove(tx, server);
-      for (const onDelete of this.onDelete) await onDelete(tx, actor, name);
+      await this.endTrust(tx, actor, name, 'deleted');
       await this.audit.record(tx, actor, 'mcp_server.deleted', name, { usedBy: users.map((user) => user.name) });
     });
+  }
+
+  /** What was allowed under this name does not pass to another server. */
+  private async endTrust(tx: Transaction, actor: Actor, name: string, cause: LapseCause): Promise<void> {
+    const lapse = await this.approvals.withdraw(tx, actor.organizationId, serverConnector(name));
+    for (const onLapse of this.onLapse) await onLapse(tx, actor, name);
+    await this.approvals.report(tx, actor, lapse, cause);
   }
 
   private async view(actor: Actor, server: McpServer): Promise<ServerView> {

@@ -48,10 +48,10 @@ export class ServerActions implements ActionSource {
   async actionsOf(organizationId: string, sql?: Sql): Promise<readonly RemoteAction[]> {
     const servers = await (sql ? this.store.all(organizationId, sql) : this.store.cached(organizationId));
     if (servers.length === 0) return NO_ACTIONS;
-    const versions = servers.map(({ id, toolsVersion }) => `${id} ${toolsVersion}`).join();
+    const versions = servers.map(({ id, revision, toolsVersion }) => `${id} ${revision} ${toolsVersion}`).join();
     const known = this.built.get(organizationId);
     if (known?.versions === versions) return known.actions;
-    const actions = servers.flatMap(({ name, tools }) => tools.flatMap((tool) => this.toAction(name, tool)));
+    const actions = servers.flatMap((server) => server.tools.flatMap((tool) => this.toAction(server, tool)));
     this.built.set(organizationId, { versions, actions });
     return actions;
   }
@@ -61,13 +61,13 @@ export class ServerActions implements ActionSource {
     const server = (await this.store.cached(organizationId)).find((each) => each.name === name);
     if (!server || statusOf(server) === 'inactive') return undefined;
     const { discoveredResources = [], discoveredResourceTemplates = [] } = server.offers ?? {};
-    const tools = server.tools.flatMap((tool) => (tool.offer ? [] : this.toAction(name, tool)));
+    const tools = server.tools.flatMap((tool) => (tool.offer ? [] : this.toAction(server, tool)));
     return { tools, discoveredResources, discoveredResourceTemplates };
   }
 
-  private toAction(server: string, tool: PinnedTool): RemoteAction[] {
+  private toAction(server: McpServer, tool: PinnedTool): RemoteAction[] {
     if (!tool.pin) return [];
-    const definition = toolAction(server, tool.pin.definition);
+    const definition = toolAction(server.name, tool.pin.definition);
     const approval = tool.requiresApproval ? 'always' : definition.effect === 'write' ? 'default' : undefined;
     return [
       {

@@ -5,11 +5,12 @@ import type { ActionDefinition } from '../../engine/catalog/action.js';
 import type { Json, JsonObject } from '../../engine/values/json.js';
 import type { Loan } from '../connection/connection-pool.js';
 import type { CallLimits, Connection } from '../connection/connection.js';
-import { SessionLost, unreachable } from '../connection/faults.js';
+import { serverFault, SessionLost, unreachable } from '../connection/faults.js';
 import { Inspector } from '../discovery/inspector.js';
 import { type PinnedTool, whyHeld } from '../discovery/pins.js';
 import { GrantRefused } from '../oauth/grant.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
+import { isSamePlace } from '../registry/server-settings.js';
 import { statusOf, whyNotActive } from '../registry/server-status.js';
 import { ServerStore } from '../registry/server-store.js';
 import { toolOutput } from './tool-output.js';
@@ -22,6 +23,8 @@ interface Target {
   organizationId: string;
   serverName: string;
   tool?: PinnedTool;
+  /** The server for which the call was approved, or its approval lifted. */
+  approvedFor?: McpServer;
 }
 
 type Line = Loan & { server: McpServer };
@@ -36,9 +39,9 @@ export class ServerCalls {
     private readonly inspector: Inspector,
   ) {}
 
-  /** `tool` is the tool as the run knows it: what its input was checked against and its approval was decided by. */
+  /** `server` and `tool` are as the run knows them: what its input was checked against and its approval was decided by. */
   prepareTool(
-    serverName: string,
+    server: McpServer,
     tool: PinnedTool,
     action: ActionDefinition,
     input: JsonObject,
@@ -49,7 +52,9 @@ export class ServerCalls {
       const result = await connection.callTool(definition, input, limits, action.effect === 'write');
       return toolOutput(result, definition.outputSchema && action.outputSchema);
     };
-    return this.prepare({ organizationId: context.run.organizationId, serverName, tool }, send, context.timeoutMs);
+    const approvedFor = action.effect === 'write' || tool.requiresApproval ? server : undefined;
+    const target = { organizationId: context.run.organizationId, serverName: server.name, tool, approvedFor };
+    return this.prepare(target, send, context.timeoutMs);
   }
 
   prepareRead(serverName: string, uri: string, { run, timeoutMs }: ActionContext): Promise<PreparedCall> {
@@ -88,13 +93,14 @@ export class ServerCalls {
 
   /** A connection to the server as it is registered now, over which the tool is as pinned. */
   private async connect(target: Target, isFirstTry: boolean = true): Promise<Line> {
-    const { tool } = target;
+    const { tool, approvedFor } = target;
     const asked = await this.usable(target);
     const loan = await this.inspector.borrowChecked(asked);
     try {
       // Checking the connection may have found drift, and a person may have changed the server meanwhile.
       const server = await this.usable(target);
       if (tool) this.admit(server, tool);
+      if (approvedFor) requireSameServer(approvedFor, server);
       const isCurrent = server.id === asked.id && server.revision === asked.revision;
       if (isCurrent && (!tool || loan.listed.get(tool.name) === tool.pin?.hash)) {
         await loan.connection.authenticate().catch((error: unknown) => {
@@ -135,6 +141,11 @@ export class ServerCalls {
     const message = server ? whyNotActive(server)! : `No MCP server is named "${name}".`;
     throw new ActionError('CONNECTOR_CREDENTIAL_MISSING', message, { hint: 'See list_connectors.' });
   }
+}
+
+function requireSameServer(known: McpServer, current: McpServer): void {
+  if (known.id === current.id && isSamePlace(known.settings, current.settings)) return;
+  throw serverFault('The server was moved or replaced while this step was starting, so the call was not sent.');
 }
 
 /** Connecting goes on after the step has given up, since other steps share it and the next try may find it done. */

@@ -19,7 +19,7 @@ export type ApprovalRule = z.infer<typeof ruleSchema>;
 export const APPROVAL_POLICY = definePolicy({
   key: 'approval_policy',
   description:
-    'Which writes wait for a person. Without a rule, http.send, the writing tools of MCP servers and every write that an agent chooses do. A rule for an action beats one for its connector; otherwise the later rule wins.',
+    'Which writes wait for a person. Without a rule, http.send, the writing tools of MCP servers and every write that an agent chooses do. A rule for an action beats one for its connector; otherwise the later rule wins. An auto_approve rule that names an MCP server is removed when that server is deleted or moved.',
   schema: z.strictObject({ rules: z.array(ruleSchema).max(200).default([]) }),
   effects: (before, after) => (liftsApproval(before.rules, after.rules) ? ['removes-human-approval'] : []),
 });

@@ -28,7 +28,7 @@ export class ApprovalRules {
   private readonly grants: Batcher<{ automationId: string; type: string }, boolean>;
 
   constructor(
-    db: Database,
+    private readonly db: Database,
     private readonly policies: PoliciesService,
     private readonly notifications: NotificationsService,
     registry: PolicyRegistry,
@@ -56,7 +56,10 @@ export class ApprovalRules {
     action: LiveAction,
     isToolCall: boolean,
   ): Promise<boolean> {
-    const { rules } = await this.policies.get(organizationId, APPROVAL_POLICY);
+    // A rule lapses when its server moves, and a cached one would hold for the new server for a moment.
+    const { rules } = await (action.approval === 'default' && isExternal(action.definition.type)
+      ? this.policies.getIn(this.db, organizationId, APPROVAL_POLICY)
+      : this.policies.get(organizationId, APPROVAL_POLICY));
     if (!waitsByPolicy(rules, action, isToolCall || ancestors?.some(({ byModel }) => byModel))) return false;
     // A grant is for nodes that an admin could read, not for what a model decides to send.
     return (
