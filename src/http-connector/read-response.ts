@@ -11,6 +11,8 @@ const KEPT_HEADER = /^(content-type|etag|last-modified|location|link|retry-after
 const JSON_TYPE = /^[^;]*[/+]json\s*(;|$)/i;
 const CHARSET = /;\s*charset="?([\w-]+)/i;
 const EXCERPT_LENGTH = 500;
+const NOT_REPEATED =
+  'After this status, `retry` repeats only a PUT, a DELETE or a request with its own Idempotency-Key header.';
 const utf8 = new TextDecoder();
 
 /** The step's output. Throws ActionError for a status or a body that the node does not accept. */
@@ -28,12 +30,23 @@ export function readResponse(response: OutboundResponse, input: HttpInput, redac
     const excerpt = (typeof body === 'string' ? body : JSON.stringify(body)).slice(0, EXCERPT_LENGTH).trim();
     const message = `${url.host} answered ${status}${excerpt ? `: ${excerpt}` : '.'}`;
     const failure = statusFailure(status, message, headers['retry-after'], method === input.method);
-    // This status is about the page that the write led to; trying again would repeat the write.
-    if (input.method && method !== input.method)
+    if (input.method && method !== input.method) {
+      // This status is about the page that the write led to; trying again would repeat the write.
       Object.assign(failure.details, { transient: false, hint: TOOK_EFFECT });
+    } else if (input.method && failure.details.transient && status >= 500 && status !== 503) {
+      // A server can fail after it has acted, and most ignore the key that we add.
+      const transient = isRepeatable(input);
+      Object.assign(failure.details, { transient, hint: transient ? TOOK_EFFECT : `${TOOK_EFFECT} ${NOT_REPEATED}` });
+    }
     throw failure;
   }
   return { status, ok, headers, body: redactor.value(readBody(text, contentType, input, url)) };
+}
+
+/** HTTP defines PUT and DELETE as safe to repeat. Whoever sets a key says that this server honours it. */
+function isRepeatable({ method, headers = {} }: HttpInput): boolean {
+  const hasOwnKey = Object.entries(headers).some(([name, value]) => /^(x-)?idempotency-key$/i.test(name) && value);
+  return method === 'PUT' || method === 'DELETE' || hasOwnKey;
 }
 
 function readBody(text: string, contentType: string, { responseType }: HttpInput, url: URL): Json {

@@ -176,6 +176,21 @@ describe('without approvals', () => {
   });
 
   test.each([
+    ['a POST', 1, {}],
+    ['a PATCH', 1, { method: 'PATCH' }],
+    ['a PUT', 2, { method: 'PUT' }],
+    ['a POST with its own key', 2, { headers: { 'Idempotency-Key': 'order-7' } }],
+  ])('with retry, %s that gets 500 is sent %d time(s)', async (label, sent, fields) => {
+    const path = `/crash-${label.replaceAll(' ', '-')}`;
+    outside.on(path, (_, response) => void (response.statusCode = 500));
+    const node = outside.write('send', path, {}, { retry: { attempts: 2, delayMs: 0 } });
+    Object.assign(node.input, fields);
+    const { status, error } = await settled(owner, await deployAndStart('crashing', [node]));
+    expect([status, outside.count(path)]).toEqual(['failed', sent]);
+    expect(error.hint).toContain('may have taken effect');
+  });
+
+  test.each([
     ['happened', { output: { body: 'by hand' } }, { status: 'success', output: { body: 'by hand' } }, 1],
     ['resend', {}, { status: 'success', output: { status: 200 } }, 2],
     ['fail', {}, { status: 'failed', failureCode: 'effect_in_doubt' }, 1],

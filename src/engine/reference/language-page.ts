@@ -76,7 +76,8 @@ the node counts as skipped; react to it with \`when: nodes.<id>.output === null\
 
 **Live runs** survive restarts. Reads and model calls that do not depend on each other overlap. A write, a pause, a
 child or an agent waits for every node before it. A write is never sent twice unasked: if its outcome is unknown, the
-run waits for a person, whatever \`retry\` says.`;
+run waits for a person, whatever \`retry\` says. A POST or PATCH that gets 500 fails, and is retried only if the node
+sets its own \`Idempotency-Key\` header.`;
 }
 
 function testsSection(): string {
