@@ -97,6 +97,20 @@ export function taskCases() {
       expect(changes[0].refusal.code).toBe('REVIEWER_NOT_INDEPENDENT');
     });
 
+    test('while task_automation is off, a run starts no agent on it, and a person still can', async () => {
+      const { owner } = world;
+      const { id: taskId, status } = await world.addTask();
+      await setPolicy(owner, 'task_automation', { enabled: false });
+      try {
+        const { output } = await runStep(owner, 'task.start_agent', { taskId });
+        expect(output).toMatchObject({ started: false, runId: null, reason: 'paused', taskStatus: status });
+        expect((await ok(owner.post(`/api/v1/tasks/${taskId}/agent-runs`))).started).toBe(true);
+        await afterRuns(taskId, 1);
+      } finally {
+        await setPolicy(owner, 'task_automation', { enabled: true });
+      }
+    });
+
     test('neither a webhook nor a member who is not its assignee starts an agent on it', async () => {
       const { owner } = world;
       const { id: taskId } = await world.addTask();

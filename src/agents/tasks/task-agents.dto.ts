@@ -26,7 +26,10 @@ export const agentStartSchema = z.object({
   runId: z.string().nullable().describe('The new run, or the one that is already under way.'),
   taskId: z.string(),
   agentId: z.string(),
-  reason: z.enum(['already_running', 'in_review', 'closed']).optional(),
+  reason: z
+    .enum(['already_running', 'in_review', 'closed', 'paused'])
+    .optional()
+    .describe('`paused` is given only to a run.'),
   taskStatus: z.string(),
 });
 

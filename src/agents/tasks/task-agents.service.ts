@@ -14,12 +14,16 @@ import { requireChangeableTask, requireTask, type TaskUser } from '../../project
 import { TaskHooks } from '../../projects/tasks/task-hooks.js';
 import { taskStep } from '../../projects/tasks/task-step.js';
 import { TaskWriter } from '../../projects/tasks/task-writer.js';
+import { PoliciesService } from '../../settings/policies/policies.service.js';
+import { TASK_AUTOMATION } from '../../triggers/events/task-automation.policy.js';
 import { RUN_NAMES } from '../project-agents/agent-runs.js';
 import { AgentStore, STANDARD_AGENT } from '../project-agents/agent-store.js';
 import type { AgentStart, StartAgentDto, TaskRunPage } from './task-agents.dto.js';
 import { activeRunOf, reviewerOf, selectTaskRuns, TaskRuns } from './task-runs.js';
 
 const LIST = 'agent-runs';
+
+type StartOptions = StartAgentDto & { isPaused?: boolean };
 
 /** Puts an agent to work on a task, for a person or for task.start_agent. */
 @Injectable()
@@ -30,14 +34,16 @@ export class TaskAgentsService {
     private readonly runs: TaskRuns,
     private readonly writer: TaskWriter,
     private readonly audit: AuditService,
+    policies: PoliciesService,
     actions: ActionRegistry,
     hooks: TaskHooks,
   ) {
     actions.add({
       definition: taskStartAgent,
-      write: taskStep(taskStartAgent, (tx: Transaction, run, { taskId, ...options }) => {
+      write: taskStep(taskStartAgent, async (tx: Transaction, run, { taskId, ...options }) => {
         requireMayStartAgents(run);
-        return this.begin(tx, run, taskId, options);
+        const { enabled } = await policies.getIn(tx, run.organizationId, TASK_AUTOMATION);
+        return this.begin(tx, run, taskId, { ...options, isPaused: !enabled });
       }),
     });
     hooks.agentRunOf = async (sql, taskId, runId) =>
@@ -65,7 +71,7 @@ export class TaskAgentsService {
     });
   }
 
-  private async begin(tx: Transaction, user: TaskUser, taskId: string, options: StartAgentDto): Promise<AgentStart> {
+  private async begin(tx: Transaction, user: TaskUser, taskId: string, options: StartOptions): Promise<AgentStart> {
     const { organizationId } = user;
     const task = await requireChangeableTask(tx, user, taskId);
     const agentId = options.agentId ?? (await lastAgentOf(tx, taskId)) ?? STANDARD_AGENT;
@@ -75,6 +81,7 @@ export class TaskAgentsService {
     if (task.status === 'in_review') return { ...notStarted, reason: 'in_review' };
     const active = await activeRunOf(tx, taskId);
     if (active) return { ...notStarted, runId: active.runId, agentId: active.agentId, reason: 'already_running' };
+    if (options.isPaused) return { ...notStarted, reason: 'paused' };
     const reviewer = await reviewerOf(tx, taskId);
     if (reviewer?.enabled && reviewer.agentId === agentId && (await this.runs.needsIndependence(tx, organizationId))) {
       throw new Refusal(

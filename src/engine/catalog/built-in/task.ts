@@ -140,7 +140,8 @@ export const taskUpdateStatus = defineAction({
 
 export const taskStartAgent = defineAction({
   type: 'task.start_agent',
-  description: 'Start an agent on a task. Runs started by a webhook or an event may not use it.',
+  description:
+    'Start an agent on a task. Runs started by a webhook or an event may not use it. If nothing starts, `reason` is `closed`, `in_review`, `already_running`, or `paused` while the policy task_automation is off. `blocked`, `blockedBy`, `waitingReason`, `replayed` and `retryAfter` appear only in mocks.',
   effect: 'write',
   input: z.strictObject({
     taskId,
