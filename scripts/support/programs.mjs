@@ -1,8 +1,10 @@
-// Child processes for the scripts and the benchmark. None outlives the script that started it.
+// Child processes for the tests, the scripts and the benchmark. None outlives the script that started it.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
 
-const KEPT_OUTPUT = 20_000;
+export const MAIN = fileURLToPath(new URL('../../dist/src/main.js', import.meta.url));
+
 const running = new Set();
 
 process.on('exit', () => running.forEach(({ child }) => child.kill('SIGKILL')));
@@ -12,17 +14,14 @@ export { freePort } from './free-port.mjs';
 
 /** Runs with PATH and `env` alone, so that the caller's own settings change nothing. */
 export class Program {
-  output = '';
+  stdout = '';
+  stderr = '';
 
-  constructor(command, args, env = {}, options = {}) {
-    this.child = spawn(command, args, {
-      ...options,
-      env: { PATH: process.env.PATH, ...env },
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
-    for (const stream of [this.child.stdout, this.child.stderr]) {
-      stream.setEncoding('utf8').on('data', (text) => (this.output = this.output.slice(-KEPT_OUTPUT) + text));
-    }
+  constructor(command, args, env = {}, { stdin = '', ...options } = {}) {
+    this.child = spawn(command, args, { ...options, env: { PATH: process.env.PATH, ...env } });
+    this.child.stdin.on('error', () => {}).end(stdin);
+    this.child.stdout.setEncoding('utf8').on('data', (text) => (this.stdout += text));
+    this.child.stderr.setEncoding('utf8').on('data', (text) => (this.stderr += text));
     running.add(this);
     this.ended = once(this.child, 'close').then(([code]) => {
       running.delete(this);
@@ -34,9 +33,13 @@ export class Program {
     return this.child.pid;
   }
 
+  get output() {
+    return this.stdout + this.stderr;
+  }
+
   async printed(text) {
     const failed = this.ended.then(() => true);
-    while (!this.output.includes(text)) {
+    while (!this.stdout.includes(text)) {
       if ((await Promise.race([once(this.child.stdout, 'data'), failed])) === true) {
         throw new Error(`${this.child.spawnargs.join(' ')} ended before it printed "${text}":\n${this.output}`);
       }

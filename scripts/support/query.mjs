@@ -1,8 +1,8 @@
 import pg from 'pg';
 
-/** One statement on a connection of its own. */
-export async function query(url, text, values) {
-  const client = new pg.Client({ connectionString: url });
+/** One statement on a connection of its own, to a URL or a `pg` configuration. */
+export async function query(database, text, values) {
+  const client = new pg.Client(database).on('error', () => {});
   await client.connect();
   try {
     return (await client.query(text, values)).rows;

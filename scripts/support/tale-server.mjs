@@ -2,10 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { freePort, Program } from './programs.mjs';
+import { freePort, MAIN, Program } from './programs.mjs';
 
-export const MAIN = fileURLToPath(new URL('../../dist/src/main.js', import.meta.url));
+export { MAIN };
 export const MCP_PATH = '/api/v1/mcp';
 
 const SCRATCH = mkdtempSync(join(tmpdir(), 'tale-scratch-'));

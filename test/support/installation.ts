@@ -2,7 +2,8 @@ import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import pg from 'pg';
+import type pg from 'pg';
+import { query } from '../../scripts/support/query.mjs';
 import { Client } from './client.ts';
 import { freePort, MAIN, Program } from './processes.ts';
 
@@ -29,16 +30,6 @@ export class ServerProcess extends Program {
   async ready() {
     await this.printed('tale-mcp is ready');
     return this;
-  }
-}
-
-async function query(config: pg.ClientConfig, text: string, values?: unknown[]): Promise<any[]> {
-  const client = new pg.Client(config).on('error', () => {});
-  await client.connect();
-  try {
-    return (await client.query(text, values)).rows;
-  } finally {
-    await client.end();
   }
 }
 
@@ -107,7 +98,7 @@ export class Installation {
 
   /** Runs `tale-mcp …` against this installation. */
   async command(args: string[], { env = {}, stdin = '' }: { env?: Env; stdin?: string } = {}) {
-    const program = new Program(process.execPath, [MAIN, ...args], { ...this.env, ...env }, stdin);
+    const program = new Program(process.execPath, [MAIN, ...args], { ...this.env, ...env }, { stdin });
     return { code: await program.ended, stdout: program.stdout, stderr: program.stderr };
   }
 
@@ -117,7 +108,7 @@ export class Installation {
   }
 
   /** For what no door can do, such as ageing a row, and for seeing what was stored. */
-  sql(text: string, values?: unknown[]) {
+  sql(text: string, values?: unknown[]): Promise<any[]> {
     return query(this.databaseConfig, text, values);
   }
 
@@ -164,13 +155,13 @@ export class Installation {
   async close() {
     await Promise.all(this.programs.map((program) => program.stop('SIGKILL')));
     if (this.env.DATABASE_URL && onServers) {
-      await query({ connectionString: POSTGRES_URL }, `DROP DATABASE IF EXISTS ${this.databaseName} WITH (FORCE)`);
+      await query(POSTGRES_URL, `DROP DATABASE IF EXISTS ${this.databaseName} WITH (FORCE)`);
     }
     rmSync(this.folder, { recursive: true, force: true });
   }
 
   private async useServers() {
-    if (!this.env.DATABASE_URL) await query({ connectionString: POSTGRES_URL }, `CREATE DATABASE ${this.databaseName}`);
+    if (!this.env.DATABASE_URL) await query(POSTGRES_URL, `CREATE DATABASE ${this.databaseName}`);
     this.env.DATABASE_URL ??= new URL(`/${this.databaseName}`, POSTGRES_URL).href;
     this.env.TALE_ENCRYPTION_KEY ??= randomBytes(32).toString('base64');
     this.env.REDIS_URL = `redis://127.0.0.1:${await freePort()}`;
