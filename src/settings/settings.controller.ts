@@ -7,7 +7,7 @@ import { Access, CurrentActor } from '../auth/guards/access.js';
 import type { JsonObject } from '../engine/values/json.js';
 import { anyObject } from '../infra/fields.js';
 import { Answers } from '../infra/http/answers.js';
-import { publishSchema } from '../mcp/tools/describe-tool.js';
+import { portableSchema } from '../mcp/tools/describe-tool.js';
 import { KindRegistry } from './kind-registry.js';
 import { PolicyRegistry } from './policies/policy-registry.js';
 import type { KindName } from './setting-kind.js';
@@ -56,7 +56,7 @@ export class SettingsController {
   async listKinds(@CurrentActor() actor: Actor): Promise<z.infer<typeof kindList>> {
     const kinds = (await this.reader.catalog(actor)).map((summary) => {
       const kind = this.kinds.find(summary.kind);
-      return { ...summary, idForm: kind?.ids?.form ?? null, schema: kind ? publishSchema(kind.config) : null };
+      return { ...summary, idForm: kind?.ids?.form ?? null, schema: kind ? portableSchema(kind.config) : null };
     });
     return { kinds };
   }
@@ -70,7 +70,7 @@ export class SettingsController {
         key,
         description,
         memberReadable,
-        schema: publishSchema(schema),
+        schema: portableSchema(schema),
         defaults: unsaved as JsonObject,
       })),
     };

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { publishSchema as toJsonSchema } from '../../engine/catalog/built-in/define-action.js';
+import { publishSchema } from '../../engine/catalog/built-in/define-action.js';
 import type { JsonSchema } from '../../engine/values/json.js';
 import type { Tool, ToolKind } from './tool.js';
 
@@ -19,8 +19,8 @@ const ANNOTATIONS: Record<ToolKind, object> = {
 };
 
 /** The engine's JSON Schema of a shape, narrowed to what every client takes: one type a place, no rule on keys. */
-export function publishSchema(schema: z.ZodType): JsonSchema {
-  const json = JSON.stringify(toJsonSchema(schema, 'input'), (key, value: unknown) => {
+export function portableSchema(schema: z.ZodType): JsonSchema {
+  const json = JSON.stringify(publishSchema(schema, 'input'), (key, value: unknown) => {
     if (key === 'propertyNames') return;
     const { type, ...rest } = (value ?? {}) as { type?: unknown };
     return Array.isArray(type) ? { ...rest, anyOf: type.map((one: unknown) => ({ type: one })) } : value;
@@ -37,8 +37,8 @@ export function describeTool(tool: Tool): object {
   return {
     name: tool.name,
     description: tool.description,
-    inputSchema: publishSchema(tool.input),
-    outputSchema: tool.output && publishSchema(tool.output),
+    inputSchema: portableSchema(tool.input),
+    outputSchema: tool.output && portableSchema(tool.output),
     annotations: ANNOTATIONS[tool.kind],
     _meta: Object.keys(meta).length > 0 ? meta : undefined,
   };

@@ -2,7 +2,7 @@ import type { Refusal } from '../../engine/refusal.js';
 import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../../engine/values/json.js';
 import { parseJson } from '../../engine/values/parse-json.js';
 import { checkInput, type InputIssue, invalidInput } from '../../infra/input-issues.js';
-import { publishSchema } from './describe-tool.js';
+import { portableSchema } from './describe-tool.js';
 import type { Tool } from './tool.js';
 
 /** What some clients send for an argument that they mean to leave out. */
@@ -19,7 +19,7 @@ export class ArgumentReader {
   private readonly required: Json[];
 
   constructor(private readonly tool: Tool) {
-    const { properties = {}, required = [] } = publishSchema(tool.input);
+    const { properties = {}, required = [] } = portableSchema(tool.input);
     const fields = Object.entries(properties as Record<string, JsonSchema>);
     this.structured = fields.filter(([, schema]) => takesOnlyStructures(schema)).map(([name]) => name);
     this.required = required as Json[];

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Json } from '../../engine/values/json.js';
-import { publishSchema } from '../../mcp/tools/describe-tool.js';
+import { portableSchema } from '../../mcp/tools/describe-tool.js';
 
 /** The part of JSON Schema that the reference shows. */
 interface Shape {
@@ -22,7 +22,7 @@ interface Shape {
 
 /** A Markdown list of a config's fields, nested as they are. */
 export function describeFields(schema: z.ZodType): string {
-  return fieldLines(publishSchema(schema) as Shape, '').join('\n');
+  return fieldLines(portableSchema(schema) as Shape, '').join('\n');
 }
 
 const formsOf = (shape: Shape): Shape[] | undefined => shape.anyOf ?? shape.oneOf;
