@@ -43,11 +43,15 @@ class DurableFileSystem extends NodeFS {
 
 const extensions: PGliteOptions['extensions'] = { vector };
 
+// `max_wal_size` starts no checkpoint here. It bounds the spent log that one keeps, which every backup would copy.
+const SETTINGS = ['wal_sync_method=fsync', 'shared_buffers=32MB', 'max_wal_size=128MB'];
+
 /** A first start that is interrupted leaves no half-made database behind. */
 async function createCluster(directory: string): Promise<void> {
   const draft = `${directory}.new`;
   rmSync(draft, { recursive: true, force: true });
-  await (await PGlite.create({ dataDir: draft })).close();
+  // Making a cluster takes several instances at once, and each would fill the default 128 MB of buffers.
+  await (await PGlite.create({ dataDir: draft, initDbStartParams: ['--set', 'shared_buffers=2MB'] })).close();
   for (const file of readdirSync(draft, { recursive: true, encoding: 'utf8' })) syncPath(join(draft, file));
   renameSync(draft, directory);
   syncPath(dirname(directory));
@@ -86,7 +90,7 @@ export async function openEngine(directory: string, { onLog, onCrash }: EngineLi
     startParams: [
       // `-F` turns fsync off.
       ...PGlite.defaultStartParams.filter((parameter) => parameter !== '-F'),
-      ...['wal_sync_method=fsync', 'shared_buffers=32MB'].flatMap((setting) => ['-c', setting]),
+      ...SETTINGS.flatMap((setting) => ['-c', setting]),
     ],
   });
   if (onCrash) reportCrashes(engine, onCrash);
