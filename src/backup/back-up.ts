@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Config } from '../infra/config/config.js';
 import { copyOnline } from '../infra/database/embedded/online-copy.js';
+import { requireEmbedded } from '../infra/database/embedded/open-embedded.js';
 import { connectDatabase } from '../infra/database/open-database.js';
 import { StartError } from '../infra/start-error.js';
 import { dump } from './dump.js';
@@ -27,9 +28,7 @@ export async function backUp(config: Config, path: string): Promise<number> {
 
 /** The embedded database has one session, so a long read of it would stall the server. A copy is read instead. */
 async function copyOfEmbedded({ dataDir }: Config, workspace: string): Promise<Config> {
-  if (!existsSync(join(dataDir, 'postgres'))) {
-    throw new StartError(`There is no database in ${dataDir}; set TALE_DATA_DIR or DATABASE_URL as the server has it.`);
-  }
+  requireEmbedded(dataDir);
   await copyOnline(dataDir, join(workspace, 'postgres'));
   return new Config('operator', { TALE_DATA_DIR: workspace });
 }

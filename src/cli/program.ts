@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url';
 import { Command, Option } from 'commander';
 import type { ProcessRole } from '../infra/config/config.js';
 import { PACKAGE_VERSION } from '../infra/package.js';
@@ -6,21 +7,34 @@ import type { ResetPasswordOptions } from './reset-password.js';
 import { registerOfflineCommands } from './offline/commands.js';
 import { registerServerCommands } from './servers/commands.js';
 
+const ENVIRONMENT_HELP = `
+Environment:
+  TALE_DATA_DIR        the embedded database and its key (default: .tale)
+  DATABASE_URL         a PostgreSQL server to use instead
+  TALE_ENCRYPTION_KEY  32 bytes in base64, required with DATABASE_URL
+  REDIS_URL            a Redis server to carry the queue
+  HOST, PORT           where to listen (default: 127.0.0.1 and 3000)
+  TALE_URL             the origin that clients reach
+The rest are in ${fileURLToPath(new URL('../../../docs/operations.md', import.meta.url))}`;
+
 /** Each command imports what it needs when it runs, so that the offline ones load no server code. */
 export function createProgram(): Command {
   const program = new Command('tale-mcp')
     .description('Write, test, deploy and debug durable automations over MCP.')
     .version(PACKAGE_VERSION)
-    .showHelpAfterError();
+    .showHelpAfterError()
+    .addHelpText('after', ENVIRONMENT_HELP);
 
+  program.commandsGroup('On an installation:');
   program
     .command('serve')
-    .description('run the server; docs/operations.md lists the environment variables that configure it')
+    .description('run the server')
     .addOption(
       new Option('--role <role>', 'answer requests, run jobs, or both')
         .choices(['all', 'api', 'worker'])
         .default('all'),
     )
+    .addHelpText('after', ENVIRONMENT_HELP)
     .action(async ({ role }: { role: ProcessRole }) => (await import('./serve.js')).serve(role));
 
   program
@@ -39,8 +53,6 @@ export function createProgram(): Command {
     .command('rotate-key')
     .description('replace the encryption key with TALE_NEW_ENCRYPTION_KEY, or with a generated one in the data folder')
     .action(async () => (await import('./rotate-key.js')).rotateKey());
-  registerServerCommands(program);
-  registerOfflineCommands(program);
 
   program
     .command('reset-password')
@@ -68,11 +80,16 @@ export function createProgram(): Command {
     .option('--org <slug>', 'only this organization')
     .action(async ({ org }: { org?: string }) => (await import('./verify-audit.js')).verifyAudit(org));
 
+  registerServerCommands(program);
+
+  program.commandsGroup('Without a database:');
+  registerOfflineCommands(program);
+
   program
     .command('openapi')
-    .description('write the OpenAPI document of the REST routes; it needs no database')
+    .description('write the OpenAPI document of the REST routes')
     .argument('[file]', 'where to write it (default: standard output)')
     .action(async (file?: string) => (await import('./write-openapi.js')).writeOpenApi(file));
 
-  return program;
+  return program.helpCommand(true);
 }

@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import { StartError } from '../infra/start-error.js';
 import { MAX_PASSWORD_LENGTH } from '../people/dto-fields.js';
 import { PasswordsService } from '../people/passwords/passwords.service.js';
-import { withApplication } from './with-application.js';
+import { withService } from './with-service.js';
 
 export interface ResetPasswordOptions {
   passwordStdin?: boolean;
@@ -14,8 +14,8 @@ export async function resetPassword(
   { passwordStdin, clearSecondFactor }: ResetPasswordOptions,
 ): Promise<void> {
   const given = passwordStdin ? await readPassword() : undefined;
-  const password = await withApplication((app) =>
-    app.get(PasswordsService).reset(email, { password: given, clearSecondFactor }),
+  const password = await withService(PasswordsService, (passwords) =>
+    passwords.reset(email, { password: given, clearSecondFactor }),
   );
   console.error(
     `Reset the password${clearSecondFactor ? ' and second factor' : ''} of ${email}, and ended their sessions.`,

@@ -1,5 +1,5 @@
 import { Config } from '../infra/config/config.js';
-import { openDatabase } from '../infra/database/open-database.js';
+import { withInstalledDatabase } from '../infra/database/open-database.js';
 import { DataKey } from '../infra/secrets/data-key.js';
 import { StartError } from '../infra/start-error.js';
 
@@ -9,16 +9,13 @@ export async function rotateKey(): Promise<void> {
   if (current && !replacement) {
     throw new StartError('Set TALE_NEW_ENCRYPTION_KEY to the new key (make one with `openssl rand -base64 32`).');
   }
-  const database = await openDatabase(config);
-  try {
-    const dataKey = new DataKey(database, config);
+  await withInstalledDatabase(config, async (db) => {
+    const dataKey = new DataKey(db, config);
     await dataKey.rotate(replacement ? Buffer.from(replacement, 'base64') : undefined);
     console.log(
       replacement
         ? 'Rotated. Running servers carry on; set TALE_ENCRYPTION_KEY to the new key before their next start.'
         : `Rotated. The new key is in ${dataKey.file.path}; back it up.`,
     );
-  } finally {
-    await database.close();
-  }
+  });
 }

@@ -1,11 +1,11 @@
 import 'reflect-metadata';
-import { writeFile } from 'node:fs/promises';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { AppModule } from '../app.module.js';
 import type { Config } from '../infra/config/config.js';
 import type { Database } from '../infra/database/database.js';
 import { buildDocument } from '../openapi/build-document.js';
+import { writeText } from './write-text.js';
 
 export async function writeOpenApi(file: string | undefined): Promise<void> {
   // Preview mode reads the modules and constructs none of their classes, so nothing uses these two.
@@ -15,7 +15,7 @@ export async function writeOpenApi(file: string | undefined): Promise<void> {
     abortOnError: false,
     logger: false,
   });
-  const json = `${JSON.stringify(buildDocument(app), null, 2)}\n`;
-  if (file) await writeFile(file, json);
-  else process.stdout.write(json);
+  const json = JSON.stringify(buildDocument(app), null, 2);
+  if (file) writeText(file, `${json}\n`);
+  else console.log(json);
 }

@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import pg from 'pg';
@@ -61,6 +61,13 @@ test('the first start prints a key that works, once, and later mistakes each sto
   await tale.restart();
   expect(tale.server.output).not.toContain(key);
   expect((await tale.clientWithKey(key).get('/api/v1/me')).status).toBe(200);
+
+  const mistyped = { TALE_DATA_DIR: join(tale.folder, 'mistyped'), DATABASE_URL: undefined, TALE_ENCRYPTION_KEY: '' };
+  expect((await tale.command(['rotate-key'], { env: mistyped })).stderr).toMatch(/^There is no database in/);
+  expect(existsSync(mistyped.TALE_DATA_DIR)).toBe(false);
+  await tale.sql(`DROP TABLE retention_periods; DELETE FROM migrations WHERE name LIKE 'Retention%'`);
+  expect((await tale.command(['audit', 'verify'])).stderr).toMatch(/^This database was made by an older tale-mcp/);
+  expect(await tale.sql(`SELECT FROM pg_tables WHERE tablename = 'retention_periods'`)).toEqual([]);
 
   await tale.sql(`INSERT INTO migrations (timestamp, name) VALUES (1900000000000, 'Future1900000000000')`);
   await tale.server.stop();

@@ -1,10 +1,9 @@
-import type { INestApplicationContext } from '@nestjs/common';
 import { Organization } from '../../auth/organization.entity.js';
-import { Database } from '../../infra/database/database.js';
+import type { Database } from '../../infra/database/database.js';
 import { StartError } from '../../infra/start-error.js';
 
-export async function chooseOrganization(app: INestApplicationContext, slug: string | undefined): Promise<string> {
-  const all = await app.get(Database).manager.find(Organization, { order: { slug: 'ASC' } });
+export async function chooseOrganization(db: Database, slug: string | undefined): Promise<string> {
+  const all = await db.manager.find(Organization, { order: { slug: 'ASC' } });
   if (all.length === 0) throw new StartError('There is no organization yet. Start the server once first.');
   const [chosen, another] = all.filter((each) => slug === undefined || each.slug === slug.toLowerCase());
   if (chosen && !another) return chosen.id;

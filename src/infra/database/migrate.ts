@@ -8,7 +8,24 @@ export async function lockMigrations(manager: EntityManager): Promise<void> {
 
 /** Applies what is pending in one transaction. */
 export async function migrate(dataSource: DataSource): Promise<void> {
-  await dataSource.transaction(async (manager) => {
+  await withMigrations(dataSource, (executor) => executor.executePendingMigrations());
+}
+
+/** For commands, which must not change the schema under a running server of an older release. */
+export async function requireMigrated(dataSource: DataSource): Promise<void> {
+  await withMigrations(dataSource, async (executor) => {
+    const pending = await executor.getPendingMigrations();
+    if (pending.length === 0) return;
+    throw new StartError(
+      pending.length === dataSource.migrations.length
+        ? 'This database holds no tale-mcp installation; set TALE_DATA_DIR or DATABASE_URL as the server has it.'
+        : 'This database was made by an older tale-mcp; use that release, or upgrade it first with `tale-mcp serve`.',
+    );
+  });
+}
+
+function withMigrations(dataSource: DataSource, use: (executor: MigrationExecutor) => Promise<unknown>): Promise<void> {
+  return dataSource.transaction(async (manager) => {
     await lockMigrations(manager);
     const executor = new MigrationExecutor(dataSource, manager.queryRunner);
     const known = new Set(dataSource.migrations.map((migration) => migration.constructor.name));
@@ -18,6 +35,6 @@ export async function migrate(dataSource: DataSource): Promise<void> {
         `This database was made by a newer tale-mcp (it has the migration ${unknown.name}); upgrade tale-mcp to open it.`,
       );
     }
-    await executor.executePendingMigrations();
+    await use(executor);
   });
 }

@@ -2,8 +2,8 @@ import type { Config } from '../config/config.js';
 import { StartError } from '../start-error.js';
 import { createDataSource } from './data-source.js';
 import { Database, type DatabaseServer } from './database.js';
-import { openEmbedded } from './embedded/open-embedded.js';
-import { migrate } from './migrate.js';
+import { openEmbedded, requireEmbedded } from './embedded/open-embedded.js';
+import { migrate, requireMigrated } from './migrate.js';
 
 /** Connects to DATABASE_URL or to the embedded database, and leaves its schema as it is. */
 export async function connectDatabase(config: Config): Promise<Database> {
@@ -35,4 +35,19 @@ export async function openDatabase(config: Config): Promise<Database> {
     throw error;
   }
   return database;
+}
+
+/** For commands that work on an installation: they make no database and migrate none. */
+export async function withInstalledDatabase<Result>(
+  config: Config,
+  use: (db: Database) => Promise<Result>,
+): Promise<Result> {
+  if (!config.env.DATABASE_URL) requireEmbedded(config.dataDir);
+  const database = await connectDatabase(config);
+  try {
+    await requireMigrated(database.dataSource);
+    return await use(database);
+  } finally {
+    await database.close();
+  }
 }

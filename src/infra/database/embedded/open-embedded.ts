@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ClientConfig } from 'pg';
 import type { Config } from '../../config/config.js';
@@ -9,6 +10,11 @@ import { operatorClient, serveOperators } from './operator-socket.js';
 
 // Spelled out so that PGSSLMODE and its kin, set for some other database, do not apply.
 const LOGIN: ClientConfig = { user: 'postgres', database: 'postgres', ssl: false };
+
+export function requireEmbedded(dataDir: string): void {
+  if (existsSync(join(dataDir, 'postgres'))) return;
+  throw new StartError(`There is no database in ${dataDir}; set TALE_DATA_DIR or DATABASE_URL as the server has it.`);
+}
 
 export async function openEmbedded({ dataDir, role }: Config): Promise<DatabaseServer> {
   if (role === 'api' || role === 'worker') {
