@@ -7,6 +7,7 @@ import { Upkeep } from '../infra/queue/upkeep.js';
 import { log } from '../infra/telemetry/log.js';
 
 const QUEUE = 'emails';
+const NOTIFICATIONS_PATH = '/inbox?tab=notifications';
 const AT_ONCE = 4;
 const SWEEP_INTERVAL_MS = 2000;
 const SWEEP_SIZE = 200;
@@ -20,6 +21,8 @@ interface Email {
   title: string;
   message: string | null;
   link: string | null;
+  organizationName: string;
+  slug: string;
 }
 
 /** Sends notifications by email when SMTP_URL is set. */
@@ -53,9 +56,9 @@ export class EmailsService {
   private async deliver(id: string): Promise<void> {
     const email = await this.db.row<Email>(
       `UPDATE pending_emails e SET attempts = attempts + 1, due_at = now() + interval '2 minutes' * 2 ^ attempts
-       FROM notifications n JOIN people p ON p.id = n.person_id
+       FROM notifications n JOIN people p ON p.id = n.person_id JOIN organizations o ON o.id = n.organization_id
        WHERE e.notification_id = $1 AND n.id = e.notification_id AND e.due_at <= now()
-       RETURNING e.attempts, p.email AS address, n.title, n.message, n.link`,
+       RETURNING e.attempts, p.email AS address, n.title, n.message, n.link, o.name AS "organizationName", o.slug`,
       [id],
     );
     if (!email) return;
@@ -69,7 +72,8 @@ export class EmailsService {
     await this.db.rows('DELETE FROM pending_emails WHERE notification_id = $1', [id]);
   }
 
-  private async send(id: string, { address, title, message, link }: Email): Promise<void> {
+  private async send(id: string, email: Email): Promise<void> {
+    const { address, title, message, organizationName } = email;
     const { createTransport } = await import('nodemailer');
     const { env, publicUrl } = this.config;
     const { hostname } = new URL(publicUrl);
@@ -83,12 +87,21 @@ export class EmailsService {
       from: env.SMTP_FROM,
       to: { name: '', address },
       subject: title,
-      text: [title, message, link && new URL(link, publicUrl).href].filter(Boolean).join('\n\n'),
+      text: [title, message, linkOf(email, publicUrl), `Organization: ${organizationName}`]
+        .filter(Boolean)
+        .join('\n\n'),
       // The same on every try, so that a mail program can drop a copy sent again after a crash.
       messageId: `<${id}@${hostname}>`,
       headers: { 'Auto-Submitted': 'auto-generated' },
     });
   }
+}
+
+/** A link into the console names the organization, since its reader may be in several. */
+function linkOf({ link, slug }: Email, publicUrl: string): string {
+  const url = new URL(link ?? NOTIFICATIONS_PATH, publicUrl);
+  if (url.origin === new URL(publicUrl).origin && !url.searchParams.has('org')) url.searchParams.set('org', slug);
+  return url.href;
 }
 
 /** Other permanent replies, such as a refused sign-in or sender, end when the operator corrects the settings. */

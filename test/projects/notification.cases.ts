@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import pg from 'pg';
+import { documentOf } from '../support/documents.ts';
 import { eventually } from '../support/wait.ts';
 import { emails, inboxOf, type Member, pagesOf, reader, rejections, step, tale } from './world.ts';
 
@@ -27,7 +28,6 @@ export function notificationCases() {
       expect(to).toEqual([member.email]);
       expect(headers).toContain('From: Tale <tale@example.com>');
       expect(headers).not.toMatch(/^Bcc:/im);
-      expect(source).toContain(`${tale.server.url}/runs`);
     });
 
     test('a bad recipient, a foreign link or the 101st message fails the call and tells nobody', async () => {
@@ -72,6 +72,19 @@ export function notificationCases() {
       await tale.sql('UPDATE pending_emails SET due_at = now()');
       await eventually(async () => (await pending()).length === 0);
       expect([emailsTo(busy).length, emailsTo(gone).length]).toEqual([1, 0]);
+    });
+
+    test.each([
+      ['/runs?status=failed#top', '/runs?status=failed&org=second#top'],
+      [undefined, '/inbox?tab=notifications&org=second'],
+      ['https://example.com/stock?id=1', 'https://example.com/stock?id=1'],
+    ])('an email names its organization, and the link %s becomes %s', async (link, expected) => {
+      const admin = await tale.addMember('admin', 'second');
+      const input = { to: [admin.id], title: 'Hi', link };
+      await admin.deploy(documentOf('tells', [{ id: 'tell', type: 'notify.member', input }]));
+      await admin.call('run_deployed', { name: 'tells' });
+      const { source } = await eventually(() => emailsTo(admin)[0]);
+      expect(source).toContain(`\r\n${new URL(expected, tale.server.url).href}\r\n\r\nOrganization: second`);
     });
   });
 }

@@ -44,6 +44,7 @@ export class BudgetWarnings {
           kind: 'budget.warning',
           title: 'A model budget is running out',
           message: `The ${describeLimit(limit)} has used ${used}.`,
+          link: '/settings/policies/budgets',
         },
       );
     });
