@@ -193,6 +193,9 @@ describe('policies', () => {
     expect([await reasonOf(admin, awkward), await reasonOf(admin, 'I hate it')]).toEqual(['ok', 'LLM_CONTENT_BLOCKED']);
     expect(elsewhere.requests[0].body).toEqual({ input: awkward });
 
+    await setPolicy(admin, 'moderation_provider', { ...policy, endpoint: { url: endpoint.url } });
+    expect(await reasonOf(admin, 'I hate it without a header')).toBe('LLM_CONTENT_BLOCKED');
+
     elsewhere.key = 'revoked';
     expect((await runLive(admin, 'ask')).step.meta.flags).toEqual(['not moderated']);
     await setPolicy(admin, 'moderation_provider', { ...policy, failBehavior: { input: 'closed' } });

@@ -72,7 +72,7 @@ const moderationEndpoint = z.strictObject({
         .regex(/^[ -~]*$/, 'Must be printable ASCII'),
     )
     .default({})
-    .describe('{{secret}} in a value stands for the moderation key.'),
+    .describe('{{secret}} in a value stands for the moderation key. If none has it, the key goes as a Bearer token.'),
   requestTemplate: text(8000)
     .default('{"input": {{text}}}')
     .describe('JSON that holds {{text}}, and {{direction}} if wanted.'),

@@ -84,9 +84,11 @@ export class Moderator {
   /** A missing key is no outage, so it never fails open: that would turn moderation off for good, unseen. */
   private async headersOf(organizationId: string, endpoint: ModerationEndpoint): Promise<Record<string, string>> {
     const given = Object.entries(endpoint.headers);
-    const needsKey = given.some(([, value]) => value.includes(SECRET));
-    const { key = '', problem } = needsKey ? await this.keys.keyFor(organizationId, endpoint) : {};
-    if (problem) throw new ModelError('LLM_FILTER_UNAVAILABLE', `The moderation provider cannot be asked: ${problem}.`);
+    const isPlaced = given.some(([, value]) => value.includes(SECRET));
+    const { key = '', problem } = await this.keys.keyFor(organizationId, endpoint);
+    if (problem && (isPlaced || endpoint.envName))
+      throw new ModelError('LLM_FILTER_UNAVAILABLE', `The moderation provider cannot be asked: ${problem}.`);
+    if (key && !isPlaced) given.unshift(['authorization', `Bearer ${SECRET}`]);
     const filled = given.map(([name, value]) => [name.toLowerCase(), value.replaceAll(SECRET, () => key)] as const);
     return { 'content-type': 'application/json', ...Object.fromEntries(filled) };
   }
@@ -124,11 +126,8 @@ function fillTemplate(template: string, question: Question): string {
   );
 }
 
-function checkEndpoint(outbound: Outbound, { url, requestTemplate, headers, envName }: ModerationEndpoint): void {
+function checkEndpoint(outbound: Outbound, { url, requestTemplate }: ModerationEndpoint): void {
   requireCallable(outbound, '/config/endpoint/url', url);
-  if (envName && !Object.values(headers).some((value) => value.includes(SECRET))) {
-    throw invalidSetting('/config/endpoint/envName', `No header holds ${SECRET}, so the key would not be sent`);
-  }
   const broken = invalidSetting('/config/endpoint/requestTemplate', 'Must be JSON that holds {{text}}');
   if (!requestTemplate.includes('{{text}}')) throw broken;
   try {
