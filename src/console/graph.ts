@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Automation } from '../engine/document/automation.js';
-import { planAutomation } from '../engine/plan/plan.js';
+import { type Field, planAutomation, type Site } from '../engine/plan/plan.js';
 
 const EXCERPT_LENGTH = 200;
 const excerpt = z.string().optional().describe(`Its first ${EXCERPT_LENGTH} characters.`);
@@ -16,6 +16,7 @@ export const graphSchema = z.object({
         forEach: excerpt,
         repeatUntil: excerpt,
         elseOf: z.string().optional(),
+        takesInput: z.boolean().describe('Whether it takes data from the run input.'),
         data: z.array(z.string()).describe('The nodes whose output it takes.'),
         order: z.array(z.string()).describe('The other nodes that must be done first.'),
       }),
@@ -26,11 +27,18 @@ export const graphSchema = z.object({
 
 export type Graph = z.infer<typeof graphSchema>;
 
+/** A condition takes no data, and in code `input` is the node's own. */
+const DATA_FIELDS: Field[] = ['forEach', 'input', 'files', 'prompt', 'system'];
+
+function takesInput({ field, script }: Site): boolean {
+  return DATA_FIELDS.includes(field) && script.reads.some(({ root }) => root === 'input');
+}
+
 /** A document declares no edges: they follow from what each node reads. */
 export function graphOf(automation: Automation): Graph {
   const plan = planAutomation(automation);
   return {
-    nodes: plan.nodes.map(({ id, node, data, dependencies }) => ({
+    nodes: plan.nodes.map(({ id, node, sites, data, dependencies }) => ({
       id,
       type: node.type,
       subject: node.model ?? node.automation,
@@ -38,6 +46,7 @@ export function graphOf(automation: Automation): Graph {
       forEach: node.forEach?.slice(0, EXCERPT_LENGTH),
       repeatUntil: node.repeatUntil?.slice(0, EXCERPT_LENGTH),
       elseOf: node.elseOf,
+      takesInput: sites.some(takesInput),
       data,
       order: dependencies.filter((other) => !data.includes(other)),
     })),

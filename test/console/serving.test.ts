@@ -138,7 +138,7 @@ test("a graph tells data from order, and a run keeps its own after the automatio
   const step = (id: string, rest: object) => ({ id, type: 'transform', code: 'return 1;', ...rest });
   await owner.deploy(
     documentOf('shapes/edges', [
-      step('a', {}),
+      step('a', { input: { least: '{{ input.least }}' } }),
       step('b', { when: 'nodes.a.output > input.least' }),
       step('c', { elseOf: 'b', input: { a: '{{ nodes.a.output }}' } }),
     ]),
@@ -146,8 +146,8 @@ test("a graph tells data from order, and a run keeps its own after the automatio
   const graph = (await owner.get('/api/v1/automations/shapes__edges/graph')).body;
   expect(graph).toMatchObject({
     nodes: [
-      { id: 'a', data: [], order: [] },
-      { id: 'b', data: [], order: ['a'] },
+      { id: 'a', takesInput: true, data: [], order: [] },
+      { id: 'b', takesInput: false, data: [], order: ['a'] },
       { id: 'c', data: ['a'], order: ['b'] },
     ],
     output: ['c'],

@@ -40,12 +40,12 @@ const ROUTED_SPAN = 4;
 
 function linksOf(nodes: GraphNode[]): Link[] {
   const layers = new Map([[START, 0]]);
-  return nodes.slice(1).flatMap(({ id, data, order }) => {
+  return nodes.slice(1).flatMap(({ id, takesInput, data, order }) => {
     const links = [
       ...data.map((source) => ({ source, kind: 'data' as const })),
       ...order.map((source) => ({ source, kind: 'order' as const })),
     ];
-    if (links.length === 0) links.push({ source: START, kind: 'order' });
+    if (links.length === 0) links.push({ source: START, kind: takesInput ? 'data' : 'order' });
     const layer = 1 + Math.max(...links.map(({ source }) => layers.get(source) ?? 0));
     layers.set(id, layer);
     return links.map((link) => ({ ...link, target: id, span: layer - (layers.get(link.source) ?? 0) }));
@@ -79,9 +79,9 @@ function roundTheSide(from: Box, to: Box, x: number): Point[] {
 export function layOut(graph: Graph): Layout {
   const last = graph.nodes.slice(-1).map(({ id }) => id);
   const nodes: GraphNode[] = [
-    { id: START, type: 'start', data: [], order: [] },
+    { id: START, type: 'start', takesInput: false, data: [], order: [] },
     ...graph.nodes,
-    { id: END, type: 'end', data: graph.output, order: graph.output.length > 0 ? [] : last },
+    { id: END, type: 'end', takesInput: false, data: graph.output, order: graph.output.length > 0 ? [] : last },
   ];
   const links = linksOf(nodes);
   // A prefix keeps an id such as `constructor` apart from the keys of the library's own objects.
