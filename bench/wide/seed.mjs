@@ -1,13 +1,15 @@
-// An installation with one real thing of each kind, and as many copies of them as a size asks for.
-import { randomBytes } from 'node:crypto';
-import { sha256 } from '../../dist/src/infra/ids.js';
-import { checked, requestOf } from '../harness/http.mjs';
+// The stage of the access tests, with as many copies of each fixture as a size asks for.
+import { seedAudit } from '../harness/audit-rows.mjs';
 import { until } from '../harness/tale.mjs';
-import { chain, documentOf, each } from '../workloads.mjs';
+import { chain, documentOf } from '../workloads.mjs';
+import { Stage } from './table.mjs';
+
+const DAYS = 90;
 
 /** SQL for the id of row `n`, made at `time`. */
-const idAt = (prefix, time) =>
+const idAt = (prefix, time = `now() - interval '1 hour'`) =>
   `'${prefix}_' || lpad(to_hex((extract(epoch FROM ${time}) * 1000)::bigint), 12, '0') || lpad(n::text, 20, '0')`;
+const numbered = (word) => `'${word}' || n`;
 
 /** Copies the first row of `source` `count` times. `changes` holds SQL over its number `n`. */
 async function copy(tale, table, source, count, changes) {
@@ -15,141 +17,185 @@ async function copy(tale, table, source, count, changes) {
     `SELECT column_name AS name FROM information_schema.columns WHERE table_name = $1 AND table_schema = 'public'`,
     [table],
   );
-  await tale.sql(
-    `INSERT INTO ${table} (${columns.map(({ name }) => name).join()})
-     SELECT ${columns.map(({ name }) => changes[name] ?? `original.${name}`).join()}
-     FROM (SELECT * FROM ${table} WHERE ${source} LIMIT 1) original, generate_series(1, ${count}) n`,
+  const [copied] = await tale.sql(
+    `WITH copies AS (
+       INSERT INTO ${table} (${columns.map(({ name }) => name).join()})
+       SELECT ${columns.map(({ name }) => changes[name] ?? `original.${name}`).join()}
+       FROM (SELECT * FROM ${table} WHERE ${source} LIMIT 1) original, generate_series(1, ${count}) n RETURNING 1
+     ) SELECT count(*)::int AS count FROM copies`,
   );
+  if (copied.count !== count) throw new Error(`${table} has no row where ${source}.`);
 }
 
-async function addMember(tale, session) {
-  const person = { email: 'member@example.com', password: `Aa1-${randomBytes(12).toString('hex')}` };
-  const { token } = await tale.rest('/api/v1/invitations', {
-    body: { email: person.email, role: 'member' },
-    headers: session,
-  });
-  await tale.rest('/api/auth/accept-invitation', {
-    body: { token, name: 'Member', password: person.password },
-    headers: {},
-  });
-  const key = randomBytes(24).toString('hex');
-  await tale.sql(
-    `INSERT INTO api_keys (id, person_id, name, hash) SELECT 'key_member', id, 'Bench', $2 FROM people WHERE email = $1`,
-    [person.email, sha256(key)],
-  );
-  const { headers } = await checked(requestOf(`${tale.url}/api/auth/sign-in`, { body: person }));
+export const idle = ({ tale }) =>
+  until(async () => (await tale.sql(`SELECT FROM runs WHERE status IN ('queued', 'running') LIMIT 1`)).length === 0);
+
+/** A chain of `nodes`, and then a loop over `items`. */
+function sizedDocument(name, { nodes, items }) {
+  const [first, ...rest] = chain(nodes - 2).document.nodes;
+  const loop = {
+    id: 'only',
+    type: 'transform',
+    forEach: '{{ nodes.items.output }}',
+    input: { i: '{{ item }}', n: `{{ nodes.${rest.at(-1).id}.output.n }}` },
+    code: 'return { sum: input.i + input.n };',
+  };
+  const make = { id: 'items', type: 'transform', code: `return Array.from({ length: ${items} }, (_, i) => i);` };
   return {
-    key: { authorization: `Bearer ${key}` },
-    session: { cookie: [headers['set-cookie']].flat()[0].split(';')[0] },
+    ...documentOf(name, [{ ...first, input: { n: 0 } }, ...rest, make, loop], '{{ nodes.only.output.length }}'),
+    tests: [{ name: 'counts', input: {}, expect: { output: items } }],
   };
 }
 
-export async function waitingRun(tale, name) {
-  const { runId } = await tale.call('start_run', { name });
-  const pending = () => tale.sql('SELECT id FROM run_requests WHERE run_id = $1', [runId]);
-  await until(async () => (await pending()).length > 0);
-  return { runId, askId: (await pending())[0].id };
+/** Puts an automation and two runs of this size in the place of the scene's own. */
+async function enlarge(scene, size) {
+  const { owner, home: projectId } = scene;
+  const automation = sizedDocument(projectId ? 'sized-in-project' : 'sized', size);
+  const { name } = automation;
+  await owner.deploy(automation, { projectId });
+  await owner.call('set_trigger', { name, trigger: { kind: 'webhook' } });
+  const start = async () => (await owner.call('start_run', { name, projectId })).runId;
+  Object.assign(scene, { automation, name, runId: await start(), otherRunId: await start() });
+  await idle(scene);
 }
 
-async function makeOriginals(tale, outside, session, size) {
-  const post = async (path, body, headers) => (await tale.rest(`/api/v1${path}`, { body, headers })).id;
-  const [usual, long] = [chain(10, 'usual'), each(size.items)];
-  await tale.deploy({
-    ...usual.document,
-    tests: [{ name: 'counts', input: usual.input, expect: { output: usual.output } }],
+/** Every copied automation is installed in a copied project, which only admins can read. */
+async function copyDefinitions({ tale, name, teamId }, { projects, automations }) {
+  const ofOriginal = `automation_id = (SELECT id FROM automations WHERE name = '${name}')`;
+  const automation = { automation_id: numbered('aut_') };
+  await copy(tale, 'projects', 'true', projects, { id: numbered('prj_closed'), name: numbered('Project ') });
+  await tale.sql(`INSERT INTO project_teams SELECT id, $1 FROM projects WHERE id LIKE 'prj_closed%'`, [teamId]);
+  const named = (prefix) => ({ id: numbered(prefix), name: numbered('flow-') });
+  await copy(tale, 'automations', `name = '${name}'`, automations, { ...named('aut_'), latest_version: '1' });
+  await copy(tale, 'automation_documents', `name = '${name}'`, automations, named('doc_'));
+  await copy(tale, 'automation_versions', `${ofOriginal} AND version = 1`, automations, {
+    ...automation,
+    document_id: numbered('doc_'),
   });
-  await tale.deploy(long.document);
-  await tale.deploy(documentOf('asking', [{ id: 'ask', type: 'human.ask', input: { question: 'Go on?' } }]));
-  await tale.deploy(
-    documentOf('writing', [{ id: 'send', type: 'http.send', input: { method: 'POST', url: `${outside.url}/add` } }]),
-  );
-  await tale.call('set_trigger', { name: 'usual', trigger: { kind: 'webhook' } });
-  const start = async ({ document, input }) => (await tale.call('start_run', { name: document.name, input })).runId;
-  const [usualRunId, runId, otherRunId] = [await start(usual), await start(long), await start(long)];
-  const approval = await waitingRun(tale, 'writing');
-  const asking = await waitingRun(tale, 'asking');
-  await tale.idle();
-  const projectId = await post('/projects', { name: 'Open' });
-  const agentId = await post(`/projects/${projectId}/agents`, { name: 'Agent' }, session);
-  return {
-    name: 'usual',
-    node: 'map',
-    automation: usual.document,
-    usualRunId,
-    runId,
-    otherRunId,
-    projectId,
-    agentId,
-    askingRunId: asking.runId,
-    approvalId: approval.askId,
-    teamId: await post('/teams', { name: 'Closed' }),
-    taskId: await post(`/projects/${projectId}/tasks`, { title: 'First' }),
-    documentId: await post('/knowledge/documents?name=report.json', { report: 'The yearly report' }),
-  };
-}
-
-/** Every copied project belongs to a team without the member, and nine in ten automations are installed in one. */
-async function copyDefinitions(tale, { projectId, teamId }, { projects, automations, versions, tasks }) {
-  const ofUsual = `automation_id = (SELECT id FROM automations WHERE name = 'usual')`;
-  const automationId = `'aut_' || n`;
-  await copy(tale, 'projects', 'true', projects, { id: `'prj_' || n`, name: `'Project ' || n` });
-  await tale.sql('INSERT INTO project_teams SELECT id, $1 FROM projects WHERE id <> $2', [teamId, projectId]);
-  await copy(tale, 'tasks', 'true', tasks, { id: `'tsk_' || n`, number: 'n + 1' });
-  await tale.sql('UPDATE projects SET last_task_number = $2 WHERE id = $1', [projectId, tasks + 1]);
-  await copy(tale, 'automations', `name = 'usual'`, automations, { id: automationId, name: `'flow-' || n` });
-  await copy(tale, 'automation_documents', `name = 'usual'`, automations, { id: `'doc_' || n`, name: `'flow-' || n` });
-  await copy(tale, 'automation_versions', ofUsual, automations, {
-    automation_id: automationId,
-    document_id: `'doc_' || n`,
-  });
-  await copy(tale, 'triggers', 'true', automations, {
-    id: `'trg_' || n`,
-    automation_id: automationId,
+  await copy(tale, 'triggers', ofOriginal, automations, {
+    ...automation,
+    id: numbered('trg_'),
     token_hash: 'md5(n::text)',
   });
-  await tale.sql(
-    `INSERT INTO automation_projects SELECT ${automationId}, 'prj_' || (n % ${projects} + 1) FROM generate_series(1, ${automations}) n WHERE n % 10 > 0`,
-  );
-  await copy(tale, 'automation_documents', `name = 'usual'`, versions - 1, { id: `'doc_v' || n` });
-  await copy(tale, 'automation_versions', ofUsual, versions - 1, { version: 'n + 1', document_id: `'doc_v' || n` });
-  await copy(tale, 'automation_deployments', ofUsual, versions - 1, { id: `'dep_' || n`, version: 'n + 1' });
-  await tale.sql(`UPDATE automations SET latest_version = $1, revision = revision + 1 WHERE name = 'usual'`, [
-    versions,
+  await copy(tale, 'automation_projects', 'true', automations, {
+    ...automation,
+    project_id: `'prj_closed' || (n % ${projects} + 1)`,
+  });
+}
+
+async function copyVersions({ tale, name }, { versions }) {
+  const ofOriginal = `automation_id = (SELECT id FROM automations WHERE name = '${name}')`;
+  const documentId = numbered(`doc_${name}`);
+  await copy(tale, 'automation_documents', `name = '${name}'`, versions, { id: documentId });
+  await copy(tale, 'automation_versions', ofOriginal, versions, { version: 'n + 1', document_id: documentId });
+  await copy(tale, 'automation_deployments', ofOriginal, versions, { id: idAt('dep'), version: 'n + 1' });
+  await tale.sql('UPDATE automations SET latest_version = $1, revision = revision + 1 WHERE name = $2', [
+    versions + 1,
+    name,
   ]);
 }
 
-async function copyRuns(tale, { usualRunId, approvalId }, { runs, automations, projects, approvals }) {
-  const startedAt = `now() - interval '1 hour' - interval '90 days' * (1 - n::float8 / ${runs})`;
-  const flow = `(n % ${automations} + 1)`;
-  await copy(tale, 'runs', `id = '${usualRunId}'`, runs, {
+/** Half of the runs are those of flow-1, which always fails. */
+async function copyRuns({ tale, runId, approvalId, askId }, { runs, automations, projects, requests }) {
+  const startedAt = `now() - interval '1 hour' - interval '${DAYS} days' * (1 - n::float8 / ${runs})`;
+  const flow = `(n % 2 * (n / 2 % ${automations}) + 1)`;
+  const owned = (number) => ({
+    automation_id: `'aut_' || ${number}`,
+    project_id: `'prj_closed' || (${number} % ${projects} + 1)`,
+  });
+  await copy(tale, 'runs', `id = '${runId}'`, runs, {
+    ...owned(flow),
     id: idAt('run', startedAt),
-    automation_id: `'aut_' || ${flow}`,
     name: `'flow-' || ${flow}`,
     document_id: `'doc_' || ${flow}`,
-    project_id: `CASE WHEN ${flow} % 10 > 0 THEN 'prj_' || (${flow} % ${projects} + 1) END`,
     mode: `CASE WHEN n % 49999 = 1 THEN 'mock' ELSE 'live' END`,
-    status: `CASE WHEN n % 23 = 0 THEN 'failed' WHEN n % 199 = 0 THEN 'cancelled' ELSE 'success' END`,
+    status: `CASE WHEN ${flow} = 1 OR n % 23 = 0 THEN 'failed' WHEN n % 199 = 0 THEN 'cancelled' ELSE 'success' END`,
     started_via: `CASE WHEN n % 3 = 0 THEN 'webhook' ELSE original.started_via END`,
     started_at: startedAt,
     finished_at: `${startedAt} + n % 997 * interval '1 ms'`,
   });
-  const waitingId = idAt('run', `date_trunc('day', now())`);
-  await copy(tale, 'runs', `name = 'writing'`, approvals, { id: waitingId });
-  await copy(tale, 'run_requests', `id = '${approvalId}'`, approvals, {
-    id: idAt('req', 'now()'),
-    run_id: waitingId,
-    held_runs: `ARRAY[${waitingId}]`,
+  await copy(tale, 'model_usage', 'true', DAYS * automations, {
+    ...owned(`(n / ${DAYS} + 1)`),
+    day: `original.day - n % ${DAYS}`,
+  });
+  for (const [hours, requestId] of [approvalId, askId].entries()) {
+    const time = `date_trunc('hour', now()) - interval '${hours + 1} hours'`;
+    const waiting = `id = (SELECT run_id FROM run_requests WHERE id = '${requestId}')`;
+    await copy(tale, 'runs', waiting, requests, { id: idAt('run', time), ...owned('n') });
+    await copy(tale, 'run_requests', `id = '${requestId}'`, requests, {
+      id: idAt('req', time),
+      run_id: idAt('run', time),
+      held_runs: `ARRAY[${idAt('run', time)}]`,
+    });
+  }
+}
+
+async function copyPeople({ tale, owner, personId, teamId }, { people, settings, notifications }) {
+  const person = { person_id: numbered('usr_copy') };
+  const address = `'copy' || n || '@example.com'`;
+  await copy(tale, 'people', `id = '${personId}'`, people, { id: person.person_id, email: address });
+  await copy(tale, 'memberships', `person_id = '${personId}'`, people, person);
+  await tale.sql(`INSERT INTO team_members SELECT $1, id FROM people WHERE id LIKE 'usr_copy%'`, [teamId]);
+  await copy(tale, 'teams', 'true', settings, { id: idAt('team'), name: numbered('Team ') });
+  const hash = 'md5(n::text)';
+  await copy(tale, 'invitations', 'true', settings, { id: idAt('inv'), email: `'new' || ${address}`, hash });
+  await copy(tale, 'api_keys', `person_id = '${owner.id}'`, settings, { id: idAt('key'), hash });
+  await copy(tale, 'notifications', `person_id = '${owner.id}'`, notifications, { id: idAt('ntf') });
+}
+
+async function copyConnections({ tale, owner, server, upstream }, { settings, servers, tools }) {
+  const [tool] = upstream.tools;
+  upstream.pageSize = tools;
+  upstream.tools.push(...Array.from({ length: tools - 1 }, (_, index) => ({ ...tool, name: `tool_${index}` })));
+  await owner.post(`/api/v1/mcp-servers/${server}/test`);
+  const name = numbered('copy-');
+  await copy(tale, 'mcp_servers', `name = '${server}'`, servers, { id: idAt('mcp'), name });
+  await copy(tale, 'credentials', 'true', settings, { id: idAt('crd'), name, is_default: 'false' });
+  await copy(tale, 'agent_secrets', 'true', settings, { name });
+  await copy(tale, 'skills', 'project_id IS NULL', settings, { id: idAt('skl'), slug: name });
+}
+
+async function copyWork({ tale, projectId, taskId, conversationId }, { tasks, messages, settings, documents }) {
+  await copy(tale, 'tasks', `id = '${taskId}'`, tasks, { id: idAt('tsk'), number: 'n + 1' });
+  await tale.sql('UPDATE projects SET last_task_number = $2 WHERE id = $1', [projectId, tasks + 1]);
+  await copy(tale, 'task_comments', `task_id = '${taskId}'`, messages, { id: idAt('cmt') });
+  await copy(tale, 'project_agents', 'true', settings, { id: idAt('agt'), name: numbered('Agent ') });
+  await copy(tale, 'conversations', `id = '${conversationId}'`, messages, { id: idAt('cnv') });
+  const ofConversation = `conversation_id = '${conversationId}'`;
+  await copy(tale, 'conversation_events', `${ofConversation} ORDER BY id`, messages, { id: 'n + 100' });
+  await tale.sql('UPDATE conversations SET last_event_id = $2 WHERE id = $1', [conversationId, messages + 100]);
+  const folder = numbered('folder-');
+  await copy(tale, 'knowledge_folders', 'project_id IS NULL', settings, {
+    id: idAt('fld'),
+    lineage: `ARRAY[${idAt('fld')}]`,
+    ...Object.fromEntries(['name', 'path', 'path_key'].map((column) => [column, folder])),
+  });
+  const file = idAt('fil', `date_trunc('day', now())`);
+  await copy(tale, 'stored_files', 'project_id IS NULL', documents, { id: file });
+  await copy(tale, 'knowledge_documents', 'project_id IS NULL', documents, {
+    id: idAt('kdc'),
+    name: numbered('text-'),
+    place_key: 'md5(n::text)',
+    file_id: file,
   });
 }
 
-export async function seededScene(bench, outside, size) {
-  const metricsToken = randomBytes(24).toString('hex');
-  const tale = await bench.onServers({ ...outside.env, TALE_METRICS_TOKEN: metricsToken });
-  const session = await tale.session();
-  const callers = { owner: { key: tale.headers, session }, member: await addMember(tale, session) };
-  const ids = await makeOriginals(tale, outside, session, size);
-  await copyDefinitions(tale, ids, size);
-  await copyRuns(tale, ids, size);
-  await tale.sql('VACUUM ANALYZE');
-  return { tale, callers, metricsToken, ...ids };
+export async function seededStage(size) {
+  const stage = await Stage.set({ NODE_ENV: 'production', TALE_RATE_LIMIT_SCALE: '100000' });
+  try {
+    const { tale, ours, ourProject } = stage;
+    for (const copySome of [copyDefinitions, copyRuns, copyPeople, copyConnections, copyWork]) {
+      await copySome(ours, size);
+    }
+    for (const scene of [ours, ourProject]) await enlarge(scene, size);
+    await copyVersions(ours, size);
+    await seedAudit(tale, size.auditEvents);
+    await tale.sql('VACUUM ANALYZE');
+    // It has not seen the copies arrive.
+    await tale.restart();
+    return stage;
+  } catch (error) {
+    await stage.close();
+    throw error;
+  }
 }
