@@ -3,7 +3,7 @@ import { readTool, register, SERVERS, Upstream, writeTool } from '../mcp-servers
 import { FakeProvider } from '../support/fake-provider.ts';
 import { Loopback, sendJson } from '../support/loopback.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
-import { expectAccessible, expectText, useConsole } from './browser.ts';
+import { expectAccessible, expectText, press, useConsole } from './browser.ts';
 
 const HOSTILE = '<img src=x onerror="throw 1"><script>throw 2</script>';
 
@@ -32,19 +32,18 @@ test('the published example goes from the form to a tool that is enabled on an a
     return headers.authorization === 'Bearer example-key' ? undefined : 401;
   };
   const page = await site.open('/settings/mcp-servers');
-  const button = (name: string) => page.getByRole('button', { name, exact: true });
-  await button('Add an MCP server').click();
+  await press(page, 'Add an MCP server');
   await page.getByLabel(/^Name/).fill('Not a name!');
   await page.getByLabel('Display name').fill('Example Tools');
   await page.getByLabel(/^URL/).fill(upstream.url);
   await page.getByLabel('Authentication').selectOption('api_key');
-  await button('Save the server').click();
+  await press(page, 'Save the server');
   await page.locator('input[aria-invalid=true]').fill('example-tools');
   await expectAccessible(page);
-  await button('Save the server').click();
+  await press(page, 'Save the server');
 
   await page.getByLabel(/^API key/).fill('example-key');
-  await button('Save and connect').click();
+  await press(page, 'Save and connect');
   await expectText(page, 'Discovering');
   answer();
   await expectText(page, /^Active$/);
@@ -53,20 +52,20 @@ test('the published example goes from the form to a tool that is enabled on an a
   await page.getByRole('switch', { name: 'refund requires approval', checked: true }).waitFor();
 
   await page.getByRole('link', { name: 'Enable its tools on an agent' }).click();
-  await button('New agent').click();
+  await press(page, 'New agent');
   await page.getByRole('dialog').getByLabel('Name').fill(HOSTILE);
-  await button('Create the agent').click();
+  await press(page, 'Create the agent');
   await page.getByRole('heading', { name: HOSTILE }).waitFor();
   await page.getByLabel('Instructions', { exact: true }).fill('Be brief.');
-  await button('Save the agent').click();
+  await press(page, 'Save the agent');
   await expectText(page, 'The agent is saved.');
   await expectAccessible(page);
   await page.getByRole('tab', { name: 'Tools' }).click();
   await page.getByRole('checkbox', { name: 'Example Tools' }).check();
-  await button('2 of 2 tools').click();
+  await press(page, '2 of 2 tools');
   await page.getByRole('checkbox', { name: 'mcp.example-tools.refund' }).uncheck();
   await expectText(page.getByRole('group', { name: 'Example Tools' }), HOSTILE);
-  await button('Save the tools').click();
+  await press(page, 'Save the tools');
   await expectText(page, 'The tools are saved.');
   await expectAccessible(page);
 
@@ -88,15 +87,15 @@ test('a changed tool is reviewed as a diff, and its server is disabled and remov
   await link.waitFor();
   await expectAccessible(page);
   await link.click();
-  await page.getByRole('button', { name: 'Test again' }).click();
+  await press(page, 'Test again');
   await expectText(page, /^\+.*mails it/);
   await expectAccessible(page);
-  await page.getByRole('button', { name: 'Accept the change' }).click();
+  await press(page, 'Accept the change');
   await expectText(page, 'Usable');
-  await page.getByRole('button', { name: 'Disable' }).click();
+  await press(page, 'Disable');
   await expectText(page, 'Inactive');
-  await page.getByRole('button', { name: 'Remove', exact: true }).click();
-  await page.getByRole('button', { name: 'Remove the server' }).click();
+  await press(page, 'Remove');
+  await press(page, 'Remove the server');
   await page.waitForURL('**/settings/mcp-servers');
   expect((await owner.get(`${SERVERS}/wiki`)).status).toBe(404);
 });
@@ -115,7 +114,7 @@ test('a person declines and then authorizes a server at its provider', async () 
       .end();
   });
   const page = await site.open('/settings/mcp-servers');
-  await page.getByRole('button', { name: 'Add an MCP server' }).click();
+  await press(page, 'Add an MCP server');
   await page.getByLabel('Authentication').selectOption('oauth2');
   const fields = {
     Name: 'guarded',
@@ -125,11 +124,11 @@ test('a person declines and then authorizes a server at its provider', async () 
     'Authorization URL': authorizationUrl,
   };
   for (const [label, value] of Object.entries(fields)) await page.getByLabel(new RegExp(`^${label}`)).fill(value);
-  await page.getByRole('button', { name: 'Save the server' }).click();
-  await page.getByRole('button', { name: 'Authorize', exact: true }).click();
+  await press(page, 'Save the server');
+  await press(page, 'Authorize');
   await expectText(page, 'The authorization was not given (access_denied).');
   await page.getByRole('link', { name: 'guarded' }).click();
-  await page.getByRole('button', { name: 'Authorize', exact: true }).click();
+  await press(page, 'Authorize');
   await expectText(page, 'whoami');
   expect(loopback.at('/token')[0].body).toContain('code=agreed');
 });
@@ -168,13 +167,13 @@ test('a chat shows the data notice, and a write waits as a card until it is appr
   await page.getByLabel('Message').fill('Refund order A-17');
   const send = page.getByRole('button', { name: 'Send' });
   expect(await send.isDisabled()).toBe(true);
-  await page.getByRole('button', { name: 'I understand' }).click();
+  await press(page, 'I understand');
   await send.click();
   const card = page.getByRole('article', { name: 'Approve a call to mcp.billing.refund' });
   await expectText(card, 'A-17');
   await expectAccessible(page);
   expect(upstream.calls('refund')).toEqual([]);
-  await card.getByRole('button', { name: 'Approve' }).click();
+  await press(card, 'Approve');
   await expectText(page, `Refunded. ${HOSTILE}`);
   expect(upstream.calls('refund')).toMatchObject([{ params: { arguments: { order: 'A-17' } } }]);
 

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import axe from 'axe-core';
-import { type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
+import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
 import { launchChromium } from '../../scripts/support/chromium.mjs';
 import { Installation, OWNER } from '../support/installation.ts';
 
@@ -58,6 +58,9 @@ export function useConsole(env: Record<string, string> | (() => Promise<Record<s
   });
   return site;
 }
+
+export const press = (page: Pick<Page, 'getByRole'>, name: string) =>
+  page.getByRole('button', { name, exact: true }).click();
 
 /** Waits until the text is on screen. */
 export async function expectText(page: Pick<Page, 'getByText'>, text: string | RegExp) {

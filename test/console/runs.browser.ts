@@ -4,13 +4,12 @@ import { chain, documentOf, single } from '../support/documents.ts';
 import { Receiver } from '../support/receiver.ts';
 import { decide, ended, pendingOf, settled, startRun } from '../support/runs.ts';
 import { signIn } from '../support/sign-in.ts';
-import { expectAccessible, expectText, useConsole } from './browser.ts';
+import { expectAccessible, expectText, press, useConsole } from './browser.ts';
 
 let receiver: Receiver;
 const site = useConsole(async () => ({ TALE_ALLOW_PRIVATE_HOSTS: (receiver = await Receiver.start()).host }));
 afterAll(() => receiver.close());
 
-const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
 const openTab = (page: Page, name: string) => page.getByRole('tab', { name }).click();
 const details = (page: Page) => page.getByRole('region', { name: 'Details' });
 const ask = (question: string) => ({ id: 'ask', type: 'human.ask', input: { question } });

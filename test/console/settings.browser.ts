@@ -4,13 +4,12 @@ import { readFileSync } from 'node:fs';
 import type { Page } from 'playwright-core';
 import { policyChange, setPolicy } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
-import { expectAccessible, expectText, useConsole } from './browser.ts';
+import { expectAccessible, expectText, press, useConsole } from './browser.ts';
 
 const HOSTILE = '<img src=x onerror="throw 1">';
 
 const site = useConsole();
 
-const press = (page: Pick<Page, 'getByRole'>, name: string) => page.getByRole('button', { name, exact: true }).click();
 const follow = (page: Page, name: string) =>
   page.getByRole('navigation', { name: 'Screens' }).getByRole('link', { name }).click();
 

@@ -6,10 +6,9 @@ import { single } from '../support/documents.ts';
 import { OWNER } from '../support/installation.ts';
 import { setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
-import { expectAccessible, expectText, useConsole } from './browser.ts';
+import { expectAccessible, expectText, press, useConsole } from './browser.ts';
 
 const site = useConsole();
-const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).click();
 
 async function enter(page: Page, email: string, password = OWNER.password) {
   await page.getByLabel('Email').fill(email);

@@ -1,7 +1,5 @@
 // The OpenAPI document leaves these answers open, since the engine's own types define them.
-export type { FieldChange } from '../../../src/engine/diff/field-changes';
 export type { UnifiedDiff } from '../../../src/engine/diff/unified-diff';
-export type { ValueChange } from '../../../src/engine/diff/value-diff';
 export type { VersionChanges, VersionDiff } from '../../../src/engine/diff/version-diff';
 export type { Automation } from '../../../src/engine/document/automation';
 export type { RunsDiff, ValueComparison } from '../../../src/engine/record/compare-runs';

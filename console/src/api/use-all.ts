@@ -1,5 +1,4 @@
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
-import { type Got, http } from './client';
 
 /** How long a list that many components read for its names is not loaded again. */
 export const NAMES_LAST_MS = 60_000;
@@ -22,29 +21,4 @@ export function useAll<Page extends { nextCursor?: string | null }, Row>(
     return rows;
   };
   return useQuery({ queryKey: ['all', ...key], queryFn, staleTime });
-}
-
-export type Member = Got<'/api/v1/members'>['members'][number];
-export type Team = Got<'/api/v1/teams'>['teams'][number];
-
-export function useMembers(staleTime = NAMES_LAST_MS): UseQueryResult<Member[]> {
-  return useAll(
-    ['/api/v1/members'],
-    (cursor) => http.GET('/api/v1/members', { params: { query: { limit: 200, cursor } } }),
-    (page) => page.members,
-    staleTime,
-  );
-}
-
-export function useTeams(): UseQueryResult<Team[]> {
-  return useAll(
-    ['/api/v1/teams'],
-    (cursor) => http.GET('/api/v1/teams', { params: { query: { limit: 200, cursor } } }),
-    (page) => page.teams,
-  );
-}
-
-/** The options of a select. */
-export function optionsOf(rows: readonly { id: string; name: string }[] = []): { value: string; label: string }[] {
-  return rows.map(({ id, name }) => ({ value: id, label: name }));
 }

@@ -4,7 +4,7 @@ import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { useAction } from '../ui/use-action';
 import classes from './frame.module.css';
-import { signOut, useViewer } from './session';
+import { homeOf, signOut, useViewer } from './session';
 
 const SCHEMES: [MantineColorScheme, string, LucideIcon][] = [
   ['light', 'Light', Sun],
@@ -43,7 +43,7 @@ export function OrganizationMenu({ logoUrl }: { logoUrl: string }): ReactNode {
           <Menu.Item
             key={slug}
             component="a"
-            href={`/?org=${encodeURIComponent(slug)}`}
+            href={homeOf(slug)}
             rightSection={slug === organization.slug && <Check size={14} aria-label="Current" />}
           >
             {name}

@@ -23,6 +23,9 @@ export function useViewer(): Viewer & { may: (least: Role) => boolean } {
   return { ...viewer, may: (least) => ROLES.indexOf(viewer.organization.role) <= ROLES.indexOf(least) };
 }
 
+/** Going there loads a new page, which acts in that organization. */
+export const homeOf = (slug: string): string => `/?org=${encodeURIComponent(slug)}`;
+
 let isHeld = false;
 
 /** Keeps a finished sign-in step on screen until it is released, since its last page shows what is shown only once. */

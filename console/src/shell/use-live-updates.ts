@@ -1,8 +1,8 @@
 import { useDocumentVisibility } from '@mantine/hooks';
 import type { Query } from '@tanstack/react-query';
-import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { useEffect, useState } from 'react';
 import { send } from '../api/client';
+import { eventsOf } from '../api/event-stream';
 import { followsChanges, isUnder, noticeEndedSession, queryClient } from '../api/query-client';
 
 /** The routes to read again after each event. */
@@ -26,12 +26,10 @@ async function follow(signal: AbortSignal, onPending: (pending: number) => void)
   let retryMs = FIRST_RETRY_MS;
   for (let isFirst = true; !signal.aborted; isFirst = false) {
     try {
-      const { body } = await send(new Request('/api/v1/live', { signal }));
-      const events = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
+      const response = await send(new Request('/api/v1/live', { signal }));
       retryMs = FIRST_RETRY_MS;
       if (!isFirst) void reload(Object.values(ROUTES).flat());
-      for (let next = await events?.read(); next?.value; next = await events?.read()) {
-        const { event = '', data } = next.value;
+      for await (const { event = '', data } of eventsOf(response)) {
         if (event === 'requests') onPending((JSON.parse(data) as { pending: number }).pending);
         void reload(ROUTES[event] ?? []);
       }

@@ -9,6 +9,7 @@ import classes from './ui.module.css';
 
 export interface Column<Row> {
   header: string;
+  /** A text is cut to one line, and shown whole on hover. */
   cell: (row: Row) => ReactNode;
   /** In pixels. Columns without one share the rest. */
   width?: number;
@@ -28,6 +29,33 @@ interface Props<Row> {
 
 const ROW_HEIGHT = 44;
 const OVERSCAN = 10;
+
+function Cell<Row>({
+  column: { cell, align, optional },
+  row,
+  to,
+}: {
+  column: Column<Row>;
+  row: Row;
+  to?: string;
+}): ReactNode {
+  const content = cell(row);
+  return (
+    <Table.Td
+      ta={align}
+      visibleFrom={optional ? 'md' : undefined}
+      title={typeof content === 'string' ? content : undefined}
+    >
+      {to ? (
+        <Anchor component={Link} to={to} inherit c="inherit" fw={550} underline="never">
+          {content}
+        </Anchor>
+      ) : (
+        content
+      )}
+    </Table.Td>
+  );
+}
 
 /** A table that scrolls with the page and draws only the rows in view. */
 export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd?: () => void }): ReactNode {
@@ -88,16 +116,8 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
                 mod={{ linked: Boolean(href) }}
                 onClick={(event) => follow(event, row)}
               >
-                {columns.map(({ header, cell, align, optional }, position) => (
-                  <Table.Td key={header} ta={align} visibleFrom={optional ? 'md' : undefined}>
-                    {href && position === 0 ? (
-                      <Anchor component={Link} to={href(row)} inherit c="inherit" fw={550} underline="never">
-                        {cell(row)}
-                      </Anchor>
-                    ) : (
-                      cell(row)
-                    )}
-                  </Table.Td>
+                {columns.map((column, position) => (
+                  <Cell key={column.header} column={column} row={row} to={position === 0 ? href?.(row) : undefined} />
                 ))}
               </Table.Tr>
             );

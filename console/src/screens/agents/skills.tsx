@@ -1,17 +1,18 @@
-import { Button, Drawer, FileButton, Group, Stack, Text } from '@mantine/core';
-import { GraduationCap, Upload } from 'lucide-react';
+import { Drawer, Group, Stack, Text } from '@mantine/core';
+import { GraduationCap } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, type Got, http } from '../../api/client';
-import { queryString, upload } from '../../api/upload';
+import { queryString } from '../../api/query-string';
+import { upload } from '../../api/upload';
 import { useViewer } from '../../shell/session';
 import { CodeBlock } from '../../ui/code-block';
 import { DataTable } from '../../ui/data-table';
-import { ConfirmButton } from '../../ui/dialog-button';
 import { EmptyState } from '../../ui/empty-state';
 import { QueryState } from '../../ui/query-state';
-import { actionsColumn, IN_ROW } from '../../ui/row-actions';
+import { actionsColumn, DeleteButton } from '../../ui/row-actions';
 import { Time } from '../../ui/time';
 import { TwoLines } from '../../ui/two-lines';
+import { UploadButton } from '../../ui/upload-button';
 import { useAction } from '../../ui/use-action';
 import { useUrlState } from '../../ui/use-url-state';
 import { WrittenText } from '../../ui/written-text';
@@ -47,15 +48,9 @@ export function Skills({ projectId }: { projectId?: string }): ReactNode {
   const [openId, open] = useUrlState('skill');
   const opened = list.data?.skills.find(({ id }) => id === openId);
   const actions = actionsColumn<Skill>(110, (skill) => (
-    <ConfirmButton
-      {...IN_ROW}
-      label="Delete"
-      title={`Delete ${skill.slug}?`}
-      danger
-      onConfirm={() => http.DELETE('/api/v1/skills/{slug}', { params: paramsOf(skill) })}
-    >
+    <DeleteButton name={skill.slug} onConfirm={() => http.DELETE('/api/v1/skills/{slug}', { params: paramsOf(skill) })}>
       Agents can no longer read it.
-    </ConfirmButton>
+    </DeleteButton>
   ));
   return (
     <>
@@ -64,13 +59,9 @@ export function Skills({ projectId }: { projectId?: string }): ReactNode {
           A skill is a SKILL.md file that an agent reads when it needs it. One of the same name is replaced.
         </Text>
         {mayEdit && (
-          <FileButton key={String(add.pending)} accept=".md" onChange={(file) => file && add.run(file)}>
-            {(props) => (
-              <Button {...props} leftSection={<Upload size={15} />} loading={add.pending}>
-                Upload a skill
-              </Button>
-            )}
-          </FileButton>
+          <UploadButton accept=".md" loading={add.pending} onFile={add.run}>
+            Upload a skill
+          </UploadButton>
         )}
       </Group>
       <QueryState query={list}>

@@ -5,7 +5,7 @@ import type { ReactNode } from 'react';
 import { useSearchParams } from 'react-router';
 import { dataOf, type Got, http } from '../../api/client';
 import { download } from '../../api/download';
-import { queryString } from '../../api/upload';
+import { queryString } from '../../api/query-string';
 import { usePages } from '../../api/use-pages';
 import { useViewer } from '../../shell/session';
 import { PagedTable } from '../../ui/data-table';
@@ -109,11 +109,7 @@ export default function Audit(): ReactNode {
           {
             header: 'Person',
             width: 200,
-            cell: ({ personName }) => (
-              <Text inherit truncate>
-                {personName ?? '—'}
-              </Text>
-            ),
+            cell: ({ personName }) => personName ?? '—',
           },
           {
             header: 'Source',

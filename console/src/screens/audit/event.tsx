@@ -7,7 +7,7 @@ import { JsonView } from '../../ui/json-view';
 import { QueryState } from '../../ui/query-state';
 import { Part } from '../../ui/section';
 import { Time } from '../../ui/time';
-import { diffLines } from '../settings/changes/review';
+import { diffLines } from '../settings/changes/plan-view';
 import type { Planned } from '../settings/changes/settings';
 
 export type AuditEvent = Got<'/api/v1/audit/events/{sequence}'>;

@@ -1,7 +1,8 @@
 import { Button, Group, NativeSelect, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { useSearchParams } from 'react-router';
-import { optionsOf, useMembers } from '../../api/use-all';
+import { useMembers } from '../../api/use-people';
+import { labelled, optionsOf } from '../../ui/options';
 import { SearchField } from '../../ui/search-field';
 import { useSetParameters } from '../../ui/use-url-state';
 import { type AuditEvent, SOURCES } from './event';
@@ -36,7 +37,7 @@ export function FilterBar(): ReactNode {
     value: parameters.get(name) ?? '',
     onChange: ({ target }: { target: { value: string } }) => set({ [name]: target.value }),
   });
-  const sources = Object.entries(SOURCES).map(([value, label]) => ({ value, label }));
+
   const clear = (): void => set(Object.fromEntries(NAMES.map((name) => [name, null])));
   return (
     <Group gap="xs" mb="md" align="flex-end">
@@ -48,7 +49,12 @@ export function FilterBar(): ReactNode {
         data={[{ value: '', label: 'Anyone' }, ...optionsOf(useMembers().data)]}
         {...bind('personId')}
       />
-      <NativeSelect label="Source" w={140} data={[{ value: '', label: 'Any source' }, ...sources]} {...bind('via')} />
+      <NativeSelect
+        label="Source"
+        w={140}
+        data={[{ value: '', label: 'Any source' }, ...labelled(SOURCES)]}
+        {...bind('via')}
+      />
       <TextInput type="date" label="From" w={145} {...bind('from')} />
       <TextInput type="date" label="To" w={145} {...bind('to')} />
       {NAMES.some((name) => parameters.has(name)) && (

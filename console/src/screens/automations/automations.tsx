@@ -1,6 +1,6 @@
-import { Badge, Button, Group, Text, TextInput } from '@mantine/core';
+import { Badge, Button, Group } from '@mantine/core';
 import { Search, Workflow } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { api, type Got } from '../../api/client';
 import { useProjects } from '../../api/use-projects';
@@ -8,7 +8,9 @@ import { DataTable } from '../../ui/data-table';
 import { EmptyState } from '../../ui/empty-state';
 import { PageHeader } from '../../ui/page-header';
 import { QueryState } from '../../ui/query-state';
+import { matches, SearchField } from '../../ui/search-field';
 import { Time } from '../../ui/time';
+import { TwoLines } from '../../ui/two-lines';
 import { useUrlState } from '../../ui/use-url-state';
 import { automationPath } from './names';
 
@@ -26,10 +28,7 @@ function State({ deployedVersion, latestVersion }: Summary): ReactNode {
 export default function Automations(): ReactNode {
   const query = api.useQuery('get', '/api/v1/automations');
   const { nameOf } = useProjects();
-  const [inUrl = '', setInUrl] = useUrlState('q');
-  const [search, setSearch] = useState(inUrl);
-  const matches = ({ name, description }: Summary): boolean =>
-    `${name} ${description ?? ''}`.toLowerCase().includes(search.trim().toLowerCase());
+  const [search] = useUrlState('q');
   const connect = (
     <Button component={Link} to="/settings/api">
       Connect a coding agent
@@ -41,24 +40,12 @@ export default function Automations(): ReactNode {
         title="Automations"
         description="Your coding agent writes them. Here you read, run, deploy and roll them back."
       />
-      <TextInput
-        type="search"
-        aria-label="Search automations"
-        placeholder="Search"
-        leftSection={<Search size={15} />}
-        value={search}
-        onChange={({ target }) => {
-          setSearch(target.value);
-          setInUrl(target.value);
-        }}
-        maw={320}
-        mb="md"
-      />
+      <SearchField label="Search automations" mb="md" />
       <QueryState query={query}>
         {({ automations }) => (
           <DataTable
             label="Automations"
-            rows={automations.filter(matches)}
+            rows={automations.filter(({ name, description }) => matches(search, name, description))}
             rowKey={({ name }) => name}
             href={({ name }) => automationPath(name)}
             empty={
@@ -75,27 +62,14 @@ export default function Automations(): ReactNode {
             columns={[
               {
                 header: 'Automation',
-                cell: ({ name, description }) => (
-                  <>
-                    <Text inherit truncate>
-                      {name}
-                    </Text>
-                    <Text size="xs" c="dimmed" fw={400} truncate>
-                      {description}
-                    </Text>
-                  </>
-                ),
+                cell: ({ name, description }) => <TwoLines title={name}>{description}</TwoLines>,
               },
               { header: 'State', width: 210, cell: (row) => <State {...row} /> },
               {
                 header: 'Projects',
                 width: 180,
                 optional: true,
-                cell: ({ projectIds }) => (
-                  <Text inherit truncate>
-                    {projectIds.map(nameOf).join(', ') || '—'}
-                  </Text>
-                ),
+                cell: ({ projectIds }) => projectIds.map(nameOf).join(', ') || '—',
               },
               { header: 'Changed', width: 142, optional: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
             ]}

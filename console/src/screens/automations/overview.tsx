@@ -13,8 +13,9 @@ import { QueryState } from '../../ui/query-state';
 import { Part } from '../../ui/section';
 import { Time } from '../../ui/time';
 import { useUrlState } from '../../ui/use-url-state';
-import { type Issue, IssueAlert, TestVerdict } from './checks';
+import { type Issue, IssueAlert } from './checks';
 import { automationPath } from './names';
+import { TestVerdict } from './tests';
 import { atVersion, through, type Version } from './version';
 
 function About({ shown }: { shown: Version }): ReactNode {

@@ -1,4 +1,4 @@
-import { Badge, Group, Stack, Text, Title } from '@mantine/core';
+import { Badge, Group, Stack, Title } from '@mantine/core';
 import { Rocket } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, dataOf, http } from '../../api/client';
@@ -9,8 +9,9 @@ import { EmptyState } from '../../ui/empty-state';
 import { count } from '../../ui/format';
 import { QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';
-import { TestVerdict } from './checks';
+import { TwoLines } from '../../ui/two-lines';
 import { DeployButton } from './deploy-button';
+import { TestVerdict } from './tests';
 import { pathOf, through, type Version } from './version';
 
 function summaryOf({ nodes, first, identical, ...parts }: VersionChanges): string {
@@ -20,19 +21,6 @@ function summaryOf({ nodes, first, identical, ...parts }: VersionChanges): strin
     amount ? [`${count(amount, 'step')} ${change}`] : [],
   );
   return [...steps, ...Object.keys(parts).map((part) => `${part} changed`)].join(', ');
-}
-
-function TwoLines({ first, second }: { first: ReactNode; second: ReactNode }): ReactNode {
-  return (
-    <>
-      <Text inherit truncate>
-        {first}
-      </Text>
-      <Text size="xs" c="dimmed" truncate>
-        {second}
-      </Text>
-    </>
-  );
 }
 
 function Deployments({ shown }: { shown: Version }): ReactNode {
@@ -92,7 +80,7 @@ export function Versions({ shown }: { shown: Version }): ReactNode {
           {
             header: 'Change',
             cell: ({ message, changes }) => (
-              <TwoLines first={message ?? 'No message'} second={summaryOf(changes as unknown as VersionChanges)} />
+              <TwoLines title={message ?? 'No message'}>{summaryOf(changes as unknown as VersionChanges)}</TwoLines>
             ),
           },
           {
@@ -100,10 +88,7 @@ export function Versions({ shown }: { shown: Version }): ReactNode {
             width: 210,
             optional: true,
             cell: (row) => (
-              <TwoLines
-                first={row.createdByName ?? '—'}
-                second={`through ${through(row.createdVia, row.clientName)}`}
-              />
+              <TwoLines title={row.createdByName ?? '—'}>through {through(row.createdVia, row.clientName)}</TwoLines>
             ),
           },
           { header: 'Saved', width: 142, optional: true, cell: ({ createdAt }) => <Time at={createdAt} /> },

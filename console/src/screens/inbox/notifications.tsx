@@ -9,6 +9,7 @@ import { EmptyState } from '../../ui/empty-state';
 import { QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';
 import { useAction } from '../../ui/use-action';
+import { WrittenText } from '../../ui/written-text';
 
 type Notice = Got<'/api/v1/notifications'>['notifications'][number];
 
@@ -44,11 +45,7 @@ export function Notifications({ unread }: { unread: number }): ReactNode {
           <Text size="sm" fw={notice.readAt ? 400 : 600}>
             <NoticeTitle notice={notice} onFollow={() => markRead.run([notice.id])} />
           </Text>
-          {notice.message && (
-            <Text size="sm" c="dimmed" style={{ whiteSpace: 'pre-wrap' }}>
-              {notice.message}
-            </Text>
-          )}
+          {notice.message && <WrittenText c="dimmed">{notice.message}</WrittenText>}
         </Box>
         {!notice.readAt && <Badge size="sm">New</Badge>}
         <Text size="xs" c="dimmed">

@@ -8,6 +8,7 @@ import { Facts } from '../../ui/facts';
 import { sentence } from '../../ui/format';
 import { JsonView } from '../../ui/json-view';
 import { Time } from '../../ui/time';
+import { WrittenText } from '../../ui/written-text';
 import { isAgentRun } from '../runs/run-facts';
 import { AnswerForm, ApprovalButtons, DoubtButtons } from './decisions';
 
@@ -76,7 +77,7 @@ export function RequestCard({ request }: { request: PersonRequest }): ReactNode 
             </Text>
           </Box>
         </Group>
-        {question !== undefined && <Text style={{ whiteSpace: 'pre-wrap' }}>{question}</Text>}
+        {question !== undefined && <WrittenText size="md">{question}</WrittenText>}
         {request.kind === 'in_doubt' && (
           <Text size="sm">
             The call was sent and no answer came back, so it is not sent again unless you say so. Check the other side

@@ -7,10 +7,9 @@ import { usePages } from '../../api/use-pages';
 import { useProjects } from '../../api/use-projects';
 import { useViewer } from '../../shell/session';
 import { PagedTable } from '../../ui/data-table';
-import { ConfirmButton } from '../../ui/dialog-button';
 import { EmptyState } from '../../ui/empty-state';
 import { bytes, count, sentence } from '../../ui/format';
-import { actionsColumn, IN_ROW } from '../../ui/row-actions';
+import { actionsColumn, DeleteButton, IN_ROW } from '../../ui/row-actions';
 import { Time } from '../../ui/time';
 import { TwoLines } from '../../ui/two-lines';
 import { useAction } from '../../ui/use-action';
@@ -54,15 +53,9 @@ function Actions({ document: { id, name, status, source } }: { document: Documen
         </Button>
       )}
       {mayEdit && (
-        <ConfirmButton
-          {...IN_ROW}
-          label="Delete"
-          title={`Delete ${name}?`}
-          danger
-          onConfirm={() => http.DELETE('/api/v1/knowledge/documents/{documentId}', { params })}
-        >
+        <DeleteButton name={name} onConfirm={() => http.DELETE('/api/v1/knowledge/documents/{documentId}', { params })}>
           It is deleted for good, and searches no longer find it.
-        </ConfirmButton>
+        </DeleteButton>
       )}
     </>
   );
@@ -104,11 +97,7 @@ export function DocumentTable({ place, pollMs }: { place: Place; pollMs: number 
           header: 'Open to',
           width: 150,
           optional: true,
-          cell: ({ projectId }) => (
-            <Text inherit truncate>
-              {projectId ? nameOf(projectId) : 'Every member'}
-            </Text>
-          ),
+          cell: ({ projectId }) => (projectId ? nameOf(projectId) : 'Every member'),
         },
         { header: 'Changed', width: 140, optional: true, cell: ({ updatedAt }) => <Time at={updatedAt} /> },
         actionsColumn<Document>(260, (document) => <Actions document={document} />),

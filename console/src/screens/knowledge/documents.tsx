@@ -1,13 +1,14 @@
-import { Button, FileButton, Group, NativeSelect, Stack, TextInput } from '@mantine/core';
-import { Upload } from 'lucide-react';
-import { type DragEvent, type ReactNode, useRef } from 'react';
+import { Group, NativeSelect, Stack, TextInput } from '@mantine/core';
+import type { DragEvent, ReactNode } from 'react';
 import { http } from '../../api/client';
-import { optionsOf, useAll } from '../../api/use-all';
+import { useAll } from '../../api/use-all';
 import { useProjects } from '../../api/use-projects';
 import { useViewer } from '../../shell/session';
 import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
 import { Form, useApiForm } from '../../ui/form';
 import { NameForm } from '../../ui/name-form';
+import { optionsOf } from '../../ui/options';
+import { UploadButton } from '../../ui/upload-button';
 import { useSetParameters, useUrlState } from '../../ui/use-url-state';
 import { DocumentTable } from './document-table';
 import { UploadList } from './upload-list';
@@ -34,8 +35,7 @@ function PageForm({ place, close }: { place: Place; close: () => void }): ReactN
   );
 }
 
-function AddButtons({ place, onFiles }: { place: Place; onFiles: (files: File[]) => void }): ReactNode {
-  const reset = useRef<() => void>(null);
+function AddButtons({ place, onFile }: { place: Place; onFile: (file: File) => void }): ReactNode {
   const set = useSetParameters();
   const removeFolder = async (folderId: string): Promise<void> => {
     await http.DELETE('/api/v1/knowledge/folders/{folderId}', { params: { path: { folderId } } });
@@ -66,20 +66,9 @@ function AddButtons({ place, onFiles }: { place: Place; onFiles: (files: File[])
       <DialogButton label="Add a web page" title="Add a web page" variant="default">
         {(close) => <PageForm place={place} close={close} />}
       </DialogButton>
-      <FileButton
-        multiple
-        resetRef={reset}
-        onChange={(files) => {
-          onFiles(files);
-          reset.current?.();
-        }}
-      >
-        {(props) => (
-          <Button {...props} leftSection={<Upload size={15} />}>
-            Upload files
-          </Button>
-        )}
-      </FileButton>
+      <UploadButton multiple onFile={onFile}>
+        Upload files
+      </UploadButton>
     </Group>
   );
 }
@@ -101,10 +90,10 @@ export function Documents({ uploads, pollMs }: { uploads: Uploads; pollMs: numbe
     value: folder.id,
     label: folder.projectId && !projectId ? `${nameOf(folder.projectId)}: ${folder.path}` : folder.path,
   }));
-  const addFiles = (files: File[]): void => files.forEach((file) => uploads.add(file, place));
+  const addFile = (file: File): void => uploads.add(file, place);
   const drop = (event: DragEvent): void => {
     event.preventDefault();
-    if (mayEdit) addFiles([...event.dataTransfer.files]);
+    if (mayEdit) for (const file of event.dataTransfer.files) addFile(file);
   };
   return (
     <Stack onDragOver={(event) => event.preventDefault()} onDrop={drop}>
@@ -125,7 +114,7 @@ export function Documents({ uploads, pollMs }: { uploads: Uploads; pollMs: numbe
             onChange={({ target }) => set({ folder: target.value })}
           />
         </Group>
-        {mayEdit && <AddButtons place={place} onFiles={addFiles} />}
+        {mayEdit && <AddButtons place={place} onFile={addFile} />}
       </Group>
       <UploadList {...uploads} />
       <DocumentTable place={place} pollMs={pollMs} />

@@ -1,7 +1,8 @@
 import { useRef, useState } from 'react';
 import { refresh } from '../../api/query-client';
+import { queryString } from '../../api/query-string';
 import { Refusal } from '../../api/refusal';
-import { queryString, upload } from '../../api/upload';
+import { upload } from '../../api/upload';
 
 export interface Place {
   projectId?: string;

@@ -7,7 +7,7 @@ import { ConfirmButton } from '../../ui/dialog-button';
 import { PageHeader } from '../../ui/page-header';
 import { QueryState } from '../../ui/query-state';
 import { type Tab, UrlTabs } from '../../ui/url-tabs';
-import { AgentTable, NewAgentButton } from '../agents/agents';
+import { AgentTable, NewAgentButton } from '../agents/agent-table';
 import { type Project, ProjectSettings } from './project-settings';
 import { Tasks } from './tasks';
 

@@ -1,4 +1,4 @@
-import { Badge, Group, Switch, Text, TextInput } from '@mantine/core';
+import { Badge, Group, Switch, TextInput } from '@mantine/core';
 import { FolderKanban } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useNavigate } from 'react-router';
@@ -78,11 +78,7 @@ export default function Projects(): ReactNode {
           {
             header: 'Automations',
             optional: true,
-            cell: ({ automations }) => (
-              <Text inherit truncate>
-                {automations.join(', ') || '—'}
-              </Text>
-            ),
+            cell: ({ automations }) => automations.join(', ') || '—',
           },
           {
             header: 'State',

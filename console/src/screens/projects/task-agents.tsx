@@ -2,9 +2,9 @@ import { Anchor, Badge, Group, NativeSelect, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { api, dataOf, http } from '../../api/client';
-import { optionsOf } from '../../api/use-all';
 import { Form, useApiForm } from '../../ui/form';
 import { sentence } from '../../ui/format';
+import { optionsOf } from '../../ui/options';
 import { Part } from '../../ui/section';
 import { Time } from '../../ui/time';
 import { useAgents } from '../agents/agent-api';
@@ -15,6 +15,7 @@ const NOT_STARTED = {
   already_running: 'An agent is working on this task already.',
   in_review: 'The task is in review. Move it back first.',
   closed: 'The task is closed. Open it again first.',
+  paused: 'Task automation is turned off.',
 };
 
 /** Hands a task to an agent, and lists what agents did with it. */

@@ -1,10 +1,11 @@
 import { Badge, NativeSelect, SimpleGrid, Textarea, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { type Got, http } from '../../api/client';
-import { optionsOf, useMembers } from '../../api/use-all';
+import { useMembers } from '../../api/use-people';
 import { editedValues } from '../../ui/edited-values';
 import { Form, useApiForm } from '../../ui/form';
 import { sentence } from '../../ui/format';
+import { labelled, optionsOf } from '../../ui/options';
 
 export type Task = Got<'/api/v1/tasks/{taskId}'>;
 
@@ -68,11 +69,7 @@ export function TaskForm({ projectId, saved, close }: Props): ReactNode {
           data={STATUSES.map((value) => ({ value, label: sentence(value) }))}
           {...form.getInputProps('status')}
         />
-        <NativeSelect
-          label="Priority"
-          data={[NONE, ...Object.entries(PRIORITIES).map(([value, label]) => ({ value, label }))]}
-          {...form.getInputProps('priority')}
-        />
+        <NativeSelect label="Priority" data={[NONE, ...labelled(PRIORITIES)]} {...form.getInputProps('priority')} />
         <NativeSelect label="Assignee" data={[NONE, ...optionsOf(members)]} {...form.getInputProps('assigneeId')} />
         <TextInput type="date" label="Due date" {...form.getInputProps('dueDate')} />
       </SimpleGrid>

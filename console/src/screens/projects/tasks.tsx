@@ -2,7 +2,7 @@ import { Drawer, Group, NativeSelect, Text } from '@mantine/core';
 import { ListTodo } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { http } from '../../api/client';
-import { queryString } from '../../api/upload';
+import { queryString } from '../../api/query-string';
 import { usePages } from '../../api/use-pages';
 import { PagedTable } from '../../ui/data-table';
 import { DialogButton } from '../../ui/dialog-button';
@@ -74,11 +74,7 @@ export function Tasks({ project }: { project: Project }): ReactNode {
             header: 'Assignee',
             width: 170,
             optional: true,
-            cell: ({ assignee }) => (
-              <Text inherit truncate>
-                {assignee?.name ?? '—'}
-              </Text>
-            ),
+            cell: ({ assignee }) => assignee?.name ?? '—',
           },
           { header: 'Due', width: 120, optional: true, cell: ({ dueDate }) => dueDate ?? '—' },
         ]}

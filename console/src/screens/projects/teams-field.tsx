@@ -1,6 +1,6 @@
 import { Checkbox, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { useTeams } from '../../api/use-all';
+import { useTeams } from '../../api/use-people';
 
 export function TeamsField({
   value,

@@ -8,6 +8,7 @@ import { useViewer } from '../../shell/session';
 import { Form, useApiForm } from '../../ui/form';
 import { count } from '../../ui/format';
 import { JsonField, readJsonField } from '../../ui/json-field';
+import { ProblemAlert } from '../../ui/problem-alert';
 import { QueryState } from '../../ui/query-state';
 import type { Run } from './run-facts';
 
@@ -38,12 +39,7 @@ function PlanView({ runId, choice }: { runId: string; choice: Choice }): ReactNo
     queryFn: async () => ((await replay(runId, { ...asked, dryRun: true })) as { plan: Plan }).plan,
   });
   const describe = ({ refusal, reuse, rerun, writesAgain, deployed }: Plan): ReactNode => {
-    if (refusal)
-      return (
-        <Alert color="red" title={refusal.message}>
-          {refusal.hint}
-        </Alert>
-      );
+    if (refusal) return <ProblemAlert message={refusal.message} hint={refusal.hint} />;
     const steps = `${count(rerun.length, 'step')} to run, ${reuse.length} reused.`;
     if (choice.mode === 'mock') return <Alert color="gray">{steps} A mock run sends nothing.</Alert>;
     if (!deployed)

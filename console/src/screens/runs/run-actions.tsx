@@ -9,8 +9,8 @@ import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
 import { Loading, QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';
 import { isAgentRun, isOver, type Run, shortId } from './run-facts';
-import { useRuns } from './run-table';
 import { RUN_STATUSES, StatusBadge } from './status';
+import { useRuns } from './use-runs';
 
 const ReplayForm = lazy(() => import('./replay-form'));
 

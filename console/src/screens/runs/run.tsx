@@ -1,5 +1,5 @@
 import { Alert, Anchor, Badge, Button, Group, Text } from '@mantine/core';
-import { CirclePause, CircleX } from 'lucide-react';
+import { CirclePause } from 'lucide-react';
 import { type ReactNode, useMemo } from 'react';
 import { Link, useParams } from 'react-router';
 import type { RunRecord } from '../../api/engine-types';
@@ -7,6 +7,7 @@ import { GraphView, loadCanvas, Panes } from '../../graph/graph-view';
 import { END, type Graph, type Mark, START } from '../../graph/model';
 import { count, duration } from '../../ui/format';
 import { PageHeader } from '../../ui/page-header';
+import { ProblemAlert } from '../../ui/problem-alert';
 import { QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';
 import { UrlTabs } from '../../ui/url-tabs';
@@ -63,11 +64,7 @@ function Banner({ run }: { run: Run }): ReactNode {
   const { status, error, needsPerson, resumesAt } = run;
   // A step's own failure is in its panel, which opens by itself.
   if (error && !error.nodeId && status !== 'cancelled') {
-    return (
-      <Alert color="red" mb="md" icon={<CircleX size={18} />} title={error.message}>
-        {error.hint}
-      </Alert>
-    );
+    return <ProblemAlert mb="md" message={error.message} hint={error.hint} />;
   }
   if (status !== 'waiting') return null;
   return (

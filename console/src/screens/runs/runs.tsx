@@ -2,6 +2,7 @@ import { Group, Select } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { api } from '../../api/client';
 import { useProjects } from '../../api/use-projects';
+import { labelled, type Option, optionsOf } from '../../ui/options';
 import { PageHeader } from '../../ui/page-header';
 import { useUrlState } from '../../ui/use-url-state';
 import type { Run } from './run-facts';
@@ -9,12 +10,9 @@ import { RunTable } from './run-table';
 import { RUN_STATUSES } from './status';
 
 const STATUSES = Object.entries(RUN_STATUSES).map(([value, { label }]) => ({ value, label }));
-const MODES = [
-  { value: 'live', label: 'Live' },
-  { value: 'mock', label: 'Mock' },
-];
+const MODES = labelled({ live: 'Live', mock: 'Mock' });
 
-function Filter({ name, options }: { name: string; options: { value: string; label: string }[] }): ReactNode {
+function Filter({ name, options }: { name: string; options: Option[] }): ReactNode {
   const [value, setValue] = useUrlState(name);
   const isUnlisted = value !== undefined && !options.some((option) => option.value === value);
   return (
@@ -48,9 +46,7 @@ export default function Runs(): ReactNode {
         <Filter name="automation" options={automations.map((one) => ({ value: one.name, label: one.name }))} />
         <Filter name="status" options={STATUSES} />
         <Filter name="mode" options={MODES} />
-        {(projects.length > 0 || projectId) && (
-          <Filter name="project" options={projects.map((one) => ({ value: one.id, label: one.name }))} />
-        )}
+        {(projects.length > 0 || projectId) && <Filter name="project" options={optionsOf(projects)} />}
       </Group>
       <RunTable
         filter={{ name, projectId, status: status ? [status as Run['status']] : undefined, mode: mode as Run['mode'] }}

@@ -1,4 +1,4 @@
-import { Alert, Anchor, Box, Group, NumberInput, Stack, Text, Title } from '@mantine/core';
+import { Anchor, Box, Group, NumberInput, Stack, Text, Title } from '@mantine/core';
 import { useDebouncedValue } from '@mantine/hooks';
 import type { ReactNode } from 'react';
 import { Link } from 'react-router';
@@ -7,7 +7,7 @@ import { END, START, stepName } from '../../graph/model';
 import { Facts } from '../../ui/facts';
 import { count, duration, number } from '../../ui/format';
 import { JsonView } from '../../ui/json-view';
-import { Prose } from '../../ui/prose';
+import { ProblemAlert } from '../../ui/problem-alert';
 import { QueryState } from '../../ui/query-state';
 import { RefusalAlert } from '../../ui/refusal-alert';
 import { Part } from '../../ui/section';
@@ -40,20 +40,12 @@ function Details({ node }: { node: RunNode }): ReactNode {
   return (
     <>
       {failure && (
-        <Alert color="red" p="sm">
-          <Text size="sm" fw={600} style={{ overflowWrap: 'anywhere' }}>
-            <Prose text={failure.message} />
-          </Text>
-          {failure.hint && (
-            <Text size="sm" mt={4}>
-              <Prose text={failure.hint} />
-            </Text>
-          )}
-          <Text size="xs" ff="monospace" mt={4}>
-            {failure.reason}
-            {failure.at && ` at ${failure.at.pointer}`}
-          </Text>
-        </Alert>
+        <ProblemAlert
+          message={failure.message}
+          hint={failure.hint}
+          code={failure.reason}
+          pointer={failure.at?.pointer}
+        />
       )}
       {failure?.explanation?.length ? (
         <Part title="What it read">

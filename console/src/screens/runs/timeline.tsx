@@ -1,4 +1,4 @@
-import { Box, Text } from '@mantine/core';
+import { Box } from '@mantine/core';
 import type { ReactNode } from 'react';
 import type { RunRecord } from '../../api/engine-types';
 import { stepName } from '../../graph/model';
@@ -38,11 +38,7 @@ export function Timeline({ record }: { record: RunRecord }): ReactNode {
         {
           header: 'Step',
           width: 150,
-          cell: ({ nodeId }) => (
-            <Text inherit truncate>
-              {stepName(nodeId)}
-            </Text>
-          ),
+          cell: ({ nodeId }) => stepName(nodeId),
         },
         { header: 'Status', width: 132, cell: ({ status }) => <StatusBadge look={STEP_STATUSES[status]} /> },
         { header: 'When', optional: true, cell: bar },

@@ -1,17 +1,17 @@
-import { Box, Button, ColorInput, FileButton, Image, NativeSelect, SimpleGrid, Stack } from '@mantine/core';
-import { ImageIcon, Upload } from 'lucide-react';
+import { Box, ColorInput, Image, NativeSelect, SimpleGrid, Stack } from '@mantine/core';
+import { ImageIcon } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, http } from '../../api/client';
 import { upload } from '../../api/upload';
 import { DataTable } from '../../ui/data-table';
-import { ConfirmButton } from '../../ui/dialog-button';
 import { EmptyState } from '../../ui/empty-state';
 import { bytes } from '../../ui/format';
 import { PageHeader } from '../../ui/page-header';
 import { QueryState } from '../../ui/query-state';
-import { actionsColumn, IN_ROW } from '../../ui/row-actions';
+import { actionsColumn, DeleteButton } from '../../ui/row-actions';
 import { Section } from '../../ui/section';
 import { TwoLines } from '../../ui/two-lines';
+import { UploadButton } from '../../ui/upload-button';
 import { useAction } from '../../ui/use-action';
 import { SettingForm } from './changes/setting-form';
 
@@ -30,17 +30,14 @@ export default function Branding(): ReactNode {
   );
   const options = [{ value: '', label: 'Default' }, ...(list.data?.images ?? []).map(({ filename }) => filename)];
   const uploadButton = (
-    <FileButton
-      key={String(add.pending)}
+    <UploadButton
+      variant="default"
       accept="image/png,image/jpeg,image/gif,image/webp,image/avif,.ico"
-      onChange={(file) => file && add.run(file)}
+      loading={add.pending}
+      onFile={add.run}
     >
-      {(props) => (
-        <Button {...props} variant="default" leftSection={<Upload size={15} />} loading={add.pending}>
-          Upload an image
-        </Button>
-      )}
-    </FileButton>
+      Upload an image
+    </UploadButton>
   );
   return (
     <Box maw={760}>
@@ -100,17 +97,14 @@ export default function Branding(): ReactNode {
                     cell: ({ filename, sizeBytes }) => <TwoLines title={filename}>{bytes(sizeBytes)}</TwoLines>,
                   },
                   actionsColumn<(typeof images)[number]>(110, ({ filename }) => (
-                    <ConfirmButton
-                      {...IN_ROW}
-                      label="Delete"
-                      title={`Delete ${filename}?`}
-                      danger
+                    <DeleteButton
+                      name={filename}
                       onConfirm={() =>
                         http.DELETE('/api/v1/branding/images/{filename}', { params: { path: { filename } } })
                       }
                     >
                       This cannot be undone.
-                    </ConfirmButton>
+                    </DeleteButton>
                   )),
                 ]}
               />

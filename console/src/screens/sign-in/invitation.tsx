@@ -3,7 +3,7 @@ import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { useLocation } from 'react-router';
 import { dataOf, http, type Posted } from '../../api/client';
-import type { Session } from '../../shell/session';
+import { homeOf, type Session } from '../../shell/session';
 import { Form, useApiForm } from '../../ui/form';
 import { Loading } from '../../ui/query-state';
 import { RefusalAlert } from '../../ui/refusal-alert';
@@ -19,7 +19,7 @@ function Acceptance({ token, preview }: { token: string; preview: Preview }): Re
     submit: (account) =>
       http.POST('/api/auth/accept-invitation', { body: { token, ...(!preview.hasAccount && account) } }),
     fieldOf: { PASSWORD_TOO_WEAK: 'password' },
-    onDone: () => location.replace(`/?org=${encodeURIComponent(preview.organization.slug)}`),
+    onDone: () => location.replace(homeOf(preview.organization.slug)),
   });
   return (
     <Form form={form} submitLabel="Accept the invitation" wide>

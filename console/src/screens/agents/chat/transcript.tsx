@@ -1,8 +1,8 @@
 import { Badge, Code, Group, Loader, Stack, Text } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
-import { Refusal } from '../../../api/refusal';
 import { CodeBlock } from '../../../ui/code-block';
 import { JsonView } from '../../../ui/json-view';
+import { ProblemAlert } from '../../../ui/problem-alert';
 import { RefusalAlert } from '../../../ui/refusal-alert';
 import { WrittenText } from '../../../ui/written-text';
 import { RequestCard } from '../../inbox/request-card';
@@ -58,8 +58,8 @@ function Entry({ event, results }: { event: ChatEvent; results: Map<Call, Result
           The answer was stopped.
         </Text>
       );
-    const { message = 'The agent could not answer.', hint, reason = '' } = event.error ?? {};
-    return <RefusalAlert error={new Refusal(0, { error: message, hint, code: reason })} />;
+    const { message = 'The agent could not answer.', hint, reason } = event.error ?? {};
+    return <ProblemAlert message={message} hint={hint} code={reason} />;
   }
   return (
     <>

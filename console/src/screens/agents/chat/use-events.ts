@@ -1,6 +1,6 @@
-import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { useEffect, useRef, useState } from 'react';
 import { type Got, send } from '../../../api/client';
+import { eventsOf } from '../../../api/event-stream';
 import { refresh } from '../../../api/query-client';
 
 export type Conversation = Got<'/api/v1/conversations/{id}'>;
@@ -18,13 +18,12 @@ function withEvent(events: ChatEvent[], event: ChatEvent): ChatEvent[] {
 
 /** Reads one stream to its end. False if there was nothing to follow. */
 async function readStream(url: string, signal: AbortSignal, onEvent: (event: ChatEvent) => void): Promise<boolean> {
-  const { status, body } = await send(new Request(url, { signal }));
-  if (status === 204 || !body) return false;
-  const frames = body.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream()).getReader();
-  for (let next = await frames.read(); next.value && !signal.aborted; next = await frames.read()) {
-    const { event, data } = next.value;
-    if (event !== 'waiting') onEvent(JSON.parse(data) as ChatEvent);
+  const response = await send(new Request(url, { signal }));
+  if (response.status === 204) return false;
+  for await (const { event, data } of eventsOf(response)) {
+    if (signal.aborted) break;
     if (event === 'waiting') void refresh('/api/v1/conversations');
+    else onEvent(JSON.parse(data) as ChatEvent);
   }
   void refresh('/api/v1/conversations');
   return true;

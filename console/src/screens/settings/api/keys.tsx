@@ -5,10 +5,10 @@ import { dataOf, type Got, http } from '../../../api/client';
 import { usePages } from '../../../api/use-pages';
 import { CodeBlock } from '../../../ui/code-block';
 import { PagedTable } from '../../../ui/data-table';
-import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { DialogButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { Form, useApiForm } from '../../../ui/form';
-import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { actionsColumn, DeleteButton } from '../../../ui/row-actions';
 import { Time } from '../../../ui/time';
 import { TwoLines } from '../../../ui/two-lines';
 import { ShownOnce } from '../shown-once';
@@ -109,15 +109,13 @@ export function Keys(): ReactNode {
           110,
           (key) =>
             stateOf(key) === 'Active' && (
-              <ConfirmButton
-                {...IN_ROW}
+              <DeleteButton
                 label="Revoke"
-                title={`Revoke ${key.name}?`}
-                danger
+                name={key.name}
                 onConfirm={() => http.DELETE('/api/v1/api-keys/{keyId}', { params: { path: { keyId: key.id } } })}
               >
                 Every client that uses it is refused from now on.
-              </ConfirmButton>
+              </DeleteButton>
             ),
         ),
       ]}

@@ -3,11 +3,11 @@ import { LockKeyhole } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, type Got, http } from '../../../api/client';
 import { DataTable } from '../../../ui/data-table';
-import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { DialogButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { Form, useApiForm } from '../../../ui/form';
 import { QueryState } from '../../../ui/query-state';
-import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { actionsColumn, DeleteButton, IN_ROW } from '../../../ui/row-actions';
 import { SecretInput } from '../../../ui/secret-input';
 import { Section } from '../../../ui/section';
 import { Time } from '../../../ui/time';
@@ -87,15 +87,12 @@ export function AgentSecrets(): ReactNode {
                   <DialogButton {...IN_ROW} label="Edit" title={saved.name}>
                     {(close) => <SecretForm saved={saved} close={close} />}
                   </DialogButton>
-                  <ConfirmButton
-                    {...IN_ROW}
-                    label="Delete"
-                    title={`Delete ${saved.name}?`}
-                    danger
+                  <DeleteButton
+                    name={saved.name}
                     onConfirm={() => http.DELETE(ROUTE, { params: { path: { name: saved.name } } })}
                   >
                     Agents can no longer use it.
-                  </ConfirmButton>
+                  </DeleteButton>
                 </>
               )),
             ]}

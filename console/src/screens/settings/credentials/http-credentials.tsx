@@ -3,11 +3,12 @@ import { KeyRound } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api, type Got, http } from '../../../api/client';
 import { DataTable } from '../../../ui/data-table';
-import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { DialogButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { Form, useApiForm } from '../../../ui/form';
+import { labelled } from '../../../ui/options';
 import { QueryState } from '../../../ui/query-state';
-import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { actionsColumn, DeleteButton, IN_ROW } from '../../../ui/row-actions';
 import { SecretInput } from '../../../ui/secret-input';
 import { Section } from '../../../ui/section';
 import { Time } from '../../../ui/time';
@@ -62,13 +63,7 @@ function CredentialForm({ saved, close }: { saved?: Credential; close: () => voi
         required
         {...form.getInputProps('baseUrl')}
       />
-      {!saved && (
-        <NativeSelect
-          label="Kind"
-          data={Object.entries(KINDS).map(([value, label]) => ({ value, label }))}
-          {...form.getInputProps('kind')}
-        />
-      )}
+      {!saved && <NativeSelect label="Kind" data={labelled(KINDS)} {...form.getInputProps('kind')} />}
       {kind === 'api-key' && (
         <TextInput label="Header" placeholder="X-Api-Key" {...form.getInputProps('apiKeyHeader')} />
       )}
@@ -127,17 +122,14 @@ export function HttpCredentials(): ReactNode {
                   <DialogButton {...IN_ROW} label="Edit" title={saved.name}>
                     {(close) => <CredentialForm saved={saved} close={close} />}
                   </DialogButton>
-                  <ConfirmButton
-                    {...IN_ROW}
-                    label="Delete"
-                    title={`Delete ${saved.name}?`}
-                    danger
+                  <DeleteButton
+                    name={saved.name}
                     onConfirm={() =>
                       http.DELETE('/api/v1/credentials/{name}', { params: { path: { name: saved.name } } })
                     }
                   >
                     Steps that name it fail from now on.
-                  </ConfirmButton>
+                  </DeleteButton>
                 </>
               )),
             ]}

@@ -3,15 +3,13 @@ import type { ReactNode } from 'react';
 import { useNavigate } from 'react-router';
 import { dataOf, http } from '../../../api/client';
 import { type ApiForm, Form, useApiForm } from '../../../ui/form';
+import { labelled } from '../../../ui/options';
 import { SecretInput } from '../../../ui/secret-input';
 import { changesOf, type Values, valuesOf } from './server-values';
 import { AUTH_TYPES, type Server, SERVERS_PATH, TRANSPORTS } from './status';
 
 const GRANTS = { authorization_code: 'A person authorizes it', client_credentials: 'Client credentials' };
 const OAUTH_FIELDS = ['clientId', 'clientSecret', 'scopes', 'tokenUrl', 'authorizationUrl'];
-
-const options = (labels: Record<string, string>): { value: string; label: string }[] =>
-  Object.entries(labels).map(([value, label]) => ({ value, label }));
 
 interface Props {
   form: ApiForm<Values>;
@@ -23,7 +21,7 @@ function OAuthFields({ form, saved }: Props): ReactNode {
   const discovered = "From the server's metadata";
   return (
     <SimpleGrid cols={{ base: 1, xs: 2 }}>
-      <NativeSelect label="Grant" data={options(GRANTS)} {...form.getInputProps('grantType')} />
+      <NativeSelect label="Grant" data={labelled(GRANTS)} {...form.getInputProps('grantType')} />
       <TextInput label="Scopes" placeholder={discovered} {...form.getInputProps('scopes')} />
       <TextInput
         label="Client ID"
@@ -52,7 +50,7 @@ function RemoteFields({ form, saved }: Props): ReactNode {
         required
         {...form.getInputProps('url')}
       />
-      <NativeSelect label="Authentication" data={options(AUTH_TYPES)} {...form.getInputProps('authType')} />
+      <NativeSelect label="Authentication" data={labelled(AUTH_TYPES)} {...form.getInputProps('authType')} />
       {authType === 'api_key' && (
         <>
           {saved && <SecretInput label="New API key" placeholder="Unchanged" {...form.getInputProps('apiKey')} />}
@@ -129,7 +127,7 @@ export function ServerForm({ saved, close }: { saved?: Server; close: () => void
         <TextInput label="Display name" placeholder="Example Tools" {...form.getInputProps('displayName')} />
       </SimpleGrid>
       <TextInput label="Description" {...form.getInputProps('description')} />
-      <NativeSelect label="Transport" data={options(TRANSPORTS)} {...form.getInputProps('transportType')} />
+      <NativeSelect label="Transport" data={labelled(TRANSPORTS)} {...form.getInputProps('transportType')} />
       <Fields form={form} saved={saved} />
     </Form>
   );

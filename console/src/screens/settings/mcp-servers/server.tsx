@@ -11,10 +11,11 @@ import { QueryState } from '../../../ui/query-state';
 import { Time } from '../../../ui/time';
 import { TwoLines } from '../../../ui/two-lines';
 import { UrlTabs } from '../../../ui/url-tabs';
+import { Drift } from './drift';
 import { Needs } from './needs';
 import { ServerActions } from './server-actions';
 import { addressOf, AUTH_TYPES, type Server, SERVERS_PATH, ServerStatus, TRANSPORTS, whileDiscovering } from './status';
-import { Drift, Tools } from './tools';
+import { Tools } from './tools';
 
 const DRIFTS_AT_ONCE = 10;
 

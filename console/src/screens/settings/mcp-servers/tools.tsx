@@ -1,16 +1,15 @@
-import { Alert, Badge, Button, Code, Drawer, Stack, Switch, Text } from '@mantine/core';
+import { Alert, Badge, Code, Drawer, Stack, Switch, Text } from '@mantine/core';
 import { Wrench } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { http } from '../../../api/client';
 import { useViewer } from '../../../shell/session';
 import { DataTable } from '../../../ui/data-table';
-import { DiffLines } from '../../../ui/diff-lines';
 import { EmptyState } from '../../../ui/empty-state';
 import { Facts } from '../../../ui/facts';
 import { sentence, spelledOut } from '../../../ui/format';
 import { JsonView } from '../../../ui/json-view';
 import { matches, SearchField } from '../../../ui/search-field';
-import { Part, Section } from '../../../ui/section';
+import { Part } from '../../../ui/section';
 import { TwoLines } from '../../../ui/two-lines';
 import { useAction } from '../../../ui/use-action';
 import { useUrlState } from '../../../ui/use-url-state';
@@ -19,36 +18,7 @@ import type { Server, Tool } from './status';
 
 const COLORS = { usable: 'green', held: 'orange', rejected: 'red' };
 
-interface Props {
-  name: string;
-  tool: Tool;
-}
-
-export function Drift({ name, tool }: Props): ReactNode {
-  const params = { path: { name, tool: tool.name } };
-  const accept = useAction(
-    (hash: string) => http.POST('/api/v1/mcp-servers/{name}/tools/{tool}/accept', { params, body: { hash } }),
-    'The change is accepted.',
-  );
-  if (!tool.drift) return null;
-  const { hash, removed, diff, automations } = tool.drift;
-  const users = automations.length > 0 ? ` It is used by ${automations.join(', ')}.` : '';
-  return (
-    <Section
-      title={`${tool.name} ${removed ? 'is gone from the server' : 'has changed'}`}
-      description={`Calls to it fail until someone accepts this.${users}`}
-      actions={
-        <Button loading={accept.pending} onClick={() => accept.run(hash)}>
-          {removed ? 'Remove the tool' : 'Accept the change'}
-        </Button>
-      }
-    >
-      {diff && <DiffLines label={`the change to ${tool.name}`} lines={diff.trimEnd().split('\n')} />}
-    </Section>
-  );
-}
-
-function ApprovalSwitch({ name, tool }: Props): ReactNode {
+function ApprovalSwitch({ name, tool }: { name: string; tool: Tool }): ReactNode {
   const isLocked = !useViewer().may('admin') && tool.requiresApproval;
   const set = useAction((requiresApproval: boolean) =>
     http.PATCH('/api/v1/mcp-servers/{name}/tools/{tool}', {

@@ -6,11 +6,10 @@ import { usePages } from '../../../api/use-pages';
 import { usePersonName } from '../../../api/use-people';
 import type { Role } from '../../../shell/session';
 import { PagedTable } from '../../../ui/data-table';
-import { ConfirmButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { Form, useApiForm } from '../../../ui/form';
 import { sentence } from '../../../ui/format';
-import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { actionsColumn, DeleteButton } from '../../../ui/row-actions';
 import { Time } from '../../../ui/time';
 import { TwoLines } from '../../../ui/two-lines';
 import { ShownOnce } from '../shown-once';
@@ -65,17 +64,15 @@ export function Invitations(): ReactNode {
         { header: 'Role', width: 130, cell: ({ role }) => sentence(role) },
         { header: 'Expires', width: 150, optional: true, cell: ({ expiresAt }) => <Time at={expiresAt} /> },
         actionsColumn<{ id: string; email: string }>(120, ({ id, email }) => (
-          <ConfirmButton
-            {...IN_ROW}
+          <DeleteButton
             label="Withdraw"
-            title={`Withdraw the invitation of ${email}?`}
-            danger
+            name={`the invitation of ${email}`}
             onConfirm={() =>
               http.DELETE('/api/v1/invitations/{invitationId}', { params: { path: { invitationId: id } } })
             }
           >
             Its link stops working.
-          </ConfirmButton>
+          </DeleteButton>
         )),
       ]}
     />

@@ -2,16 +2,16 @@ import { Badge } from '@mantine/core';
 import { Search } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { http } from '../../../api/client';
-import { type Member, useMembers } from '../../../api/use-all';
+import { type Member, useMembers } from '../../../api/use-people';
 import { useViewer } from '../../../shell/session';
 import { type Column, DataTable } from '../../../ui/data-table';
-import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { DialogButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { Form, useApiForm } from '../../../ui/form';
 import { sentence } from '../../../ui/format';
 import { PageHeader } from '../../../ui/page-header';
 import { QueryState } from '../../../ui/query-state';
-import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { actionsColumn, DeleteButton, IN_ROW } from '../../../ui/row-actions';
 import { matches, SearchField } from '../../../ui/search-field';
 import { Time } from '../../../ui/time';
 import { TwoLines } from '../../../ui/two-lines';
@@ -55,15 +55,13 @@ function MemberTable(): ReactNode {
           <DialogButton {...IN_ROW} label="Change role" title={`The role of ${member.name}`}>
             {(close) => <RoleForm member={member} close={close} />}
           </DialogButton>
-          <ConfirmButton
-            {...IN_ROW}
+          <DeleteButton
             label="Remove"
-            title={`Remove ${member.name}?`}
-            danger
+            name={member.name}
             onConfirm={() => http.DELETE(ROUTE, { params: { path: { personId: member.id } } })}
           >
             They and their keys lose access to this organization at once.
-          </ConfirmButton>
+          </DeleteButton>
         </>
       ),
   );

@@ -1,85 +1,20 @@
-import { Button, Drawer, Group, Select, Stack, Table, Text } from '@mantine/core';
+import { Drawer } from '@mantine/core';
 import { UsersRound } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { http } from '../../../api/client';
-import { type Team, useAll, useMembers, useTeams } from '../../../api/use-all';
+import { type Team, useTeams } from '../../../api/use-people';
 import { useViewer } from '../../../shell/session';
 import { DataTable } from '../../../ui/data-table';
-import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
+import { DialogButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { count } from '../../../ui/format';
 import { NameForm } from '../../../ui/name-form';
 import { PageHeader } from '../../../ui/page-header';
 import { QueryState } from '../../../ui/query-state';
-import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
+import { actionsColumn, DeleteButton, IN_ROW } from '../../../ui/row-actions';
 import { TwoLines } from '../../../ui/two-lines';
-import { useAction } from '../../../ui/use-action';
 import { useUrlState } from '../../../ui/use-url-state';
-
-const MEMBERS = '/api/v1/teams/{teamId}/members';
-const MEMBER = '/api/v1/teams/{teamId}/members/{personId}';
-
-function TeamMembers({ teamId }: { teamId: string }): ReactNode {
-  const isAdmin = useViewer().may('admin');
-  const inTeam = useAll(
-    [MEMBERS, teamId],
-    (cursor) => http.GET(MEMBERS, { params: { path: { teamId }, query: { cursor, limit: 200 } } }),
-    (page) => page.members,
-  );
-  const ids = new Set(inTeam.data?.map(({ id }) => id));
-  const others = (useMembers().data ?? [])
-    .filter(({ id }) => !ids.has(id))
-    .map(({ id, name, email }) => ({ value: id, label: `${name} (${email})` }));
-  const add = useAction((personId: string) => http.PUT(MEMBER, { params: { path: { teamId, personId } } }));
-  const remove = useAction((personId: string) => http.DELETE(MEMBER, { params: { path: { teamId, personId } } }));
-  return (
-    <Stack>
-      {isAdmin && (
-        <Select
-          key={ids.size}
-          label="Add a member"
-          placeholder="Name or email"
-          searchable
-          limit={50}
-          nothingFoundMessage="Nobody else matches"
-          data={others}
-          value={null}
-          onChange={(id) => id && add.run(id)}
-        />
-      )}
-      <QueryState query={inTeam}>
-        {(members) =>
-          members.length === 0 ? (
-            <Text size="sm" c="dimmed">
-              Nobody is in this team yet. An admin adds members here.
-            </Text>
-          ) : (
-            <Table aria-label="Members of the team" layout="fixed">
-              <Table.Tbody>
-                {members.map(({ id, name, email }) => (
-                  <Table.Tr key={id}>
-                    <Table.Td>
-                      <TwoLines title={name}>{email}</TwoLines>
-                    </Table.Td>
-                    {isAdmin && (
-                      <Table.Td w={100}>
-                        <Group justify="flex-end">
-                          <Button {...IN_ROW} aria-label={`Remove ${name}`} onClick={() => remove.run(id)}>
-                            Remove
-                          </Button>
-                        </Group>
-                      </Table.Td>
-                    )}
-                  </Table.Tr>
-                ))}
-              </Table.Tbody>
-            </Table>
-          )
-        }
-      </QueryState>
-    </Stack>
-  );
-}
+import { TeamMembers } from './team-members';
 
 const ACTIONS = actionsColumn<Team>(190, ({ id, name }) => {
   const params = { path: { teamId: id } };
@@ -95,15 +30,9 @@ const ACTIONS = actionsColumn<Team>(190, ({ id, name }) => {
           />
         )}
       </DialogButton>
-      <ConfirmButton
-        {...IN_ROW}
-        label="Delete"
-        title={`Delete ${name}?`}
-        danger
-        onConfirm={() => http.DELETE('/api/v1/teams/{teamId}', { params })}
-      >
+      <DeleteButton name={name} onConfirm={() => http.DELETE('/api/v1/teams/{teamId}', { params })}>
         Its members stay in the organization.
-      </ConfirmButton>
+      </DeleteButton>
     </>
   );
 });

@@ -1,8 +1,9 @@
 import { Autocomplete } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { api } from '../../../api/client';
-import { optionsOf, useMembers, useTeams } from '../../../api/use-all';
+import { useMembers, useTeams } from '../../../api/use-people';
 import { useProjects } from '../../../api/use-projects';
+import { optionsOf } from '../../../ui/options';
 import { ROLE_OPTIONS } from '../people/roles';
 import { Choice } from './scalars';
 import { type FieldProps, labelOf, useCaption } from './schema';
