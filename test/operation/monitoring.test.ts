@@ -1,6 +1,11 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
+import pg from 'pg';
 import { environmentSchema } from '../../src/infra/config/environment.js';
+import { isDatabaseOutage } from '../../src/infra/database/errors.js';
+import { openRemote } from '../../src/infra/database/remote-server.js';
 import { Client } from '../support/client.ts';
 import { documentOf, single } from '../support/documents.ts';
 import { Installation, onServers, OWNER } from '../support/installation.ts';
@@ -133,5 +138,38 @@ test("at the debug level every request is logged, and a webhook's token is in no
     await disconnect();
     await cluster.close();
     await runWhere(owner, await eventually(() => startRun(owner, 'asks')), ({ status }) => status === 'waiting');
+  },
+);
+
+(onServers ? test : test.skip)(
+  'a database that falls silent fails its statements, and is connected to anew',
+  async () => {
+    const url = new URL(tale.env.DATABASE_URL);
+    const port = Number(url.port);
+    const links: Socket[][] = [];
+    const relay = createServer((caller) => {
+      const database = connect(port, '127.0.0.1').on('error', () => {});
+      caller
+        .on('error', () => {})
+        .pipe(database)
+        .pipe(caller);
+      links.push([caller, database]);
+    });
+    await once(relay.listen(0, '127.0.0.1'), 'listening');
+    url.port = String((relay.address() as AddressInfo).port);
+    url.search = 'application_name=relayed';
+    const server = openRemote(url.href, 500);
+    const pool = new pg.Pool(server.client).on('error', () => {});
+    const idleLimit = async () => (await pool.query('SHOW idle_in_transaction_session_timeout')).rows;
+    const heartbeats = `SELECT FROM pg_stat_activity WHERE application_name = 'relayed' AND query = 'SELECT'`;
+    await eventually(async () => (await tale.sql(heartbeats)).length > 0);
+    const silenced = (await eventually(() => pool.connect())).on('error', () => {});
+
+    for (const [caller] of links) caller.unpipe();
+    expect(await silenced.query('SELECT').catch(isDatabaseOutage)).toBe(true);
+    silenced.release(true);
+    expect(await eventually(idleLimit)).toEqual([{ idle_in_transaction_session_timeout: '30s' }]);
+    for (const socket of links.flat()) socket.destroy();
+    await Promise.all([pool.end(), server.close(), once(relay.close(), 'close')]);
   },
 );

@@ -1,4 +1,4 @@
-import type { ClientBase, ClientConfig, Pool } from 'pg';
+import type { ClientBase, ClientConfig, Pool, PoolConfig } from 'pg';
 import type { DataSource } from 'typeorm';
 import { isDeadlock } from './errors.js';
 import { Sql, Transaction } from './sql.js';
@@ -47,6 +47,6 @@ export class Database extends Sql {
 
 /** A PostgreSQL to connect to, and what to do once we are finished with it. */
 export interface DatabaseServer {
-  client: ClientConfig;
+  client: PoolConfig;
   close(): Promise<void>;
 }

@@ -1,8 +1,10 @@
 import { Refusal } from '../../engine/refusal.js';
 
 const RETRY_AFTER_MS = 1000;
-// Classes 08 (connection), 53 (resources, a full disk among them), 57P (shutdown) and 58 (I/O), and socket errors.
-const OUTAGE_CODE = /^(08|53|57P|58|25006$|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH)/;
+// Classes 08 (connection), 53 (resources, a full disk among them), 57P (shutdown) and 58 (I/O); a read-only server,
+// a transaction that idled too long, and socket errors.
+const OUTAGE_CODE =
+  /^(08|53|57P|58|25006$|25P03$|ECONNREFUSED|ECONNRESET|EPIPE|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH)/;
 // The driver gives these no code.
 const OUTAGE_MESSAGE =
   /^Connection terminated|^timeout exceeded when trying to connect|is not queryable$|^Query runner already released/;

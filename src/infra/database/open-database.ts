@@ -1,16 +1,15 @@
 import type { Config } from '../config/config.js';
 import { StartError } from '../start-error.js';
 import { createDataSource } from './data-source.js';
-import { Database, type DatabaseServer } from './database.js';
+import { Database } from './database.js';
 import { openEmbedded, requireEmbedded } from './embedded/open-embedded.js';
 import { migrate, requireMigrated } from './migrate.js';
+import { openRemote } from './remote-server.js';
 
 /** Connects to DATABASE_URL or to the embedded database, and leaves its schema as it is. */
 export async function connectDatabase(config: Config): Promise<Database> {
   const url = config.env.DATABASE_URL;
-  const server: DatabaseServer = url
-    ? { client: { connectionString: url, keepAlive: true }, close: () => Promise.resolve() }
-    : await openEmbedded(config);
+  const server = url ? openRemote(url) : await openEmbedded(config);
   const dataSource = await createDataSource(server.client, config.env.TALE_DATABASE_POOL_SIZE);
   try {
     await dataSource.initialize();

@@ -4,6 +4,8 @@ import type { Database } from '../database/database.js';
 import { StartError } from '../start-error.js';
 
 const RECONNECT_MS = 500;
+/** A host that vanishes closes no connection. This is longer than a worker's blocking read. */
+const SILENCE_MS = 15_000;
 const POSTGRES_POOL_SIZE = 4;
 
 export interface QueueBackend {
@@ -19,9 +21,9 @@ export function openQueueBackend(config: Config, db: Database): Promise<QueueBac
 
 async function onRedis(url: string): Promise<QueueBackend> {
   const { Redis } = await import('ioredis');
-  const retryStrategy = (): number => RECONNECT_MS;
+  const reconnecting = { retryStrategy: (): number => RECONNECT_MS, socketTimeout: SILENCE_MS };
   // While Redis is away, adding a job fails at once instead of piling up; the sweep adds it later.
-  const producer = new Redis(url, { lazyConnect: true, enableOfflineQueue: false, retryStrategy });
+  const producer = new Redis(url, { lazyConnect: true, enableOfflineQueue: false, ...reconnecting });
   let lastError: Error | undefined;
   producer.on('error', (error: Error) => (lastError = error));
   await producer.connect().catch((error: Error) => {
@@ -30,7 +32,7 @@ async function onRedis(url: string): Promise<QueueBackend> {
   });
   return {
     producer: producer as ConnectionOptions,
-    consumer: { url, retryStrategy, maxRetriesPerRequest: null },
+    consumer: { url, ...reconnecting, maxRetriesPerRequest: null },
     isUp: () => producer.status === 'ready',
     close: () => producer.disconnect(),
   };

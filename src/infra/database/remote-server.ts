@@ -1,0 +1,51 @@
+import { Socket } from 'node:net';
+import pg, { type PoolConfig } from 'pg';
+import { log } from '../telemetry/log.js';
+import type { DatabaseServer } from './database.js';
+
+const PATIENCE_MS = 10_000;
+const HEARTBEATS_IN_PATIENCE = 5;
+/** The driver gives this error no code. */
+const NO_ANSWER = 'Query read timeout';
+// A process that freezes or vanishes in a transaction would otherwise hold its locks for hours.
+const SESSION_SETTINGS = `SET idle_in_transaction_session_timeout = '30s'`;
+
+/**
+ * A host that vanishes closes no connection, and TCP takes a quarter of an hour to give up on one. Honest statements
+ * can be slow too, so a heartbeat on a connection of its own tells the two apart, and then ends all of them.
+ */
+export function openRemote(url: string, patienceMs = PATIENCE_MS): DatabaseServer {
+  const sockets = new Set<Socket>();
+  const client: PoolConfig = {
+    connectionString: url,
+    connectionTimeoutMillis: PATIENCE_MS,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: PATIENCE_MS,
+    stream: () => {
+      const socket: Socket = new Socket().once('close', () => sockets.delete(socket));
+      sockets.add(socket);
+      return socket;
+    },
+  };
+
+  const heart = new pg.Pool({ ...client, max: 1, idleTimeoutMillis: 0, query_timeout: patienceMs });
+  heart.on('error', () => undefined);
+  const beat = async (): Promise<void> => {
+    if (heart.idleCount < heart.totalCount) return;
+    await heart.query('SELECT').catch((error: Error) => {
+      if (error.message !== NO_ANSWER) return;
+      log.warn('The database does not answer, so its connections are being opened again');
+      for (const socket of sockets) socket.destroy();
+    });
+  };
+  const heartbeat = setInterval(() => void beat(), patienceMs / HEARTBEATS_IN_PATIENCE).unref();
+  void beat();
+
+  return {
+    client: { ...client, onConnect: (connection) => connection.query(SESSION_SETTINGS) },
+    close: () => {
+      clearInterval(heartbeat);
+      return heart.end();
+    },
+  };
+}
