@@ -1,7 +1,11 @@
-import { describe, expect, test } from '@jest/globals';
+import { setImmediate } from 'node:timers/promises';
+import { describe, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
+import { compile, execute } from '../../src/engine/execution/execute.js';
+import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
 import { createTemplate, Machine } from '../../src/engine/sandbox/machine.js';
-import { documentOf, run, transform } from './execution-support.ts';
+import { Turns } from '../../src/engine/sandbox/turns.js';
+import { catalog, documentOf, run, sandbox, transform } from './execution-support.ts';
 
 const runCode = (code: string, input = {}, host = {}) => run(documentOf([transform('a', code)]), input, host);
 const valueOf = async (expression: string) => {
@@ -218,5 +222,46 @@ describe('clock, chance and locale', () => {
         '[new Date(0).toLocaleDateString(), new Date(0).getHours(), Intl.DateTimeFormat().resolvedOptions().timeZone]',
       ),
     ).toEqual(['1/1/1970', 0, 'UTC']);
+  });
+});
+
+describe('turns', () => {
+  test("an owner's run does not wait behind another's backlog", async () => {
+    const finished: string[] = [];
+    const runAs = async (owner: string) => {
+      const program = compile(documentOf([transform('a', 'return 1;')]));
+      const host = { overlap: true, stopRequested: () => undefined, journal: new MemoryJournal(), call: undefined };
+      const { status } = await execute({ program, input: {}, host, sandbox: sandbox.shareOf(owner), catalog });
+      finished.push(`${owner} ${status}`);
+    };
+    await Promise.all([...Array(8).fill('busy'), 'other'].map(runAs));
+    expect(finished.indexOf('other success')).toBe(1);
+  });
+
+  test('the last thread is kept for an owner that was just there, and only for a second', async () => {
+    const clock = jest.spyOn(performance, 'now').mockReturnValue(0);
+    const turns = new Turns(2);
+    const started: string[] = [];
+    const take = async (owner: string) => {
+      await turns.take(owner);
+      started.push(owner);
+    };
+    const after = async (change: () => void) => {
+      change();
+      await setImmediate();
+      return started.splice(0);
+    };
+    try {
+      const owners = [...Array(6).fill('busy'), 'other'];
+      expect(await after(() => owners.forEach((owner) => void take(owner)))).toEqual(['busy', 'busy']);
+      expect(await after(() => turns.giveBack('busy'))).toEqual(['other']);
+      expect(await after(() => turns.giveBack('other'))).toEqual([]);
+      expect(await after(() => void take('other'))).toEqual(['other']);
+      expect(await after(() => ['other', 'busy'].forEach((owner) => turns.giveBack(owner)))).toEqual(['busy']);
+      clock.mockReturnValue(1001);
+      expect(await after(() => turns.giveBack('busy'))).toEqual(['busy', 'busy']);
+    } finally {
+      clock.mockRestore();
+    }
   });
 });

@@ -75,7 +75,7 @@ export class Checker implements OnApplicationShutdown {
     options: Pick<TestOptions, 'tests' | 'detail' | 'version'> = {},
   ): Promise<TestOutcome> {
     return this.whenRoom(actor, () =>
-      runTests({ ...options, automation, environment, sandbox: this.sandboxes.sandbox }),
+      runTests({ ...options, automation, environment, sandbox: this.sandboxes.sandbox.shareOf(actor.organizationId) }),
     );
   }
 

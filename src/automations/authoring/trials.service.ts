@@ -42,7 +42,7 @@ export class TrialsService {
     if (!automation) return { status: 'invalid', trace: [], effects: [], validation: { errors, warnings } };
     const input = options.input === undefined ? {} : readRunInput(automation, options.input);
     await this.budgets.spend(BUDGETS.unstoredRuns, actor.organizationId);
-    const { sandbox } = this.sandboxes;
+    const sandbox = this.sandboxes.sandbox.shareOf(actor.organizationId);
     const { result } = await this.checker.whenRoom(actor, () =>
       mockRun({ ...options, input, automation, environment, sandbox }),
     );

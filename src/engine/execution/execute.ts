@@ -1,4 +1,4 @@
-import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SandboxShare } from '../sandbox/sandbox.js';
 import { checkValue, describeIssues } from '../schema/check-value.js';
 import { findUnfit } from '../values/fit.js';
 import type { Json } from '../values/json.js';
@@ -69,7 +69,7 @@ export function checkRunInput({ automation }: Program, input: Json): Failure | u
 export async function evaluateConcurrencyKey(
   { concurrencyKey }: Program,
   input: Json,
-  sandbox: Sandbox,
+  sandbox: SandboxShare,
 ): Promise<{ key: string; failure?: undefined } | { key?: undefined; failure: Failure }> {
   if (!concurrencyKey) return { key: '' };
   const context = { scope: { input, nodes: {} }, computed: {} };

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Catalog } from '../catalog/action.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SandboxShare } from '../sandbox/sandbox.js';
 import type { Json } from '../values/json.js';
 import type { RunHost, StopReason } from './host.js';
 import type { Program } from './program.js';
@@ -17,7 +17,7 @@ export interface ExecuteOptions {
   program: Program;
   input: Json;
   host: RunHost;
-  sandbox: Sandbox;
+  sandbox: SandboxShare;
   catalog: Catalog;
   /** Given to a child that runs inline, so that it counts against its parent's limits. */
   usage?: Usage;

@@ -1,5 +1,5 @@
 import type { Rows, Scope } from '../sandbox/code-runner.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SandboxShare } from '../sandbox/sandbox.js';
 import type { Progress } from './control.js';
 import type { Computed, StepEntry } from './journal-entries.js';
 import { NeedsSandbox } from './resolve.js';
@@ -19,7 +19,7 @@ const batches = new WeakMap<Step, Batch>();
 /** Sends a run's work to the sandbox, with only the data that the work reads. */
 export class SandboxClient {
   constructor(
-    private readonly sandbox: Sandbox,
+    private readonly sandbox: SandboxShare,
     private readonly fixedNow?: number,
     /** Throws to end work that takes many messages. */
     private readonly checkStop: () => void = () => {},

@@ -8,7 +8,7 @@ import { MemoryJournal } from '../execution/journal-entries.js';
 import type { Usage } from '../execution/run-context.js';
 import { nodeFailure } from '../execution/step-failures.js';
 import { LIMITS } from '../limits.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SandboxShare } from '../sandbox/sandbox.js';
 import type { Automation } from '../document/automation.js';
 import type { Json, JsonObject } from '../values/json.js';
 import { mockAgent, mockLlm } from './model-mocks.js';
@@ -18,7 +18,7 @@ export const DEFAULT_MOCK_NOW = Date.UTC(2026, 0, 1, 12);
 
 export interface MockHostOptions {
   environment: Environment;
-  sandbox: Sandbox;
+  sandbox: SandboxShare;
   /** Default: one in memory. */
   journal?: Journal;
   now?: number;

@@ -7,7 +7,7 @@ import { MemoryJournal, type StepEntry } from '../execution/journal-entries.js';
 import { RunState, type StoredRun } from '../execution/run-state.js';
 import type { TraceRow } from '../execution/trace.js';
 import { LIMITS } from '../limits.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SandboxShare } from '../sandbox/sandbox.js';
 import type { Json } from '../values/json.js';
 import { applyBench, type Bench, benchRefusal } from './bench.js';
 import { MockHost } from './mock-host.js';
@@ -16,7 +16,7 @@ export interface MockRunOptions extends Bench {
   /** A valid document. */
   automation: Automation;
   environment: Environment;
-  sandbox: Sandbox;
+  sandbox: SandboxShare;
   /** Default `{}`. */
   input?: Json;
   /** The fixed clock: ISO 8601 text or epoch ms. */

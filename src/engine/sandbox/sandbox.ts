@@ -6,12 +6,19 @@ import { processCpuMs } from '../cpu-time.js';
 import { LIMITS } from '../limits.js';
 import type { JobSettings } from './job-runner.js';
 import { COPY_IN_LIMIT_MS, PULSE, type StuckCall } from './pulse.js';
+import { Turns } from './turns.js';
 
 export interface SandboxOptions {
   /** Most threads at once. They start when they are first needed. */
   threads?: number;
   /** What the code of one thread may allocate. */
   memoryMiB?: number;
+}
+
+/** The sandbox, as the runs of one owner use it. */
+export interface SandboxShare {
+  /** Runs one task, given as JSON text, in a clean context. */
+  run(task: string, kind: number, fixedNow?: number): Promise<string>;
 }
 
 type Job = Omit<JobSettings, 'pulse'>;
@@ -49,7 +56,7 @@ const WATCH_INTERVAL_MS = 250;
 const USER_CODE_SILENCE_MS = 2 * LIMITS.transformMs;
 
 /** The threads in which user code runs. One serves a whole process. */
-export class Sandbox {
+export class Sandbox implements SandboxShare {
   readonly threads: number;
   readonly memoryMiB: number;
   /** Time that the threads have spent on jobs, and their number, since the start. */
@@ -57,8 +64,9 @@ export class Sandbox {
   jobs = 0;
 
   private pool?: Promise<Piscina<WorkerRequest, WorkerReply>>;
+  private readonly turns: Turns;
   private readonly quickKinds = new LRUCache<number, true>({ max: 2000 });
-  private readonly gathering = new Map<number, { jobs: Job[]; sent: Promise<Sent> }>();
+  private readonly gathering = new Map<number, { owner: string; jobs: Job[]; sent: Promise<Sent> }>();
   private readonly watches = new Set<Watch>();
   private readonly sparePulses: Int32Array[] = [];
   private watchdog?: NodeJS.Timeout;
@@ -68,12 +76,17 @@ export class Sandbox {
   constructor({ threads, memoryMiB }: SandboxOptions = {}) {
     this.threads = threads ?? Math.max(2, Math.min(4, availableParallelism() - 1));
     this.memoryMiB = memoryMiB ?? DEFAULT_MEMORY_MIB;
+    this.turns = new Turns(this.threads);
   }
 
-  /** Runs one task, given as JSON text, in a clean context. */
-  async run(task: string, kind: number, fixedNow?: number): Promise<string> {
+  /** Owners take turns at the threads. */
+  shareOf(owner: string): SandboxShare {
+    return { run: (task, kind, fixedNow) => this.run(task, kind, fixedNow, owner) };
+  }
+
+  async run(task: string, kind: number, fixedNow?: number, owner: string = ''): Promise<string> {
     const job = { task, kind, fixedNow };
-    return (this.quickKinds.has(kind) ? await this.runTogether(job) : undefined) ?? this.runAlone(job);
+    return (this.quickKinds.has(kind) ? await this.runTogether(job, owner) : undefined) ?? this.runAlone(job, owner);
   }
 
   async close(): Promise<void> {
@@ -83,33 +96,35 @@ export class Sandbox {
   }
 
   /** Waking a thread costs as much as a quick job, so those of one kind that come at once share a message. */
-  private async runTogether(job: Job): Promise<string | undefined> {
+  private async runTogether(job: Job, owner: string): Promise<string | undefined> {
     let group = this.gathering.get(job.kind);
-    if (!group || group.jobs.length === JOBS_PER_MESSAGE) {
+    if (group?.owner !== owner || group.jobs.length === JOBS_PER_MESSAGE) {
       const jobs: Job[] = [];
       const sent = new Promise((resolve) => process.nextTick(resolve)).then(() => {
         this.gathering.delete(job.kind);
-        return this.send(jobs);
+        return this.send(jobs, owner);
       });
-      this.gathering.set(job.kind, (group = { jobs, sent }));
+      this.gathering.set(job.kind, (group = { owner, jobs, sent }));
     }
     const position = group.jobs.push(job) - 1;
     return (await group.sent).answers[position];
   }
 
-  private async runAlone(job: Job): Promise<string> {
-    const { answers, stuck } = await this.send([job]);
-    return stuck ? this.runAlone({ ...job, stuck: [...(job.stuck ?? []), stuck] }) : (answers[0] as string);
+  private async runAlone(job: Job, owner: string): Promise<string> {
+    const { answers, stuck } = await this.send([job], owner);
+    return stuck ? this.runAlone({ ...job, stuck: [...(job.stuck ?? []), stuck] }, owner) : (answers[0] as string);
   }
 
-  private async send(jobs: Job[]): Promise<Sent> {
-    if (this.isClosed) throw new Error('The sandbox is closed.');
-    const pool = await (this.pool ??= this.startPool());
+  private async send(jobs: Job[], owner: string): Promise<Sent> {
+    const turn = this.turns.take(owner);
+    if (turn) await turn;
     const pulse = this.sparePulses.pop() ?? new Int32Array(new SharedArrayBuffer(PULSE.length * 4));
     const watch: Watch = { pulse, abort: new EventEmitter(), beat: 0, silentMs: 0 };
     this.watches.add(watch);
     this.watchdog ??= setInterval(() => this.endStuckJobs(), WATCH_INTERVAL_MS).unref();
     try {
+      if (this.isClosed) throw new Error('The sandbox is closed.');
+      const pool = await (this.pool ??= this.startPool());
       const { answers, busyMs } = await pool.run({ jobs, pulse }, { signal: watch.abort });
       this.count(jobs, answers.length, busyMs);
       this.sparePulses.push(pulse.fill(0));
@@ -120,6 +135,7 @@ export class Sandbox {
       return { answers: [], stuck: watch.stuck };
     } finally {
       this.watches.delete(watch);
+      this.turns.giveBack(owner);
     }
   }
 

@@ -6,7 +6,7 @@ import { mockRun } from '../mock/mock-run.js';
 import { pathOf } from '../record/record.js';
 import { type RecordedRun, RunReader } from '../record/run-reader.js';
 import { Refusal } from '../refusal.js';
-import type { Sandbox } from '../sandbox/sandbox.js';
+import type { SandboxShare } from '../sandbox/sandbox.js';
 import { fromPointer } from '../values/json.js';
 import { judge } from './judge.js';
 import { DetailBudget, type RunDetail, type TestDetail } from './run-detail.js';
@@ -17,7 +17,7 @@ export interface TestOptions {
   /** A valid document. */
   automation: Automation;
   environment: Environment;
-  sandbox: Sandbox;
+  sandbox: SandboxShare;
   /** Names of the tests to run. Default: all. */
   tests?: readonly string[];
   detail?: readonly TestDetail[];

@@ -78,7 +78,7 @@ export class RunWorker {
       const held = await this.takeSlot(lease, program, program.automation.concurrency.limit);
       if (held) return held;
     }
-    const { sandbox } = this.sandboxes;
+    const sandbox = this.sandboxes.sandbox.shareOf(run.organizationId);
     const environment = await this.environments.ofOrganization(run.organizationId);
     const host = run.mode === 'live' ? new LiveHost(lease, this.steps) : mockHostFor(lease, { environment, sandbox });
     const usage = host instanceof MockHost ? host.usage : undefined;
@@ -93,7 +93,8 @@ export class RunWorker {
     const { run } = lease;
     let { slot } = run;
     if (slot === null) {
-      const { key, failure } = await evaluateConcurrencyKey(program, run.input, this.sandboxes.sandbox);
+      const sandbox = this.sandboxes.sandbox.shareOf(run.organizationId);
+      const { key, failure } = await evaluateConcurrencyKey(program, run.input, sandbox);
       if (failure)
         return { status: 'failed', error: { message: failure.message, hint: failure.hint, failure }, ...NOTHING_RAN };
       slot = hashValue([run.automationId, key]);

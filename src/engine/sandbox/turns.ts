@@ -1,0 +1,64 @@
+/** How long after an owner's last job a thread is kept free for its next one. */
+const EXPECTED_BACK_MS = 1000;
+
+interface Share {
+  held: number;
+  waiting: (() => void)[];
+}
+
+/** Shares threads between owners, so that none waits behind another's backlog. Each owner's own jobs keep their order. */
+export class Turns {
+  /** Of the owners that hold a thread or wait for one. Whoever last gave one back comes last. */
+  private readonly shares = new Map<string, Share>();
+  private free: number;
+  private lastOwner = '';
+  private lastEndedAt = -Infinity;
+  /** When a job of anyone but `lastOwner` last ended. */
+  private otherEndedAt = -Infinity;
+
+  constructor(threads: number) {
+    this.free = threads;
+  }
+
+  /** Takes a thread. Gives a promise only if the owner has to wait for it. */
+  take(owner: string): Promise<void> | undefined {
+    const share = this.shares.get(owner) ?? { held: 0, waiting: [] };
+    this.shares.set(owner, share);
+    if (share.waiting.length > 0 || !this.mayTake(owner, share)) {
+      return new Promise((resolve) => share.waiting.push(resolve));
+    }
+    share.held++;
+    this.free--;
+    return undefined;
+  }
+
+  giveBack(owner: string): void {
+    const share = this.shares.get(owner) as Share;
+    share.held--;
+    this.free++;
+    this.shares.delete(owner);
+    if (share.held + share.waiting.length > 0) this.shares.set(owner, share);
+    if (owner !== this.lastOwner) this.otherEndedAt = this.lastEndedAt;
+    this.lastOwner = owner;
+    this.lastEndedAt = performance.now();
+    for (let next = this.nextInTurn(); next; next = this.nextInTurn()) {
+      next.held++;
+      this.free--;
+      next.waiting.shift()?.();
+    }
+  }
+
+  private nextInTurn(): Share | undefined {
+    let next: Share | undefined;
+    for (const [owner, share] of this.shares) {
+      if (share.waiting.length > 0 && share.held < (next?.held ?? Infinity) && this.mayTake(owner, share)) next = share;
+    }
+    return next;
+  }
+
+  /** A run sends its jobs one by one. If others took the last thread in between, it would wait before each of them. */
+  private mayTake(owner: string, { held }: Share): boolean {
+    if (this.free !== 1 || held === 0) return this.free > 0;
+    return performance.now() - (owner === this.lastOwner ? this.otherEndedAt : this.lastEndedAt) > EXPECTED_BACK_MS;
+  }
+}
