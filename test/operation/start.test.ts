@@ -47,8 +47,12 @@ test('the first start prints a key that works, once, and later mistakes each sto
     /TALE_ENCRYPTION_KEY: is required/,
   );
   await expectOneSentence(
-    tale.launch('all', { TALE_RATE_LIMIT_SCALE: 'lots' }),
-    /TALE_RATE_LIMIT_SCALE: must be a number/,
+    tale.launch('all', { ...servers, DATABASE_URL: `${servers.DATABASE_URL}?sslrootcert=${tale.folder}/absent.pem` }),
+    /^The database at .* cannot be used: ENOENT/,
+  );
+  await expectOneSentence(
+    tale.launch('all', { TALE_URL: 'https://example.com/tale', TALE_RATE_LIMIT_SCALE: 'lots' }),
+    /TALE_URL: must have no path.*; TALE_RATE_LIMIT_SCALE: must be a number/,
   );
   if (onServers) {
     await expectOneSentence(tale.launch('all', { REDIS_URL: `redis://${elsewhere}` }), /^Redis at .* cannot be used/);

@@ -11,7 +11,12 @@ const list = z
 const url = (protocol: RegExp, example: string): z.ZodURL =>
   z.url({ protocol, error: `must be a URL such as ${example}` });
 
-const httpOrigin = url(/^https?$/, 'https://tale.example.com').transform((text) => new URL(text).origin);
+const httpOrigin = url(/^https?$/, 'https://tale.example.com').pipe(
+  z
+    .string()
+    .refine((text) => new URL(text).pathname === '/', 'must have no path, as in https://tale.example.com')
+    .transform((text) => new URL(text).origin),
+);
 
 const encryptionKey = z
   .string()

@@ -16,7 +16,8 @@ export async function connectDatabase(config: Config): Promise<Database> {
   } catch (error) {
     if (!url) throw error;
     const { message, code } = error as NodeJS.ErrnoException;
-    throw new StartError(`The database at ${new URL(url).host} (DATABASE_URL) cannot be used: ${message || code}.`);
+    const place = new URL(url).host || 'a local socket';
+    throw new StartError(`The database at ${place} (DATABASE_URL) cannot be used: ${message || code}.`);
   }
   const database = new Database(dataSource, server.client, () => server.close());
   // A connection that breaks while it is checked out emits an error besides failing its query.

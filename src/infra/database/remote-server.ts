@@ -32,16 +32,19 @@ export function openRemote(url: string, patienceMs = PATIENCE_MS): DatabaseServe
   heart.on('error', () => undefined);
   const beat = async (): Promise<void> => {
     if (heart.idleCount < heart.totalCount) return;
-    await heart.query('SELECT').catch((error: Error) => {
-      if (error.message !== NO_ANSWER) return;
+    try {
+      await heart.query('SELECT');
+    } catch (error) {
+      if ((error as Error).message !== NO_ANSWER) return;
       log.warn('The database does not answer, so its connections are being opened again');
       for (const socket of sockets) socket.destroy();
-    });
+    }
   };
   const heartbeat = setInterval(() => void beat(), patienceMs / HEARTBEATS_IN_PATIENCE).unref();
   void beat();
 
   return {
+    // oxlint-disable-next-line typescript/no-misused-promises -- The pool awaits it, though its types do not say so.
     client: { ...client, onConnect: (connection) => connection.query(SESSION_SETTINGS) },
     close: () => {
       clearInterval(heartbeat);

@@ -61,7 +61,9 @@ export class DataKey {
     const dataKey = openWith(key);
     if (dataKey) return dataKey;
     const source = this.givenKey ? 'TALE_ENCRYPTION_KEY' : `The encryption key file ${this.file.path}`;
-    const problem = key ? "is not the key that this database's secrets are encrypted with" : 'is missing';
+    const problem = key
+      ? "is not the key that this database's secrets are encrypted with"
+      : 'is missing, and TALE_ENCRYPTION_KEY is not set';
     throw new StartError(`${source} ${problem}. Put the right key back; nothing was changed.`);
   }
 
