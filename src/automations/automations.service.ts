@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../audit/audit.service.js';
 import type { Actor } from '../auth/actor.js';
+import { prepareRenames } from '../engine/diff/renames.js';
 import { diffVersions } from '../engine/diff/version-diff.js';
 import { Refusal } from '../engine/refusal.js';
 import { Database } from '../infra/database/database.js';
@@ -118,6 +119,7 @@ export class AutomationsService {
     const from = await (against === 'previous'
       ? this.versions.previous(automation, to.version)
       : this.versions.load(automation, against));
+    await prepareRenames(from?.automation, to.automation);
     const byNode = diffVersions(from, to);
     if (diffFormat === 'structured') return byNode;
     const patch = (await import('../engine/diff/unified-diff.js')).unifiedDiff(from, to);

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Automation } from '../engine/document/automation.js';
+import { compiling, type Program } from '../engine/execution/program.js';
 import { Database } from '../infra/database/database.js';
 import type { Sql, Transaction } from '../infra/database/sql.js';
 import { sha256 } from '../infra/ids.js';
@@ -26,6 +27,12 @@ export class DocumentsService {
     const automation = this.cache.get(id) ?? (JSON.parse(row.body) as Automation);
     this.cache.set(id, automation, { size: row.body.length });
     return automation;
+  }
+
+  /** Other requests are answered while a large document is compiled. */
+  async program(id: string): Promise<Program> {
+    const work = compiling(this.cache.get(id) ?? (await this.get(id)));
+    return work.result ?? work.inSlices();
   }
 
   async store(tx: Transaction, organizationId: string, automation: Automation): Promise<string> {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Automation } from '../engine/document/automation.js';
-import { type Field, planAutomation, type Site } from '../engine/plan/plan.js';
+import { type Field, planning, type Site } from '../engine/plan/plan.js';
 
 const EXCERPT_LENGTH = 200;
 const excerpt = z.string().optional().describe(`Its first ${EXCERPT_LENGTH} characters.`);
@@ -35,8 +35,8 @@ function takesInput({ field, script }: Site): boolean {
 }
 
 /** A document declares no edges: they follow from what each node reads. */
-export function graphOf(automation: Automation): Graph {
-  const plan = planAutomation(automation);
+export async function graphOf(automation: Automation): Promise<Graph> {
+  const plan = await planning(automation).inSlices();
   return {
     nodes: plan.nodes.map(({ id, node, sites, data, dependencies }) => ({
       id,

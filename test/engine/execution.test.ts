@@ -217,7 +217,7 @@ describe('limits and stops', () => {
 
   test('inputs are checked before anything is sent', async () => {
     const inputs = { type: 'object', required: ['n'] };
-    expect(checkRunInput(compile(documentOf([send('a')], null, { inputs })), { n: 1 })).toBeUndefined();
+    expect(checkRunInput(documentOf([send('a')], null, { inputs }), { n: 1 })).toBeUndefined();
     expect(await run(documentOf([send('a')], null, { inputs }))).toMatchObject({
       calls: [],
       error: { message: expect.stringContaining('n is required') },

@@ -6,13 +6,16 @@ import { planAutomation } from '../../src/engine/plan/plan.js';
 import { checkValue } from '../../src/engine/schema/check-value.js';
 import { schemaProblem } from '../../src/engine/schema/compile-schema.js';
 import { findSecrets } from '../../src/engine/secrets/find-secrets.js';
+import { finish } from '../../src/engine/sliced-work.js';
 import { parseBody } from '../../src/engine/syntax/script.js';
 import { parseCondition, parseTemplate } from '../../src/engine/syntax/template.js';
 import { doc, llm, transform } from './validation-support.ts';
 
 describe('templates', () => {
   const partsOf = (text: string) =>
-    parseTemplate(text).parts.map((part) => (typeof part === 'string' ? part : [part.error ? 'broken' : part.source]));
+    finish(parseTemplate(text)).parts.map((part) =>
+      typeof part === 'string' ? part : [part.error ? 'broken' : part.source],
+    );
 
   test.each([
     ['a {{ b }} c', ['a ', ['b'], ' c']],
@@ -27,9 +30,9 @@ describe('templates', () => {
   ])('splits %j', (text, parts) => expect(partsOf(text)).toEqual(parts));
 
   test('one unit with only whitespace around it is single, as is a bare condition', () => {
-    expect(parseTemplate(' {{ a }}\n').single?.range).toEqual([4, 5]);
-    expect(parseTemplate('{{ a }}.').single).toBeUndefined();
-    expect(parseCondition(' input.a > 1').single?.source).toBe('input.a > 1');
+    expect(finish(parseTemplate(' {{ a }}\n')).single?.range).toEqual([4, 5]);
+    expect(finish(parseTemplate('{{ a }}.')).single).toBeUndefined();
+    expect(finish(parseCondition(' input.a > 1')).single?.source).toBe('input.a > 1');
   });
 
   test('every range points at its own source', () => {
@@ -37,7 +40,7 @@ describe('templates', () => {
     fc.assert(
       fc.property(fc.array(pieces, { maxLength: 20 }), (list) => {
         const text = list.join('');
-        for (const { source, range } of parseTemplate(text).units) expect(text.slice(...range)).toBe(source);
+        for (const { source, range } of finish(parseTemplate(text)).units) expect(text.slice(...range)).toBe(source);
       }),
       { seed: 1, numRuns: 1000 },
     );

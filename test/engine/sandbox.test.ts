@@ -5,7 +5,7 @@ import { compile, execute } from '../../src/engine/execution/execute.js';
 import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
 import { createTemplate, Machine } from '../../src/engine/sandbox/machine.js';
 import { Turns } from '../../src/engine/sandbox/turns.js';
-import { catalog, documentOf, run, sandbox, transform } from './execution-support.ts';
+import { catalog, documentOf, run, sandbox, send, transform } from './execution-support.ts';
 
 const runCode = (code: string, input = {}, host = {}) => run(documentOf([transform('a', code)]), input, host);
 const valueOf = async (expression: string) => {
@@ -223,6 +223,19 @@ describe('clock, chance and locale', () => {
       ),
     ).toEqual(['1/1/1970', 0, 'UTC']);
   });
+});
+
+test("a call's expressions are computed in order over many messages, up to the first that fails", async () => {
+  const numbers = Array.from({ length: 1200 }, (_, index) => index);
+  const document = documentOf([
+    send(
+      'a',
+      numbers.map((index) => `{{ input.bad === ${index} ? input.no.such : ${index} }}`),
+    ),
+  ]);
+  expect((await run(document)).calls[0].input.body).toEqual(numbers);
+  const { error, calls } = await run(document, { bad: 700 });
+  expect([error.failure.at.pointer, calls]).toEqual(['/nodes/0/input/body/700', []]);
 });
 
 describe('turns', () => {

@@ -31,6 +31,13 @@ test.each<[string, unknown, number]>([
   expect(sent).toHaveBeenCalledTimes(timesSent);
 });
 
+test('a small document with a large child is validated in the thread', async () => {
+  const withLargeChild = { ...environment, loadChild: async (): Promise<any> => doc([padding], { name: 'large' }) };
+  sent.mockClear();
+  expect((await validateAutomation(doc([child('large')]), withLargeChild, { thread })).valid).toBe(true);
+  expect(sent).toHaveBeenCalledTimes(1);
+});
+
 test('a failure to load a child reaches the caller, and the next document is validated', async () => {
   const document = doc([padding, child('leaf')]);
   const lost = { ...environment, loadChild: () => Promise.reject(new Error('The database is gone.')) };

@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
 import type { Actor } from '../../auth/actor.js';
 import { applyEdits } from '../../engine/diff/edits.js';
+import { prepareRenames } from '../../engine/diff/renames.js';
 import { diffVersions, sameContent, summarizeChanges, type VersionContent } from '../../engine/diff/version-diff.js';
 import type { Automation } from '../../engine/document/automation.js';
 import type { Issue } from '../../engine/document/issue.js';
@@ -99,6 +100,7 @@ export class SavesService {
       return { version: latest.version, carried, unchanged: true };
 
     const { version } = content;
+    await prepareRenames(latest?.automation, automation);
     await tx.manager.insert(Version, {
       ...(fields as Pick<Version, keyof Package>),
       automationId: row.id,

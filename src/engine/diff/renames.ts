@@ -1,6 +1,6 @@
 import { stringify } from 'safe-stable-stringify';
 import type { Automation, AutomationNode } from '../document/automation.js';
-import { planAutomation, type PlannedNode, type Site } from '../plan/plan.js';
+import { planAutomation, type PlannedNode, planning, type Site } from '../plan/plan.js';
 import { isJsonObject, type Json, toPointer } from '../values/json.js';
 
 type Renames = ReadonlyMap<string, string>;
@@ -29,6 +29,12 @@ export function findRenames(before: Automation, after: Automation): Renames {
     if (twin !== undefined) renames.set(id, twin);
   }
   return renames;
+}
+
+/** Finding renames parses both documents. After this, it no longer keeps the event loop busy with that. */
+export async function prepareRenames(before: Automation | undefined, after: Automation): Promise<void> {
+  if (!before || idsOnlyIn(before, after).length === 0 || idsOnlyIn(after, before).length === 0) return;
+  for (const automation of [before, after]) await planning(automation).inSlices();
 }
 
 /** The node as it would be written after the renames, so that any other edit stands out. */

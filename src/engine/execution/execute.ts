@@ -1,3 +1,4 @@
+import type { Automation } from '../document/automation.js';
 import type { SandboxShare } from '../sandbox/sandbox.js';
 import { checkValue, describeIssues } from '../schema/check-value.js';
 import { findUnfit } from '../values/fit.js';
@@ -12,7 +13,7 @@ import { Scheduler } from './scheduler.js';
 import { failureIn, nodeFailure, unfitFailure } from './step-failures.js';
 import { type TraceAndEffects, traceOf } from './trace.js';
 
-export { compile, type Program } from './program.js';
+export { compile, compiling, type Program } from './program.js';
 export type { ExecuteOptions } from './run-context.js';
 
 export interface RunError {
@@ -43,13 +44,13 @@ const STOP_MESSAGES: Record<StopReason, string> = {
  */
 export async function execute(options: ExecuteOptions): Promise<ExecutionResult> {
   const context = new RunContext(options);
-  const refusal = checkRunInput(options.program, options.input);
+  const refusal = checkRunInput(options.program.automation, options.input);
   const ending = refusal ? failedWith(refusal) : await runToEnd(context);
   return { ...ending, ...traceOf(context.state) };
 }
 
-/** Why a program refuses a run input, if it does. `params.issues` lists `{path, message}`. */
-export function checkRunInput({ automation }: Program, input: Json): Failure | undefined {
+/** Why a document refuses a run input, if it does. `params.issues` lists `{path, message}`. */
+export function checkRunInput(automation: Automation, input: Json): Failure | undefined {
   const at = { pointer: '/inputs' };
   const unfit = findUnfit(input);
   const issues = unfit || !automation.inputs ? [] : checkValue(automation.inputs, input);

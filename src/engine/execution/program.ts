@@ -2,8 +2,9 @@ import { crc32 } from 'node:zlib';
 import type { AnyNode } from 'acorn';
 import type { Automation } from '../document/automation.js';
 import { LIMITS } from '../limits.js';
-import { isControlField, type Plan, planAutomation, type PlannedNode, type Site } from '../plan/plan.js';
+import { isControlField, type Plan, type PlannedNode, planning, type Site } from '../plan/plan.js';
 import type { PlannedTemplate, ValuePlan } from '../plan/value-plan.js';
+import { oncePerObject, type Pausable } from '../sliced-work.js';
 import { isRoot, type Read, staticKey } from '../syntax/reads.js';
 import type { Script } from '../syntax/script.js';
 import { selectionOf } from './selection.js';
@@ -21,25 +22,14 @@ export interface Program {
 
 const CALL_SETTINGS = ['modelProvider', 'harness', 'skills', 'connectors', 'tools', 'secrets'] as const;
 
-const programs = new WeakMap<Automation, Program>();
 let lastSerial = 0;
 
 /** Compiles once for each document object. */
+export const compiling = oncePerObject(buildProgram);
+
+/** A large document takes a second, so a server's main thread uses `compiling(automation).inSlices()` instead. */
 export function compile(automation: Automation): Program {
-  let program = programs.get(automation);
-  if (!program) {
-    const plan = planAutomation(automation);
-    const { output, concurrencyKey: key } = plan;
-    program = {
-      automation,
-      plan,
-      steps: plan.nodes.map(compileStep),
-      output: mappingOf(output.value, unitsOf('', '', output.sites)),
-      concurrencyKey: key && mappingOf(key.value, unitsOf('', '', key.sites)),
-    };
-    programs.set(automation, program);
-  }
-  return program;
+  return compiling(automation).atOnce();
 }
 
 /** A step that differs from a compiled one, for a mock run. */
@@ -64,9 +54,23 @@ export function plainPath(tree: AnyNode): Unit['plain'] {
   return node.type === 'Identifier' && isRoot(node.name) ? [[node.name, false], ...path] : undefined;
 }
 
-function compileStep(planned: PlannedNode): Step {
+function* buildProgram(automation: Automation): Pausable<Program> {
+  const plan = yield* planning(automation).join();
+  const { output, concurrencyKey: key } = plan;
+  const steps: Step[] = [];
+  for (const planned of plan.nodes) steps.push(yield* compileStep(planned));
+  return {
+    automation,
+    plan,
+    steps,
+    output: yield* mappingOf(output.value, yield* unitsOf('', '', output.sites)),
+    concurrencyKey: key && (yield* mappingOf(key.value, yield* unitsOf('', '', key.sites))),
+  };
+}
+
+function* compileStep(planned: PlannedNode): Pausable<Step> {
   const { id, node, pointer, sites, when, forEach, repeatUntil, code } = planned;
-  const units = unitsOf(id, pointer, sites);
+  const units = yield* unitsOf(id, pointer, sites);
   const input = inputOf(planned);
   const isTransform = node.type === 'transform';
   return {
@@ -83,12 +87,15 @@ function compileStep(planned: PlannedNode): Step {
     ),
     joinsAny: node.join === 'any',
     elseOf: node.elseOf,
-    when: when && mappingOf(when, units),
-    forEach: forEach && mappingOf(forEach, units),
-    input: mappingOf(input, units),
-    loopInput: isTransform && forEach ? splitLoopInput(input, units) : undefined,
+    when: when && (yield* mappingOf(when, units)),
+    forEach: forEach && (yield* mappingOf(forEach, units)),
+    input: yield* mappingOf(input, units),
+    loopInput: isTransform && forEach ? yield* splitLoopInput(input, units) : undefined,
     code: isTransform && code ? units.get(code) : undefined,
-    repeat: repeatUntil && { until: mappingOf(repeatUntil, units), max: node.maxRepeats ?? LIMITS.defaultRepeats },
+    repeat: repeatUntil && {
+      until: yield* mappingOf(repeatUntil, units),
+      max: node.maxRepeats ?? LIMITS.defaultRepeats,
+    },
     concurrency: node.concurrency ?? 1,
     toleratesItems: node.onItemError === 'continue',
     toleratesFailure: node.onError === 'continue',
@@ -111,52 +118,56 @@ function inputOf({ node, pointer, input, files, prompt, system }: PlannedNode): 
   return { kind: 'object', pointer, entries: given };
 }
 
-function splitLoopInput(input: ValuePlan, units: Map<Script, Unit>): Step['loopInput'] {
-  const varies = (member: ValuePlan): boolean =>
-    mappingOf(member, units).units.some(
-      ({ volatile, paths }) => volatile || paths.some(([root]) => root === 'item' || root === 'index'),
-    );
-  if (input.kind !== 'object' || !varies(input)) return { shared: mappingOf(input, units) };
-  const shared = input.entries.filter(([, member]) => !varies(member));
+function* splitLoopInput(input: ValuePlan, units: Map<Script, Unit>): Pausable<Step['loopInput']> {
+  const varying = new Set<ValuePlan>();
+  for (const [, member] of input.kind === 'object' ? input.entries : []) {
+    if ((yield* mappingOf(member, units)).units.some(variesByItem)) varying.add(member);
+  }
+  if (input.kind !== 'object' || varying.size === 0) return { shared: yield* mappingOf(input, units) };
+  const shared = input.entries.filter(([, member]) => !varying.has(member));
   // Placeholders keep the keys in the document's order.
   const own = input.entries.map(([key, member]): [string, ValuePlan] => [
     key,
-    varies(member) ? member : { kind: 'literal', pointer: member.pointer, value: null },
+    varying.has(member) ? member : { kind: 'literal', pointer: member.pointer, value: null },
   ]);
   return {
-    shared: mappingOf({ ...input, entries: shared }, units),
-    own: mappingOf({ ...input, entries: own }, units),
+    shared: yield* mappingOf({ ...input, entries: shared }, units),
+    own: yield* mappingOf({ ...input, entries: own }, units),
     sharedKeys: shared.map(([key]) => key),
   };
 }
 
-function unitsOf(nodeId: string, nodePointer: string, sites: readonly Site[]): Map<Script, Unit> {
-  // Journals name units by position, so it must not depend on the order of a document's keys.
-  const sorted = sites.toSorted((a, b) => Number(a.pointer > b.pointer) - Number(a.pointer < b.pointer));
-  return new Map(
-    sorted.map(({ field, pointer, script, template }, position): [Script, Unit] => {
-      const { source, range, tree, dynamicNodes } = script;
-      const paths = [...script.reads.map(pathOfRead), ...(dynamicNodes ? [['nodes']] : [])];
-      const cast = isControlField(field) && template?.single ? '!!' : '';
-      const unit: Unit = {
-        id: crc32(`${nodeId}${pointer.slice(nodePointer.length)}:${range[0]}`) | 0,
-        position,
-        source: field === 'code' ? '' : source,
-        body: field === 'code' ? source : `return ${cast}(${source}\n)`,
-        limitMs: field === 'code' ? LIMITS.transformMs : LIMITS.expressionMs,
-        field,
-        at: field === 'code' ? { pointer } : { pointer, range },
-        paths,
-        reads: selectionOf(paths),
-        plain: tree && !dynamicNodes ? plainPath(tree) : undefined,
-        volatile: script.free.some(({ name }) => name === 'Date' || name === 'Intl') || source.includes('random'),
-      };
-      return [script, unit];
-    }),
-  );
+function variesByItem({ volatile, paths }: Unit): boolean {
+  return volatile || paths.some(([root]) => root === 'item' || root === 'index');
 }
 
-function mappingOf(plan: ValuePlan, unitOfScript: Map<Script, Unit>): Mapping {
+function* unitsOf(nodeId: string, nodePointer: string, sites: readonly Site[]): Pausable<Map<Script, Unit>> {
+  // Journals name units by position, so it must not depend on the order of a document's keys.
+  const sorted = sites.toSorted((a, b) => Number(a.pointer > b.pointer) - Number(a.pointer < b.pointer));
+  const units = new Map<Script, Unit>();
+  for (const [position, { field, pointer, script, template }] of sorted.entries()) {
+    const { source, range, tree, dynamicNodes } = script;
+    const paths = [...script.reads.map(pathOfRead), ...(dynamicNodes ? [['nodes']] : [])];
+    const cast = isControlField(field) && template?.single ? '!!' : '';
+    units.set(script, {
+      id: crc32(`${nodeId}${pointer.slice(nodePointer.length)}:${range[0]}`) | 0,
+      position,
+      source: field === 'code' ? '' : source,
+      body: field === 'code' ? source : `return ${cast}(${source}\n)`,
+      limitMs: field === 'code' ? LIMITS.transformMs : LIMITS.expressionMs,
+      field,
+      at: field === 'code' ? { pointer } : { pointer, range },
+      paths,
+      reads: selectionOf(paths),
+      plain: tree && !dynamicNodes ? plainPath(tree) : undefined,
+      volatile: script.free.some(({ name }) => name === 'Date' || name === 'Intl') || source.includes('random'),
+    });
+    yield;
+  }
+  return units;
+}
+
+function* mappingOf(plan: ValuePlan, unitOfScript: Map<Script, Unit>): Pausable<Mapping> {
   const units: Unit[] = [];
   const hole = (script: Script): number => units.push(unitOfScript.get(script) as Unit) - 1;
   const shapeOfTemplate = ({ template: { single, parts } }: PlannedTemplate): Shape => {
@@ -176,5 +187,6 @@ function mappingOf(plan: ValuePlan, unitOfScript: Map<Script, Unit>): Mapping {
         return { object: part.entries.map(([key, member]) => [key, shapeOf(member)]) };
     }
   };
+  yield;
   return { shape: shapeOf(plan), units, at: { pointer: plan.pointer } };
 }

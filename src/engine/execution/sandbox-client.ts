@@ -14,6 +14,8 @@ interface Batch {
   dependencies: string[];
 }
 
+const UNITS_PER_MESSAGE = 500;
+
 const batches = new WeakMap<Step, Batch>();
 
 /** Sends a run's work to the sandbox, with only the data that the work reads. */
@@ -52,9 +54,15 @@ export class SandboxClient {
         return work();
       } catch (signal) {
         if (!(signal instanceof NeedsSandbox)) throw signal;
-        const { scope, computed, pass } = signal.context;
-        const [results] = await this.computeUnits(signal.units, scope, { pass });
-        Object.assign(computed, results);
+        const { units, context } = signal;
+        // In order, up to the first that fails. A message may be answered only in part.
+        for (let done = 0; done < units.length;) {
+          const next = units.slice(done, done + UNITS_PER_MESSAGE);
+          const [results = {}] = await this.computeUnits(next, context.scope, { pass: context.pass });
+          Object.assign(context.computed, results);
+          const answered = Object.values(results);
+          done = answered.some(({ fault }) => fault) ? units.length : done + answered.length;
+        }
       }
     }
   }

@@ -1,7 +1,7 @@
 import { parseChildReference } from '../document/node-types.js';
 import type { Environment } from '../environment.js';
 import { childFailure } from '../execution/child-failure.js';
-import { compile, execute } from '../execution/execute.js';
+import { compiling, execute } from '../execution/execute.js';
 import type { Failure } from '../execution/failure.js';
 import type { CallOutcome, Journal, OutsideCall, RunHost, StopReason } from '../execution/host.js';
 import { MemoryJournal } from '../execution/journal-entries.js';
@@ -98,7 +98,8 @@ export class MockHost implements RunHost {
     const { environment, sandbox, now, stopRequested } = this.options;
     const host = new MockHost({ environment, sandbox, now, stopRequested }, this.depth + 1, this.family);
     const { catalog } = environment;
-    const result = await execute({ program: compile(child), input, host, sandbox, catalog, usage: this.usage });
+    const program = await compiling(child).inSlices();
+    const result = await execute({ program, input, host, sandbox, catalog, usage: this.usage });
     const { output = null, error, effects, stoppedBy } = result;
     if (!error) return { status: 'ok', output, effects };
     // A stop is no answer, so that no error policy can absorb it.

@@ -1,7 +1,7 @@
 import type { Automation } from '../document/automation.js';
 import { parseClock } from '../document/clock.js';
 import type { Environment } from '../environment.js';
-import { compile, execute, type ExecutionResult } from '../execution/execute.js';
+import { compiling, execute, type ExecutionResult } from '../execution/execute.js';
 import type { StopReason } from '../execution/host.js';
 import { MemoryJournal, type StepEntry } from '../execution/journal-entries.js';
 import { RunState, type StoredRun } from '../execution/run-state.js';
@@ -42,7 +42,7 @@ export interface MockRun {
 /** Runs a document with every outside call mocked. Throws the `Refusal` BENCH_INVALID for a bad bench. */
 export async function mockRun(options: MockRunOptions): Promise<MockRun> {
   const { automation, environment, sandbox, input = {}, mocks = {}, failures = {}, signal } = options;
-  const whole = compile(automation);
+  const whole = await compiling(automation).inSlices();
   const { program, pinned } = applyBench(whole, options);
   const journal = new MemoryJournal();
   for (const id of pinned) {

@@ -1,4 +1,5 @@
 import type { Automation, AutomationNode } from '../document/automation.js';
+import { oncePerObject, type Pausable } from '../sliced-work.js';
 import { parseBody, type Script } from '../syntax/script.js';
 import { parseCondition, parseTemplate, type Template } from '../syntax/template.js';
 import type { Json } from '../values/json.js';
@@ -63,22 +64,22 @@ export interface Plan {
   cycle?: string[];
 }
 
-const plans = new WeakMap<Automation, Plan>();
-
 /** Parses a document's templates and code, once per document object. Syntax errors are kept, never thrown. */
+export const planning = oncePerObject(buildPlan);
+
+/** A large document takes a second, so a server's main thread awaits `planning(automation).inSlices()` first. */
 export function planAutomation(automation: Automation): Plan {
-  const plan = plans.get(automation) ?? buildPlan(automation);
-  plans.set(automation, plan);
-  return plan;
+  return planning(automation).atOnce();
 }
 
 export function isControlField(field: Field): boolean {
   return field === 'when' || field === 'repeatUntil';
 }
 
-function buildPlan(automation: Automation): Plan {
+function* buildPlan(automation: Automation): Pausable<Plan> {
   const ids = new Set(automation.nodes.map((node) => node.id));
-  const listed = automation.nodes.map((node, index) => planNode(node, index, ids));
+  const listed: PlannedNode[] = [];
+  for (const [index, node] of automation.nodes.entries()) listed.push(yield* planNode(node, index, ids));
   const byId = new Map(listed.toReversed().map((planned) => [planned.id, planned]));
   const { ordered, stuck } = runOrder(listed, byId);
   const nodes = [...ordered, ...stuck];
@@ -88,30 +89,32 @@ function buildPlan(automation: Automation): Plan {
     automation,
     nodes,
     byId,
-    output: planDocumentValue('output', automation.output ?? null, '/output', ids),
-    concurrencyKey: key === undefined ? undefined : planDocumentValue('concurrency', key, '/concurrency/key', ids),
+    output: yield* planDocumentValue('output', automation.output ?? null, '/output', ids),
+    concurrencyKey:
+      key === undefined ? undefined : yield* planDocumentValue('concurrency', key, '/concurrency/key', ids),
     cycle: findCycle(stuck),
   };
 }
 
-function planNode(node: AutomationNode, index: number, ids: ReadonlySet<string>): PlannedNode {
+function* planNode(node: AutomationNode, index: number, ids: ReadonlySet<string>): Pausable<PlannedNode> {
   const pointer = `/nodes/${index}`;
   const sites: Site[] = [];
-  const addText = (field: Field & keyof AutomationNode): PlannedTemplate | undefined => {
+  function* addText(field: Field & keyof AutomationNode): Pausable<PlannedTemplate | undefined> {
     const text = node[field];
     if (typeof text !== 'string') return undefined;
-    const template = isControlField(field) ? parseCondition(text) : parseTemplate(text);
+    const template = yield* isControlField(field) ? parseCondition(text) : parseTemplate(text);
     return addSites(sites, field, { kind: 'template', pointer: `${pointer}/${field}`, template });
-  };
-  const when = addText('when');
-  const forEach = addText('forEach');
-  const input = node.input && addSites(sites, 'input', planValue(node.input, `${pointer}/input`));
-  const files = node.files && addSites(sites, 'files', planValue(node.files, `${pointer}/files`));
-  const prompt = addText('prompt');
-  const system = addText('system');
+  }
+  const when = yield* addText('when');
+  const forEach = yield* addText('forEach');
+  const input = node.input && addSites(sites, 'input', yield* planValue(node.input, `${pointer}/input`));
+  const files = node.files && addSites(sites, 'files', yield* planValue(node.files, `${pointer}/files`));
+  const prompt = yield* addText('prompt');
+  const system = yield* addText('system');
   const code = node.code === undefined ? undefined : parseBody(node.code);
   if (code) sites.push({ field: 'code', pointer: `${pointer}/code`, script: code });
-  const repeatUntil = addText('repeatUntil');
+  yield;
+  const repeatUntil = yield* addText('repeatUntil');
 
   const isOther = (id: string): boolean => id !== node.id && ids.has(id);
   const data = idsRead(sites.filter((site) => !isControlField(site.field))).filter(isOther);
@@ -122,9 +125,14 @@ function planNode(node: AutomationNode, index: number, ids: ReadonlySet<string>)
   return { id: node.id, index, order: index, pointer, node, sites, data, control, dependencies, ...fields };
 }
 
-function planDocumentValue(field: Field, json: Json, pointer: string, ids: ReadonlySet<string>): PlannedValue {
+function* planDocumentValue(
+  field: Field,
+  json: Json,
+  pointer: string,
+  ids: ReadonlySet<string>,
+): Pausable<PlannedValue> {
   const sites: Site[] = [];
-  const value = addSites(sites, field, planValue(json, pointer));
+  const value = addSites(sites, field, yield* planValue(json, pointer));
   return { value, sites, reads: idsRead(sites).filter((id) => ids.has(id)) };
 }
 

@@ -1,3 +1,4 @@
+import type { Pausable } from '../sliced-work.js';
 import { parseTemplate, type Template } from '../syntax/template.js';
 import { type Json, toPointer } from '../values/json.js';
 
@@ -15,18 +16,19 @@ export type ValuePlan =
   | { kind: 'list'; pointer: string; items: ValuePlan[] }
   | { kind: 'object'; pointer: string; entries: [key: string, value: ValuePlan][] };
 
-export function planValue(value: Json, pointer: string): ValuePlan {
+export function* planValue(value: Json, pointer: string): Pausable<ValuePlan> {
   if (typeof value === 'string' && value.includes('{{')) {
-    return { kind: 'template', pointer, template: parseTemplate(value) };
+    return { kind: 'template', pointer, template: yield* parseTemplate(value) };
   }
   if (Array.isArray(value)) {
-    const items = value.map((item, index) => planValue(item, `${pointer}/${index}`));
+    const items: ValuePlan[] = [];
+    for (const [index, item] of value.entries()) items.push(yield* planValue(item, `${pointer}/${index}`));
     if (items.some((item) => item.kind !== 'literal')) return { kind: 'list', pointer, items };
   } else if (typeof value === 'object' && value !== null) {
-    const entries = Object.entries(value).map(([key, member]): [string, ValuePlan] => [
-      key,
-      planValue(member, pointer + toPointer([key])),
-    ]);
+    const entries: [string, ValuePlan][] = [];
+    for (const [key, member] of Object.entries(value)) {
+      entries.push([key, yield* planValue(member, pointer + toPointer([key]))]);
+    }
     if (entries.some(([, member]) => member.kind !== 'literal')) return { kind: 'object', pointer, entries };
   }
   return { kind: 'literal', pointer, value };

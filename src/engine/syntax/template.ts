@@ -1,3 +1,4 @@
+import type { Pausable } from '../sliced-work.js';
 import { endOfExpression } from './parser.js';
 import { parseExpression, type Script } from './script.js';
 
@@ -17,7 +18,7 @@ export interface Template {
 const MAX_BROKEN_UNITS = 3;
 
 /** Splits a string into text and `{{ … }}` expressions. */
-export function parseTemplate(text: string): Template {
+export function* parseTemplate(text: string): Pausable<Template> {
   const template: Template = { text, parts: [], units: [] };
   let position = 0;
   let broken = 0;
@@ -35,6 +36,7 @@ export function parseTemplate(text: string): Template {
     template.units.push(unit);
     if (unit.error) broken++;
     position = closer + 2;
+    yield;
   }
   if (position < text.length) template.parts.push(text.slice(position));
   if (template.units.length === 1 && template.parts.every((part) => typeof part !== 'string' || !part.trim())) {
@@ -44,8 +46,8 @@ export function parseTemplate(text: string): Template {
 }
 
 /** Parses `when` or `repeatUntil`: a template, or a bare expression, which counts as a single unit. */
-export function parseCondition(text: string): Template {
-  const template = parseTemplate(text);
+export function* parseCondition(text: string): Pausable<Template> {
+  const template = yield* parseTemplate(text);
   if (template.units.length > 0) return template;
   const single = parseExpression(text);
   return { text, parts: [single], units: [single], single };

@@ -47,6 +47,10 @@ export class Children implements TypeSources {
     }
   }
 
+  all(): Automation[] {
+    return [...this.loaded.values()].filter((child) => child !== undefined);
+  }
+
   get(reference: string | undefined): Automation | undefined {
     return this.loaded.get(reference ?? '');
   }

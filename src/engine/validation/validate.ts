@@ -55,13 +55,14 @@ export async function validateAutomation(
   environment: Environment,
   { detail = [], thread }: ValidationOptions = {},
 ): Promise<Validation> {
-  if (thread && isLarge(document)) return thread.validate(document, environment, detail);
-  if (typeof document !== 'string') return validateValue(document, environment, detail);
+  const handOver = thread && ((): Promise<Validation> => thread.validate(document, environment, detail));
+  if (handOver && isLarge(document)) return handOver();
+  if (typeof document !== 'string') return validateValue(document, environment, detail, handOver);
   const parsed = parseDocument(document);
   if (!parsed.ok) return { valid: false, errors: [syntaxIssue(parsed.problem)], warnings: [] };
   // Aliases can make much of a short text.
-  if (thread && isLarge(parsed.value)) return thread.validate(document, environment, detail);
-  const validation = await validateValue(parsed.value, environment, detail);
+  if (handOver && isLarge(parsed.value)) return handOver();
+  const validation = await validateValue(parsed.value, environment, detail, handOver);
   for (const issue of [...validation.errors, ...validation.warnings]) {
     const { line, column } = parsed.locate(issue.at);
     Object.assign(issue, { line, column });
@@ -90,6 +91,7 @@ async function validateValue(
   document: unknown,
   environment: Environment,
   detail: readonly ValidationDetail[],
+  handOver: (() => Promise<Validation>) | undefined,
 ): Promise<Validation> {
   const { catalog } = environment;
   const issues = new Issues();
@@ -101,6 +103,8 @@ async function validateValue(
   const flow = new Flow(plan);
   const children = new Children(automation, environment);
   await children.load();
+  // Their types are inferred too.
+  if (handOver && leastBytes(children.all(), LARGE_BYTES) > LARGE_BYTES) return handOver();
   const types = inferPlan(plan, flow, children);
   const context: Context = { plan, flow, types, catalog, children, schemas, issues };
   children.check(plan, issues);

@@ -5,7 +5,6 @@ import { requireAutomation, selectVersion } from '../../automations/automation-l
 import { DocumentsService } from '../../automations/documents.service.js';
 import { EnvironmentsService } from '../../automations/environments.service.js';
 import { versionOr } from '../../automations/fields.js';
-import { compile } from '../../engine/execution/execute.js';
 import { planReplay, type ReplayPlan } from '../../engine/record/replay-plan.js';
 import { Refusal } from '../../engine/refusal.js';
 import { anyJson } from '../../engine/values/any-json.js';
@@ -106,7 +105,7 @@ export class ReplayService {
     );
     const { plan, journal } = planReplay({
       source: await this.reader.recorded(source),
-      target: compile(await this.documents.get(documentId)),
+      target: await this.documents.program(documentId),
       catalog: (await this.environments.ofOrganization(source.organizationId)).catalog,
       from,
     });

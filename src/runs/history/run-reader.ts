@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Actor } from '../../auth/actor.js';
 import { DocumentsService } from '../../automations/documents.service.js';
-import { compile } from '../../engine/execution/execute.js';
 import { readTrace } from '../../engine/execution/trace.js';
 import type { RecordedRun } from '../../engine/record/record.js';
 import type { Json } from '../../engine/values/json.js';
@@ -76,7 +75,7 @@ export class RunReader {
   async recorded(run: WholeRun): Promise<RecordedRun> {
     const { id: runId, version, mode, status, input, startedAt } = run;
     return {
-      program: compile(await this.documents.get(run.documentId)),
+      program: await this.documents.program(run.documentId),
       journal: readJournal(run.journal),
       runId,
       version,

@@ -4,7 +4,7 @@ import { type Actor, requireRole } from '../../auth/actor.js';
 import { DocumentsService } from '../../automations/documents.service.js';
 import { readRunInput } from '../../automations/run-input.js';
 import type { TriggerKind } from '../../connectors/live-action.js';
-import { checkRunInput, compile } from '../../engine/execution/execute.js';
+import { checkRunInput } from '../../engine/execution/execute.js';
 import type { Automation } from '../../engine/document/automation.js';
 import { Refusal } from '../../engine/refusal.js';
 import type { Json } from '../../engine/values/json.js';
@@ -160,7 +160,7 @@ export class RunStarter {
     const projectId = parent ? parent.projectId : await chooseProject(sql, starter, target, request);
     const automation = await this.documents.get(documentId, sql);
     const input = actor?.door === 'mcp' ? readRunInput(automation, request.input) : request.input;
-    const refused = checkRunInput(compile(automation), input);
+    const refused = checkRunInput(automation, input);
     if (refused) {
       throw new Refusal('invalid', 'AUTOMATION_INPUT_INVALID', refused.message, {
         hint: refused.hint,

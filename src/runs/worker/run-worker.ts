@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { DocumentsService } from '../../automations/documents.service.js';
 import { EnvironmentsService } from '../../automations/environments.service.js';
 import { SandboxProvider } from '../../automations/sandbox.provider.js';
-import { compile, evaluateConcurrencyKey, execute, type Program } from '../../engine/execution/execute.js';
+import { evaluateConcurrencyKey, execute, type Program } from '../../engine/execution/execute.js';
 import type { StopReason } from '../../engine/execution/host.js';
 import { LIMITS } from '../../engine/limits.js';
 import { MockHost, type MockHostOptions } from '../../engine/mock/mock-host.js';
@@ -73,7 +73,7 @@ export class RunWorker {
         ...NOTHING_RAN,
       };
     }
-    const program = compile(await this.documents.get(run.documentId));
+    const program = await this.documents.program(run.documentId);
     if (run.mode === 'live' && program.automation.concurrency && !run.holdsSlot) {
       const held = await this.takeSlot(lease, program, program.automation.concurrency.limit);
       if (held) return held;
