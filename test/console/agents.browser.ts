@@ -3,7 +3,8 @@ import { readTool, register, SERVERS, Upstream, writeTool } from '../mcp-servers
 import { FakeProvider } from '../support/fake-provider.ts';
 import { Loopback, sendJson } from '../support/loopback.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
-import { expectAccessible, expectText, press, useConsole } from './browser.ts';
+import { eventually } from '../support/wait.ts';
+import { expectAccessible, expectText, fill, press, useConsole } from './browser.ts';
 
 const HOSTILE = '<img src=x onerror="throw 1"><script>throw 2</script>';
 
@@ -116,14 +117,13 @@ test('a person declines and then authorizes a server at its provider', async () 
   const page = await site.open('/settings/mcp-servers');
   await press(page, 'Add an MCP server');
   await page.getByLabel('Authentication').selectOption('oauth2');
-  const fields = {
+  await fill(page, {
     Name: 'guarded',
     URL: upstream.url,
     'Client ID': 'tale',
     'Token URL': tokenUrl,
     'Authorization URL': authorizationUrl,
-  };
-  for (const [label, value] of Object.entries(fields)) await page.getByLabel(new RegExp(`^${label}`)).fill(value);
+  });
   await press(page, 'Save the server');
   await press(page, 'Authorize');
   await expectText(page, 'The authorization was not given (access_denied).');
@@ -131,6 +131,32 @@ test('a person declines and then authorizes a server at its provider', async () 
   await press(page, 'Authorize');
   await expectText(page, 'whoami');
   expect(loopback.at('/token')[0].body).toContain('code=agreed');
+});
+
+test('a server with client credentials asks for its secret, says that it is wrong, and connects with another', async () => {
+  const upstream = new Upstream(loopback, '/machine', [readTool('count_stock')]);
+  upstream.refuse = ({ headers }) => (headers.authorization === 'Bearer machine-token' ? undefined : 401);
+  const tokenUrl = loopback.on('/machine-token', ({ headers }, response) =>
+    headers.authorization === `Basic ${btoa('tale:right')}`
+      ? sendJson(response, { access_token: 'machine-token', token_type: 'Bearer' })
+      : sendJson(response, { error: 'invalid_client' }, 401),
+  );
+  const page = await site.open('/settings/mcp-servers');
+  await press(page, 'Add an MCP server');
+  await page.getByLabel('Authentication').selectOption('oauth2');
+  await page.getByLabel('Grant').selectOption('client_credentials');
+  await fill(page, { Name: 'machine', URL: upstream.url, 'Client ID': 'tale', 'Token URL': tokenUrl });
+  await press(page, 'Save the server');
+
+  await expectText(page, `sent only to ${tokenUrl}`);
+  await fill(page, { 'Client secret': 'wrong' });
+  await press(page, 'Save and connect');
+  await expectText(page, 'invalid_client');
+  await press(page, 'Edit');
+  await fill(page.getByRole('dialog'), { 'Client secret': 'right' });
+  await press(page, 'Save the server');
+  await expectText(page, 'count_stock');
+  expect(loopback.at('/machine-token').at(-1).body).toContain('grant_type=client_credentials');
 });
 
 test('a member is refused the server screen', async () => {
@@ -183,4 +209,32 @@ test('a chat shows the data notice, and a write waits as a card until it is appr
   await page.reload();
   await expectText(page, 'Echo: Thanks');
   expect(await page.getByRole('log').getByText('Refunded.').count()).toBe(1);
+});
+
+test('an answer is stopped, and a chat is deleted while the next one is under way', async () => {
+  const admin = await site.installation.addMember('admin', 'chats');
+  await provider.install(admin);
+  const project = (await admin.post('/api/v1/projects', { name: 'Desk' })).body;
+  const agent = (await admin.post(`/api/v1/projects/${project.id}/agents`, { name: 'Slow', model: 'fake-model' })).body;
+  const page = await site.open(`/agents/${project.id}/${agent.id}`, { as: admin });
+  const askInVain = async (text: string) => {
+    provider.script(() => new Promise(() => {}));
+    await page.getByLabel('Message').fill(text);
+    await press(page, 'Send');
+    return eventually(() => provider.chats.find(({ prompt }) => prompt.endsWith(text)));
+  };
+
+  const first = await askInVain('Count the stars');
+  await press(page, 'Stop');
+  await expectText(page, 'The answer was stopped.');
+  await page.locator('textarea:focus').waitFor();
+  await eventually(() => first.abandoned);
+
+  const second = await askInVain('Count them again');
+  await press(page, 'Delete this conversation');
+  await press(page, 'Delete');
+  await expectText(page, 'Your conversations will be listed here.');
+  await expectText(page, 'Talk to Slow');
+  await eventually(() => second.abandoned);
+  expect((await admin.get('/api/v1/conversations')).body.conversations).toEqual([]);
 });

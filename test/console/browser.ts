@@ -62,6 +62,11 @@ export function useConsole(env: Record<string, string> | (() => Promise<Record<s
 export const press = (page: Pick<Page, 'getByRole'>, name: string) =>
   page.getByRole('button', { name, exact: true }).click();
 
+/** Fills each field whose label starts with the key. */
+export async function fill(page: Pick<Page, 'getByLabel'>, fields: Record<string, string>) {
+  for (const [label, value] of Object.entries(fields)) await page.getByLabel(new RegExp(`^${label}`)).fill(value);
+}
+
 /** Waits until the text is on screen. */
 export async function expectText(page: Pick<Page, 'getByText'>, text: string | RegExp) {
   await page.getByText(text).filter({ visible: true }).first().waitFor();

@@ -1,17 +1,33 @@
-import { expect, test } from '@jest/globals';
+import { afterAll, expect, test } from '@jest/globals';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { readFileSync } from 'node:fs';
 import type { Page } from 'playwright-core';
+import { documentOf } from '../support/documents.ts';
+import { FakeProvider } from '../support/fake-provider.ts';
 import { policyChange, setPolicy } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
-import { expectAccessible, expectText, press, useConsole } from './browser.ts';
+import { expectAccessible, expectText, fill, press, useConsole } from './browser.ts';
 
 const HOSTILE = '<img src=x onerror="throw 1">';
 
-const site = useConsole();
+let provider: FakeProvider;
+const site = useConsole(async () => {
+  provider = await FakeProvider.start();
+  return {
+    TALE_ALLOW_PRIVATE_HOSTS: provider.host,
+    TALE_PROVIDER_KEY_HOUSE: 'key-of-the-environment',
+    TALE_PROVIDER_KEY_HOUSE_ORIGIN: provider.url,
+  };
+});
+afterAll(() => provider.close());
 
 const follow = (page: Page, name: string) =>
   page.getByRole('navigation', { name: 'Screens' }).getByRole('link', { name }).click();
+
+async function applyChange(page: Page) {
+  await press(page, 'Review the change');
+  await press(page, 'Apply the change');
+}
 
 async function savedPolicy(id: string) {
   return (await site.installation.owner.get(`/api/v1/settings/kinds/governance?id=${id}`)).body.resources[0]?.config;
@@ -24,6 +40,7 @@ test('a policy is saved through its plan, and a stale hash keeps what was typed'
   await page.getByRole('link', { name: 'Passwords' }).click();
   await page.getByLabel('Rotation days').fill('99999');
   await press(page, 'Review the change');
+  await expectText(page.getByRole('alert'), /^Rotation days: /);
   await page.locator('input[aria-invalid=true]').fill('90');
   await press(page, 'Review the change');
   await expectText(page, /^\+.*rotationDays.*90/);
@@ -39,8 +56,7 @@ test('a policy is saved through its plan, and a stale hash keeps what was typed'
   await press(page, 'Back to the form');
   expect(await page.getByLabel('Rotation days').inputValue()).toBe('90');
   await page.getByLabel('Min length').fill('14');
-  await press(page, 'Review the change');
-  await press(page, 'Apply the change');
+  await applyChange(page);
   await expectText(page, 'The change is saved.');
   expect(await savedPolicy('password_policy')).toMatchObject({ minLength: 14, rotationDays: 90 });
 });
@@ -52,12 +68,49 @@ test("a policy's list of rules is made from its schema", async () => {
   await page.getByRole('combobox', { name: 'Role' }).selectOption({ label: 'Editor' });
   await page.getByLabel('Blocked models').pressSequentially('a\nb');
   await expectAccessible(page);
-  await press(page, 'Review the change');
-  await press(page, 'Apply the change');
+  await applyChange(page);
   await expectText(page, 'The change is saved.');
   expect((await savedPolicy('model_access')).rules).toMatchObject([
     { scope: 'role', scopeId: 'editor', blockedModels: ['a', 'b'] },
   ]);
+});
+
+test("a provider's key is named from the environment, and a variable that is not set says so", async () => {
+  await provider.install(site.installation.owner, { name: 'gateway', auth: [{ method: 'env' }] });
+  const page = await site.open('/settings/providers');
+  const card = page.locator('main section', { has: page.getByRole('heading', { name: 'gateway' }) });
+  await press(card, 'Use a variable');
+  await expectText(page.getByRole('dialog'), `TALE_PROVIDER_KEY_GATEWAY_ORIGIN=${provider.url}`);
+  await applyChange(page);
+  await expectText(card, "TALE_PROVIDER_KEY_GATEWAY is not set in the server's environment");
+
+  await press(card.getByRole('table'), 'Edit');
+  await fill(page, { 'Environment variable': 'TALE_PROVIDER_KEY_HOUSE' });
+  await applyChange(page);
+  await expectText(card, '2 models');
+  expect(provider.requests.at(-1).headers.authorization).toBe('Bearer key-of-the-environment');
+  expect(await page.content()).not.toContain('key-of-the-environment');
+});
+
+test('a moderation key is entered after its endpoint, reaches the service and is removed', async () => {
+  const admin = await site.installation.addMember('admin', 'moderated');
+  await provider.install(admin);
+  const page = await site.open('/settings/policies/moderation_provider', { as: admin });
+  await expectText(page, 'Save the endpoint first');
+  await page.getByRole('switch', { name: 'Enabled' }).click();
+  await fill(page, { URL: `${provider.url}/v1/moderations` });
+  await applyChange(page);
+  await fill(page, { Key: 'key-of-the-moderator' });
+  await press(page, 'Store the key');
+  await expectText(page, `A key is stored, and goes only to ${provider.url}.`);
+
+  await admin.deploy(documentOf('asks', [{ id: 'ask', type: 'llm', model: 'fake-model', prompt: 'Hello' }]));
+  await admin.call('run_deployed', { name: 'asks' });
+  const asked = provider.requests.find(({ path }) => path === '/v1/moderations');
+  expect(asked.headers.authorization).toBe('Bearer key-of-the-moderator');
+  await press(page, 'Remove');
+  await press(page.getByRole('dialog'), 'Remove');
+  await expectText(page, 'None is stored.');
 });
 
 test("a new key works with Cursor's set-up, and its change is found in the audit log", async () => {
@@ -144,7 +197,7 @@ test('an admin invites, fills a team and enters secrets, on screens that are acc
   const dialog = page.getByRole('dialog');
   const submit = async (opener: string, fields: Record<string, string>) => {
     await page.getByRole('button', { name: opener }).first().click();
-    for (const [label, value] of Object.entries(fields)) await dialog.getByLabel(new RegExp(`^${label}`)).fill(value);
+    await fill(dialog, fields);
     await page.keyboard.press('Enter');
   };
   const visit = async (screen: string, act: () => Promise<unknown>) => {
@@ -184,5 +237,10 @@ test('an admin invites, fills a team and enters secrets, on screens that are acc
   await visit('Deployment', () => expectText(page, 'Threads'));
   await visit('Projects', () => expectText(page, 'Show archived'));
   await visit('Agents', () => expectText(page, 'Skills'));
+  await page.setViewportSize({ width: 360, height: 740 });
+  await page.goto('/settings/credentials');
+  expect((await page.getByRole('cell', { name: 'CRM_TOKEN' }).boundingBox()).width).toBeGreaterThan(200);
+  await expectAccessible(page);
+
   expect((await owner.get('/api/v1/credentials')).body.credentials).toMatchObject([{ name: 'shop', hasSecret: true }]);
 });

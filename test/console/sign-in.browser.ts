@@ -138,6 +138,14 @@ test('a person switches organization, and links name the one that they are in', 
   await expectText(page, 'No automations yet');
   await page.waitForURL('**/automations?org=second');
 
+  // A link from an email opens in another tab, and this one keeps its organization.
+  const fromEmail = await page.context().newPage();
+  await fromEmail.goto('/automations?org=default');
+  await expectText(fromEmail, 'only-in-default');
+  await fromEmail.close();
+  await page.goto('/automations');
+  await page.waitForURL('**/automations?org=second');
+
   await page.goto('/automations?org=strict');
   await expectText(page, 'You are not a member of "strict"');
 });

@@ -16,18 +16,13 @@ export function noticeEndedSession(error: unknown): void {
   if (SESSION_CODES.includes(Refusal.from(error).code)) void queryClient.invalidateQueries({ queryKey: SESSION_KEY });
 }
 
-function mayPass(error: unknown): boolean {
-  const { status } = Refusal.from(error);
-  return status === 0 || status === 429 || status > 500;
-}
-
 export const queryClient: QueryClient = new QueryClient({
   queryCache: new QueryCache({ onError: noticeEndedSession }),
   // Any change reloads what is on screen, so no screen has to know which lists its change touches.
   mutationCache: new MutationCache({ onError: noticeEndedSession, onSuccess: () => void refresh('') }),
   defaultOptions: {
     // The server may be on this very machine, so being offline says nothing.
-    queries: { networkMode: 'always', retry: (failures, error) => failures < 2 && mayPass(error) },
+    queries: { networkMode: 'always', retry: (failures, error) => failures < 2 && Refusal.from(error).mayPass },
     mutations: { networkMode: 'always' },
   },
 });

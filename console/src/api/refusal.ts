@@ -10,6 +10,12 @@ interface RefusalBody {
   data?: Record<string, unknown>;
 }
 
+/** Some hints send a program to a field of the answer or to an MCP tool, and a person has neither. */
+function forPerson(hint: string): string {
+  if (hint.includes('data.issues')) return 'Correct this and try again.';
+  return /^See list_\w+\.$/.test(hint) ? 'Check the link, or look for it in the list.' : hint;
+}
+
 /** What every failed call throws. */
 export class Refusal extends Error {
   readonly code: string;
@@ -22,7 +28,7 @@ export class Refusal extends Error {
   ) {
     super(body.error ?? `The server answered with status ${status}.`);
     this.code = body.code ?? 'UNEXPECTED_ANSWER';
-    this.hint = body.hint;
+    this.hint = body.hint && forPerson(body.hint);
     this.data = body.data ?? {};
   }
 
@@ -34,6 +40,11 @@ export class Refusal extends Error {
   static from(error: unknown): Refusal {
     if (error instanceof Refusal) return error;
     return new Refusal(0, { error: error instanceof Error ? error.message : String(error), code: '' });
+  }
+
+  /** Whether the same call may succeed later. */
+  get mayPass(): boolean {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 
   /** The places in the request, or in a document, that the server objects to. */

@@ -21,6 +21,9 @@ import { StepNode, type StepNodeType } from './step-node';
 type LineEdge = Edge<{ line: Line; isIdle: boolean; isNear: boolean }>;
 
 const MARGIN = 28;
+/** In a frame narrower than this, the legend and the picker would cover the first node. */
+const NARROW_FRAME = 520;
+const PANEL_HEIGHT = 56;
 /** A graph that fits only below this zoom opens at its selected node instead. */
 const READABLE_ZOOM = 0.62;
 const CLOSE_ZOOM = 0.85;
@@ -54,12 +57,13 @@ function firstView(
   frame: { width: number; height: number },
   selected?: string,
 ): Viewport {
-  const fit = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - 2 * MARGIN) / height);
+  const head = frame.width < NARROW_FRAME ? PANEL_HEIGHT : MARGIN;
+  const fit = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - head - MARGIN) / height);
   if (fit >= READABLE_ZOOM)
-    return { x: (frame.width - width * fit) / 2, y: (frame.height - height * fit) / 2, zoom: fit };
+    return { x: (frame.width - width * fit) / 2, y: (frame.height + head - MARGIN - height * fit) / 2, zoom: fit };
   const { x, y } = boxes.find(({ node }) => node.id === selected) ?? (boxes[1] as Box);
   const lowest = frame.height - MARGIN - height * CLOSE_ZOOM;
-  const top = Math.min(MARGIN, Math.max(lowest, frame.height / 2 - y * CLOSE_ZOOM));
+  const top = Math.min(head, Math.max(lowest, frame.height / 2 - y * CLOSE_ZOOM));
   return { x: frame.width / 2 - x * CLOSE_ZOOM, y: top, zoom: CLOSE_ZOOM };
 }
 

@@ -11,18 +11,26 @@ import { useIdleSignOut } from './use-idle-sign-out';
 
 const LAST_ORGANIZATION = 'tale.organization';
 
-/** The organization in `?org=`, else the one last used. It stays in the URL wherever a link would be ambiguous. */
+/**
+ * The organization whose slug or id is in `?org=`; else that of this tab, which may be back from another site; else the
+ * one last used. It stays in the URL wherever a link would be ambiguous.
+ */
 function useOrganization({ organizations }: Session): { organization: Organization; refusedSlug?: string } {
   const { pathname, search, hash } = useLocation();
   const navigate = useNavigate();
   const [asked] = useState(() => new URLSearchParams(search).get('org')?.toLowerCase());
-  const [wanted] = useState(() => asked ?? localStorage.getItem(LAST_ORGANIZATION));
-  const organization = organizations.find(({ slug }) => slug === wanted) ?? (organizations[0] as Organization);
+  const [wanted] = useState(
+    () => asked ?? sessionStorage.getItem(LAST_ORGANIZATION) ?? localStorage.getItem(LAST_ORGANIZATION),
+  );
+  const found = organizations.find(({ id, slug }) => wanted === slug || wanted === id);
+  const organization = found ?? (organizations[0] as Organization);
   const { slug } = organization;
   const staysInUrl = asked !== undefined || organizations.length > 1;
   actIn(slug);
 
-  useEffect(() => localStorage.setItem(LAST_ORGANIZATION, slug), [slug]);
+  useEffect(() => {
+    for (const storage of [sessionStorage, localStorage]) storage.setItem(LAST_ORGANIZATION, slug);
+  }, [slug]);
   useEffect(() => {
     const parameters = new URLSearchParams(search);
     // A screen that redirects has already moved on, and this effect runs again there.
@@ -30,7 +38,7 @@ function useOrganization({ organizations }: Session): { organization: Organizati
     parameters.set('org', slug);
     void navigate({ pathname, search: parameters.toString(), hash }, { replace: true });
   }, [staysInUrl, slug, pathname, search, hash, navigate]);
-  return { organization, refusedSlug: asked === slug ? undefined : asked };
+  return { organization, refusedSlug: found ? undefined : asked };
 }
 
 function Favicon({ branding }: { branding?: Got<'/api/v1/branding'> }): null {

@@ -1,22 +1,13 @@
 import { Anchor, Paper, Table } from '@mantine/core';
+import { useViewportSize } from '@mantine/hooks';
 import { useWindowVirtualizer } from '@tanstack/react-virtual';
 import { type MouseEvent, type ReactNode, useEffect, useState } from 'react';
 import { Link, useNavigate } from 'react-router';
 import type { Pages } from '../api/use-pages';
+import { type Column, fitColumns } from './columns';
 import { LoadMore } from './load-more';
 import { QueryState } from './query-state';
 import classes from './ui.module.css';
-
-export interface Column<Row> {
-  header: string;
-  /** A text is cut to one line, and shown whole on hover. */
-  cell: (row: Row) => ReactNode;
-  /** In pixels. Columns without one share the rest. */
-  width?: number;
-  align?: 'right';
-  /** Left out on a narrow screen. */
-  optional?: boolean;
-}
 
 interface Props<Row> {
   label: string;
@@ -31,7 +22,7 @@ const ROW_HEIGHT = 44;
 const OVERSCAN = 10;
 
 function Cell<Row>({
-  column: { cell, align, optional },
+  column: { header, cell, align },
   row,
   to,
 }: {
@@ -41,11 +32,7 @@ function Cell<Row>({
 }): ReactNode {
   const content = cell(row);
   return (
-    <Table.Td
-      ta={align}
-      visibleFrom={optional ? 'md' : undefined}
-      title={typeof content === 'string' ? content : undefined}
-    >
+    <Table.Td ta={align} data-header={header} title={typeof content === 'string' ? content : undefined}>
       {to ? (
         <Anchor component={Link} to={to} inherit c="inherit" fw={550} underline="never">
           {content}
@@ -57,10 +44,14 @@ function Cell<Row>({
   );
 }
 
-/** A table that scrolls with the page and draws only the rows in view. */
+/** A table that scrolls with the page and draws only the rows in view. Without room, it stacks each row's cells. */
 export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd?: () => void }): ReactNode {
-  const { label, columns, rows, rowKey, href, empty, onEnd } = props;
+  const { label, rows, rowKey, href, empty, onEnd } = props;
   const navigate = useNavigate();
+  const [frame, setFrame] = useState<HTMLElement | null>(null);
+  const { width: viewportWidth } = useViewportSize();
+  const fitting = fitColumns(props.columns, frame?.clientWidth ?? viewportWidth);
+  const columns = fitting ?? props.columns;
   const [body, setBody] = useState<HTMLElement | null>(null);
   const top = body ? Math.round(body.getBoundingClientRect().top + scrollY) : 0;
   const virtualizer = useWindowVirtualizer({
@@ -85,7 +76,7 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
     if (href && isOwnClick && !getSelection()?.toString()) void navigate(href(row));
   };
   return (
-    <Paper withBorder className={classes.tableFrame}>
+    <Paper ref={setFrame} withBorder className={classes.tableFrame} mod={{ stacked: !fitting }}>
       <Table
         aria-label={label}
         aria-rowcount={rows.length + 1}
@@ -96,8 +87,8 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
       >
         <Table.Thead>
           <Table.Tr aria-rowindex={1}>
-            {columns.map(({ header, width, align, optional }) => (
-              <Table.Th key={header} w={width} ta={align} visibleFrom={optional ? 'md' : undefined}>
+            {columns.map(({ header, width, align }) => (
+              <Table.Th key={header} w={width} ta={align}>
                 {header}
               </Table.Th>
             ))}

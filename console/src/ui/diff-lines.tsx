@@ -3,6 +3,9 @@ import { CodeBlock } from './code-block';
 import { spelledOut } from './format';
 import classes from './ui.module.css';
 
+/** A unified diff without its first two lines, which only name its sides. */
+export const patchLines = (patch: string): string[] => patch.trimEnd().split('\n').slice(2);
+
 /** Lines of a patch, coloured by their first character: `+`, `-` or `@`. */
 export function DiffLines({
   label,

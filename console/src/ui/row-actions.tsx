@@ -1,6 +1,6 @@
 import { Group } from '@mantine/core';
 import type { ReactNode } from 'react';
-import type { Column } from './data-table';
+import type { Column } from './columns';
 import { ConfirmButton } from './dialog-button';
 
 /** The look of a button in a table's row. */

@@ -38,7 +38,13 @@ export default function AgentScreen(): ReactNode {
         badges={isManaged && <Badge color="gray">Set by the standard agent policy</Badge>}
         actions={
           !readOnly && (
-            <ConfirmButton label="Delete" title="Delete this agent?" danger onConfirm={remove}>
+            <ConfirmButton
+              label="Delete the agent"
+              confirmLabel="Delete"
+              title="Delete this agent?"
+              danger
+              onConfirm={remove}
+            >
               Work that it has under way ends at its next step.
             </ConfirmButton>
           )

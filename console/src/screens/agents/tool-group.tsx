@@ -41,6 +41,11 @@ export function GroupCard({
               label={
                 <Text span inherit fw={600}>
                   {group.name}
+                  {group.kind === 'mcp-server' && !group.connected && (
+                    <Badge component="span" color="yellow" ml="xs">
+                      Not connected
+                    </Badge>
+                  )}
                 </Text>
               }
               description={
@@ -55,17 +60,19 @@ export function GroupCard({
             />
           )}
         </Box>
-        {group.kind === 'mcp-server' && !group.connected && <Badge color="yellow">Not connected</Badge>}
-        <Button
-          variant="subtle"
-          color="gray"
-          size="compact-sm"
-          aria-expanded={isOpen}
-          rightSection={isOpen ? <ChevronUp size={14} /> : <ChevronDown size={14} />}
-          onClick={() => setOpen(!isAskedOpen)}
-        >
-          {enabled.length} of {count(group.tools.length, 'tool')}
-        </Button>
+
+        {group.tools.length > 0 && (
+          <Button
+            variant="subtle"
+            color="gray"
+            size="compact-sm"
+            aria-expanded={isOpen}
+            rightSection={isOpen ? <ChevronUp size={14} /> : <ChevronDown size={14} />}
+            onClick={() => setOpen(!isAskedOpen)}
+          >
+            {enabled.length} of {count(group.tools.length, 'tool')}
+          </Button>
+        )}
       </Group>
       {isOpen && (
         <>

@@ -22,6 +22,8 @@ const RunForm = lazy(() => import('./run-form'));
 const Changes = lazy(() => import('./changes'));
 const Projects = lazy(() => import('./projects'));
 
+const CRUMBS = [{ label: 'Automations', to: '/automations' }];
+
 // Fetched beside the document, not after it.
 void loadCanvas();
 
@@ -37,7 +39,7 @@ function Header({ shown }: { shown: Version }): ReactNode {
   return (
     <PageHeader
       title={name}
-      crumbs={[{ label: 'Automations', to: '/automations' }]}
+      crumbs={CRUMBS}
       description={automation.description}
       badges={
         <>
@@ -108,5 +110,10 @@ export default function AutomationScreen(): ReactNode {
   const query = api.useQuery('get', '/api/v1/automations/{name}', {
     params: { path: { name }, query: { version: Number(asked) || undefined } },
   });
-  return <QueryState query={query}>{(shown) => <Loaded shown={shown as unknown as Version} />}</QueryState>;
+  return (
+    <>
+      {query.isLoadingError && <PageHeader title="Automation" crumbs={CRUMBS} />}
+      <QueryState query={query}>{(shown) => <Loaded shown={shown as unknown as Version} />}</QueryState>
+    </>
+  );
 }

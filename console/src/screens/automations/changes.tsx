@@ -3,7 +3,7 @@ import { Equal } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { api } from '../../api/client';
 import type { UnifiedDiff, VersionDiff } from '../../api/engine-types';
-import { DiffLines } from '../../ui/diff-lines';
+import { DiffLines, patchLines } from '../../ui/diff-lines';
 import { EmptyState } from '../../ui/empty-state';
 import { QueryState } from '../../ui/query-state';
 import { useUrlState } from '../../ui/use-url-state';
@@ -20,8 +20,7 @@ function Patch({ diff: { nodes, unified, truncated } }: { diff: VersionDiff & Un
         Choose another version to compare with.
       </EmptyState>
     );
-  // The first two lines only name the versions.
-  const lines = unified.trimEnd().split('\n').slice(2);
+
   return (
     <>
       <Group gap={6}>
@@ -36,7 +35,7 @@ function Patch({ diff: { nodes, unified, truncated } }: { diff: VersionDiff & Un
           </Text>
         )}
       </Group>
-      <DiffLines label="patch" lines={lines} maxHeight="none" />
+      <DiffLines label="patch" lines={patchLines(unified)} maxHeight="none" />
       {truncated && (
         <Text size="sm" c="dimmed">
           The patch is longer than this. Each version's YAML is whole.

@@ -31,14 +31,18 @@ function kindOf({ type, enum: choices }: Schema): InputField['kind'] {
   return type === 'string' ? 'text' : 'json';
 }
 
+/** A stored schema has lost the order of its properties, but not that of `required`. */
 export function fieldsOf({ properties = {}, required = [] }: Schema = {}): InputField[] {
-  return Object.entries(properties).map(([name, schema], index) => ({
-    key: `field${index}`,
-    name,
-    kind: kindOf(schema),
-    required: required.includes(name),
-    schema,
-  }));
+  const rank = (name: string): number => (required.includes(name) ? required.indexOf(name) : required.length);
+  return Object.entries(properties)
+    .sort(([a], [b]) => rank(a) - rank(b))
+    .map(([name, schema], index) => ({
+      key: `field${index}`,
+      name,
+      kind: kindOf(schema),
+      required: required.includes(name),
+      schema,
+    }));
 }
 
 export function firstText({ kind, schema }: InputField): string {

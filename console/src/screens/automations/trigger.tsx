@@ -73,10 +73,13 @@ function NextFirings({ times, timeZone }: { times: number[]; timeZone?: string }
       <Stack gap={8}>
         {times.map((at) => (
           <Text key={at} size="sm">
-            {format.format(at)}{' '}
-            <Text span inherit c="dimmed">
-              · <Time at={at} />
-            </Text>
+            {format.format(at)}
+            {at === times[0] && (
+              <Text span inherit c="dimmed">
+                {' '}
+                · <Time at={at} />
+              </Text>
+            )}
           </Text>
         ))}
         {times.length === 0 && <Text size="sm">None is planned.</Text>}

@@ -18,7 +18,13 @@ function NoticeTitle({ notice: { title, link }, onFollow }: { notice: Notice; on
   const url = link && URL.canParse(link, location.origin) ? new URL(link, location.origin) : undefined;
   if (url?.origin === location.origin && !url.pathname.startsWith('//')) {
     return (
-      <Anchor component={Link} to={url.pathname + url.search} inherit onClick={onFollow}>
+      <Anchor
+        component={Link}
+        to={url.pathname + url.search + url.hash}
+        reloadDocument={url.searchParams.has('org')}
+        inherit
+        onClick={onFollow}
+      >
         {title}
       </Anchor>
     );

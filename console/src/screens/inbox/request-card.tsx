@@ -71,8 +71,8 @@ export function RequestCard({ request }: { request: PersonRequest }): ReactNode 
             <Text size="sm" c="dimmed">
               <Anchor component={Link} to={`/runs/${runId}`} inherit underline="always">
                 {isAgentRun(automation) ? 'An agent' : `${automation} v${version}`}
-              </Anchor>{' '}
-              · step {nodeId}
+              </Anchor>
+              {!isAgentRun(automation) && ` · step ${nodeId}`}
               {item !== undefined && `, item ${item}`} · <Time at={request.createdAt} />
             </Text>
           </Box>

@@ -99,7 +99,7 @@ function Differences({ diff }: { diff: RunsDiff }): ReactNode {
       </SimpleGrid>
       {steps[0]?.differs && (
         <Alert title={`The runs part at ${steps[0].nodeId}: ${CAUSES[steps[0].differs]}.`}>
-          {count(steps.length, 'step')} in all {steps.length === 1 ? 'differs' : 'differ'}.
+          {steps.length === 1 ? 'No other step differs.' : `${count(steps.length, 'step')} differ in all.`}
           {edited.length > 0 && ` The versions differ in ${edited.join(', ')}.`}
         </Alert>
       )}

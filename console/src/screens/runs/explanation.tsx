@@ -31,7 +31,7 @@ export function ExplanationView({ parts }: { parts: Explanation[] }): ReactNode 
             </Text>
           )}
         </Text>
-        {children.length > 0 && (
+        {evaluated !== false && children.length > 0 && (
           <Stack gap={4} mt={4} ml={6} pl="sm" style={{ borderLeft: 'var(--hairline)' }}>
             <ExplanationView parts={children} />
           </Stack>

@@ -5,7 +5,7 @@ import { PagedTable } from '../../ui/data-table';
 import { EmptyState } from '../../ui/empty-state';
 import { duration } from '../../ui/format';
 import { Time } from '../../ui/time';
-import { shortId, useStarterName, waitOf } from './run-facts';
+import { isAgentRun, shortId, titleOf, useStarterName, waitOf } from './run-facts';
 import { RUN_STATUSES, StatusBadge } from './status';
 import { type RunFilter, useRuns } from './use-runs';
 
@@ -28,15 +28,17 @@ export function RunTable({ filter }: { filter: RunFilter }): ReactNode {
       columns={[
         {
           header: 'Run',
-          cell: ({ id, name, version, mode }) => (
+          cell: (run) => (
             <Group gap={8} wrap="nowrap">
               <Text inherit truncate>
-                {filter.name ? shortId(id) : name}
+                {filter.name ? shortId(run.id) : titleOf(run)}
               </Text>
-              <Text size="xs" c="dimmed" flex="none">
-                v{version}
-              </Text>
-              {mode === 'mock' && (
+              {!isAgentRun(run.name) && (
+                <Text size="xs" c="dimmed" flex="none">
+                  v{run.version}
+                </Text>
+              )}
+              {run.mode === 'mock' && (
                 <Badge size="sm" color="gray" flex="none">
                   Mock
                 </Badge>
@@ -45,18 +47,15 @@ export function RunTable({ filter }: { filter: RunFilter }): ReactNode {
           ),
         },
         { header: 'Status', width: 136, cell: ({ status }) => <StatusBadge look={RUN_STATUSES[status]} /> },
-        {
-          header: 'Detail',
-          optional: true,
-          cell: (run) => waitOf(run) ?? run.detail,
-        },
+        { header: 'Started', width: 142, optional: true, cell: ({ startedAt }) => <Time at={startedAt} /> },
+        { header: 'Detail', optional: true, cell: (run) => waitOf(run) ?? run.detail },
         {
           header: 'Started by',
           width: 150,
           optional: true,
           cell: (run) => starterOf(run),
         },
-        { header: 'Started', width: 142, optional: true, cell: ({ startedAt }) => <Time at={startedAt} /> },
+
         {
           header: 'Took',
           width: 112,

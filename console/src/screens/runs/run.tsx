@@ -14,11 +14,13 @@ import { UrlTabs } from '../../ui/url-tabs';
 import { useSetParameters, useUrlState } from '../../ui/use-url-state';
 import { automationPath } from '../automations/names';
 import { RunActions } from './run-actions';
-import { isAgentRun, type Run, shortId, useStarterName, waitOf } from './run-facts';
+import { isAgentRun, type Run, shortId, titleOf, useStarterName, waitOf } from './run-facts';
 import { useRecord, useRun, useRunGraph } from './run-queries';
 import { RUN_STATUSES, StatusBadge } from './status';
 import { type Step, StepPanel } from './step-panel';
 import { Timeline } from './timeline';
+
+const CRUMBS = [{ label: 'Runs', to: '/runs' }];
 
 // Fetched beside the run's data, not after it.
 void loadCanvas();
@@ -37,8 +39,8 @@ function Header({ run, record }: { run: Run; record?: RunRecord }): ReactNode {
   );
   return (
     <PageHeader
-      title={isAgentRun(name) ? "An agent's turn" : name}
-      crumbs={[{ label: 'Runs', to: '/runs' }]}
+      title={titleOf(run)}
+      crumbs={CRUMBS}
       badges={
         <>
           <StatusBadge look={RUN_STATUSES[status]} />
@@ -62,9 +64,11 @@ function Header({ run, record }: { run: Run; record?: RunRecord }): ReactNode {
 
 function Banner({ run }: { run: Run }): ReactNode {
   const { status, error, needsPerson, resumesAt } = run;
-  // A step's own failure is in its panel, which opens by itself.
-  if (error && !error.nodeId && status !== 'cancelled') {
-    return <ProblemAlert mb="md" message={error.message} hint={error.hint} />;
+  if (error && status !== 'cancelled') {
+    // A step's own failure is in its panel, which is in view unless the screen is narrow.
+    return (
+      <ProblemAlert mb="md" message={error.message} hint={error.hint} hiddenFrom={error.nodeId ? 'md' : undefined} />
+    );
   }
   if (status !== 'waiting') return null;
   return (
@@ -144,18 +148,21 @@ export default function RunScreen(): ReactNode {
   const { runId = '' } = useParams();
   const [run, record, graph] = [useRun(runId), useRecord(runId), useRunGraph(runId)];
   return (
-    <QueryState query={run}>
-      {(known) => (
-        <>
-          <Header run={known} record={record.data} />
-          <Banner run={known} />
-          <QueryState query={record}>
-            {(steps) => (
-              <QueryState query={graph}>{(shape) => <Steps key={runId} record={steps} graph={shape} />}</QueryState>
-            )}
-          </QueryState>
-        </>
-      )}
-    </QueryState>
+    <>
+      {run.isLoadingError && <PageHeader title="Run" crumbs={CRUMBS} />}
+      <QueryState query={run}>
+        {(known) => (
+          <>
+            <Header run={known} record={record.data} />
+            <Banner run={known} />
+            <QueryState query={record}>
+              {(steps) => (
+                <QueryState query={graph}>{(shape) => <Steps key={runId} record={steps} graph={shape} />}</QueryState>
+              )}
+            </QueryState>
+          </>
+        )}
+      </QueryState>
+    </>
   );
 }

@@ -25,7 +25,8 @@ function Filter({ name, options }: { name: string; options: Option[] }): ReactNo
       searchable={options.length > 8}
       limit={50}
       clearable
-      w={name === 'automation' ? 260 : 170}
+      flex="1 1 150px"
+      maw={name === 'automation' ? 260 : 180}
     />
   );
 }

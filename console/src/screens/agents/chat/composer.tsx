@@ -1,6 +1,6 @@
 import { Alert, Button, Group, Stack, Text, Textarea } from '@mantine/core';
 import { Info } from 'lucide-react';
-import type { KeyboardEvent, ReactNode } from 'react';
+import { type KeyboardEvent, type ReactNode, useRef } from 'react';
 import { api, type Got, http } from '../../../api/client';
 import { useApiForm } from '../../../ui/form';
 import { RefusalAlert } from '../../../ui/refusal-alert';
@@ -43,6 +43,7 @@ interface Props {
 export function Composer({ onSend, onStop }: Props): ReactNode {
   const notice = api.useQuery('get', '/api/v1/data-notice').data;
   const mustAcknowledge = Boolean(notice?.requireAcknowledgment && !notice.acknowledged);
+  const field = useRef<HTMLTextAreaElement>(null);
   const stop = useAction(async () => onStop?.());
   const form = useApiForm({
     initialValues: { text: '' },
@@ -60,26 +61,32 @@ export function Composer({ onSend, onStop }: Props): ReactNode {
     event.preventDefault();
     if (maySend) form.send();
   };
+  // Each button is replaced by the other, which would drop the keyboard's focus.
+  const thenType = (act: () => void) => (): void => {
+    act();
+    field.current?.focus();
+  };
   return (
     <Stack gap="xs" className={classes.composer}>
       {notice?.enabled && <DataNotice notice={notice} isPending={mustAcknowledge} />}
       <RefusalAlert error={form.refusal} />
       <Group gap="xs" align="flex-end" wrap="nowrap">
         <Textarea
+          ref={field}
           flex={1}
           aria-label="Message"
-          placeholder="Write a message. Shift+Enter starts a new line."
+          placeholder="Write a message"
           autosize
           maxRows={8}
           onKeyDown={sendOnEnter}
           {...form.getInputProps('text')}
         />
         {onStop ? (
-          <Button variant="default" loading={stop.pending} onClick={() => stop.run()}>
+          <Button variant="default" loading={stop.pending} onClick={thenType(stop.run)}>
             Stop
           </Button>
         ) : (
-          <Button disabled={!maySend} loading={form.pending} onClick={form.send}>
+          <Button disabled={!maySend} loading={form.pending} onClick={thenType(form.send)}>
             Send
           </Button>
         )}

@@ -19,7 +19,9 @@ export function History({ agent, openId, onLeave }: { agent: Agent; openId?: str
     rows: (page) => page.conversations,
   });
   const remove = async (id: string): Promise<void> => {
-    await http.DELETE('/api/v1/conversations/{id}', { params: { path: { id } } });
+    const params = { path: { id } };
+    await http.POST('/api/v1/conversations/{id}/cancel', { params });
+    await http.DELETE('/api/v1/conversations/{id}', { params });
     onLeave();
   };
   return (
@@ -65,7 +67,7 @@ export function History({ agent, openId, onLeave }: { agent: Agent; openId?: str
           danger
           onConfirm={() => remove(openId)}
         >
-          Its messages and runs are deleted for good.
+          An answer under way is stopped, and its messages and runs are deleted for good.
         </ConfirmButton>
       )}
     </Stack>

@@ -2,6 +2,7 @@ import { useEffect, useRef, useState } from 'react';
 import { type Got, send } from '../../../api/client';
 import { eventsOf } from '../../../api/event-stream';
 import { refresh } from '../../../api/query-client';
+import { Refusal } from '../../../api/refusal';
 
 export type Conversation = Got<'/api/v1/conversations/{id}'>;
 export type ChatEvent = Conversation['events'][number];
@@ -53,6 +54,7 @@ export function useEvents({ id, activeRunId, lastEventId }: Conversation): { eve
           setError(undefined);
         } catch (failure) {
           if (!closed.signal.aborted) setError(failure);
+          hasMore = Refusal.from(failure).mayPass;
           await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
         }
       }

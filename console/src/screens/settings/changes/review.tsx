@@ -14,6 +14,7 @@ interface Props {
   firstPlan: Planned;
   /** The hash of what the person was editing. */
   readHash?: string | null;
+  isNew?: boolean;
   backLabel: string;
   onBack: () => void;
   onApplied: (hash: string | null) => void;
@@ -24,6 +25,7 @@ export function Review({
   change,
   firstPlan,
   readHash = firstPlan.currentHash,
+  isNew,
   backLabel,
   onBack,
   onApplied,
@@ -43,8 +45,8 @@ export function Review({
   return (
     <Stack>
       {planned.currentHash !== readHash && (
-        <Alert color="yellow" title="Someone else changed this meanwhile">
-          Nothing of yours is saved yet. Below is how your version differs from theirs, which it would replace.
+        <Alert color="yellow" title={isNew ? 'One of this name exists already' : 'Someone else changed this meanwhile'}>
+          Nothing of yours is saved yet. Below is how your version differs from the saved one, which it would replace.
         </Alert>
       )}
       <PlanView planned={planned} />

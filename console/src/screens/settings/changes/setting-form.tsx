@@ -1,11 +1,11 @@
-import { Stack, Title } from '@mantine/core';
+import { Alert, Stack, Title } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { Refusal } from '../../../api/refusal';
 import { Form } from '../../../ui/form';
 import { QueryState } from '../../../ui/query-state';
 import { ObjectFields } from '../schema-form/fields';
-import { IssuesContext, type Schema, startingValue } from '../schema-form/schema';
+import { IssuesContext, labelsAt, type Schema, startingValue } from '../schema-form/schema';
 import { Review } from './review';
 import { type Change, type Config, type Kind, plan, type Resource, useKind, useResources } from './settings';
 
@@ -14,18 +14,29 @@ interface Props {
   id?: string;
   /** Without it, the kind's own. */
   schema?: Schema;
+  /** Starts from nothing, whatever is saved. */
+  isNew?: boolean;
   /** What the form starts with if nothing is saved. */
   defaults?: Config;
   /** Fields in place of those made from the schema. */
-  children?: (config: Config, setConfig: (config: Config) => void) => ReactNode;
+  children?: (config: Config, setConfig: (config: Config) => void, schema: Schema) => ReactNode;
   /** In a dialog. */
   close?: () => void;
+}
+
+/** Names each issue's field by its labels, since the form may be too long for the field to be in view. */
+function inFormTerms(refusal: Refusal): Refusal {
+  const { status, code, hint } = refusal;
+  if (refusal.issues.length === 0) return refusal;
+  const issues = refusal.issues.map(({ path, message }) => ({ path: labelsAt(path), message }));
+  return new Refusal(status, { error: 'The change was not accepted.', code, hint, data: { issues } });
 }
 
 function Editor({
   kind,
   id,
   schema,
+  isNew,
   defaults,
   children,
   close,
@@ -45,10 +56,14 @@ function Editor({
     return (
       <Stack>
         <Title order={3}>Review the change</Title>
+        {(config.enabled ?? config.enforced) === false && (
+          <Alert color="gray">It is saved switched off, and has no effect until it is switched on.</Alert>
+        )}
         <Review
           change={change}
           firstPlan={planned}
           readHash={readHash}
+          isNew={isNew}
           backLabel="Back to the form"
           onBack={reset}
           onApplied={onApplied}
@@ -58,12 +73,12 @@ function Editor({
   }
   return (
     <Form
-      form={{ send: () => mutate(change), pending: isPending, refusal }}
+      form={{ send: () => mutate(change), pending: isPending, refusal: refusal && inFormTerms(refusal) }}
       submitLabel="Review the change"
       onCancel={close}
     >
       <IssuesContext value={refusal?.issues ?? []}>
-        {children?.(config, setConfig) ?? (
+        {children?.(config, setConfig, schema) ?? (
           <ObjectFields schema={schema} path={[]} value={config} onChange={setConfig} />
         )}
       </IssuesContext>
@@ -71,8 +86,8 @@ function Editor({
   );
 }
 
-/** Edits one resource of a setting kind. Saving shows the plan first; `isNew` starts from nothing. */
-export function SettingForm({ isNew, ...props }: Props & { isNew?: boolean }): ReactNode {
+/** Edits one resource of a setting kind. Saving shows the plan first. */
+export function SettingForm(props: Props): ReactNode {
   const kind = useKind(props.kind);
   const resources = useResources(props.kind, props.id);
   // A form starts from what is saved now, not from what an earlier screen read.
@@ -81,7 +96,9 @@ export function SettingForm({ isNew, ...props }: Props & { isNew?: boolean }): R
     <QueryState query={kind}>
       {({ schema }) => (
         <QueryState query={fresh}>
-          {([saved]) => <Editor {...props} schema={props.schema ?? schema ?? {}} saved={isNew ? undefined : saved} />}
+          {([saved]) => (
+            <Editor {...props} schema={props.schema ?? schema ?? {}} saved={props.isNew ? undefined : saved} />
+          )}
         </QueryState>
       )}
     </QueryState>

@@ -1,7 +1,7 @@
 import { Button } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { http } from '../../../api/client';
-import { DiffLines } from '../../../ui/diff-lines';
+import { DiffLines, patchLines } from '../../../ui/diff-lines';
 import { Section } from '../../../ui/section';
 import { useAction } from '../../../ui/use-action';
 import type { Tool } from './status';
@@ -25,7 +25,7 @@ export function Drift({ name, tool }: { name: string; tool: Tool }): ReactNode {
         </Button>
       }
     >
-      {diff && <DiffLines label={`the change to ${tool.name}`} lines={diff.trimEnd().split('\n')} />}
+      {diff && <DiffLines label={`the change to ${tool.name}`} lines={patchLines(diff)} />}
     </Section>
   );
 }

@@ -19,7 +19,7 @@ function SecretForm({ server }: { server: Server }): ReactNode {
   return (
     <Section
       title={isKey ? 'Enter its API key' : 'Enter its client secret'}
-      description={`It is stored encrypted, and used only for ${addressOf(server)}.`}
+      description={`It is stored encrypted, and sent only to ${isKey ? addressOf(server) : (server.oauth2Config?.tokenUrl ?? 'its authorization server')}.`}
     >
       <Form form={form} submitLabel="Save and connect">
         <SecretInput label={label} required autoFocus maw={480} {...form.getInputProps('secret')} />

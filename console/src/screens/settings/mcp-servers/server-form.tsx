@@ -6,9 +6,8 @@ import { type ApiForm, Form, useApiForm } from '../../../ui/form';
 import { labelled } from '../../../ui/options';
 import { SecretInput } from '../../../ui/secret-input';
 import { changesOf, type Values, valuesOf } from './server-values';
-import { AUTH_TYPES, type Server, SERVERS_PATH, TRANSPORTS } from './status';
+import { AUTH_TYPES, GRANTS, type Server, SERVERS_PATH, TRANSPORTS } from './status';
 
-const GRANTS = { authorization_code: 'A person authorizes it', client_credentials: 'Client credentials' };
 const OAUTH_FIELDS = ['clientId', 'clientSecret', 'scopes', 'tokenUrl', 'authorizationUrl'];
 
 interface Props {
@@ -119,8 +118,9 @@ export function ServerForm({ saved, close }: { saved?: Server; close: () => void
         <TextInput
           label="Name"
           placeholder="example-tools"
-          required
-          disabled={Boolean(saved)}
+          required={!saved}
+          readOnly={Boolean(saved)}
+          variant={saved && 'filled'}
           data-autofocus={!saved || undefined}
           {...form.getInputProps('name')}
         />

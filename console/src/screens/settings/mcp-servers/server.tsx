@@ -14,7 +14,16 @@ import { UrlTabs } from '../../../ui/url-tabs';
 import { Drift } from './drift';
 import { Needs } from './needs';
 import { ServerActions } from './server-actions';
-import { addressOf, AUTH_TYPES, type Server, SERVERS_PATH, ServerStatus, TRANSPORTS, whileDiscovering } from './status';
+import {
+  addressOf,
+  AUTH_TYPES,
+  GRANTS,
+  type Server,
+  SERVERS_PATH,
+  ServerStatus,
+  TRANSPORTS,
+  whileDiscovering,
+} from './status';
 import { Tools } from './tools';
 
 const DRIFTS_AT_ONCE = 10;
@@ -45,13 +54,17 @@ function Offers({ server }: { server: Server }): ReactNode {
 }
 
 function Connection({ server }: { server: Server }): ReactNode {
+  const oauth = server.oauth2Config;
   const facts = {
     Name: <Code>{server.name}</Code>,
     Transport: TRANSPORTS[server.transportType],
     Address: <Code>{addressOf(server)}</Code>,
     Authentication: AUTH_TYPES[server.authType],
     Header: server.apiKeyHeader,
-    Scopes: server.oauth2Config?.scopes?.join(' '),
+    Grant: oauth && GRANTS[oauth.grantType],
+    'Client ID': oauth?.clientId,
+    'Token URL': oauth?.tokenUrl,
+    Scopes: oauth?.scopes?.join(' '),
     Environment: server.envNames.length > 0 && server.envNames.join(', '),
     Protocol: server.protocolVersion,
     'Last connected': <Time at={server.lastConnectedAt} />,
@@ -75,7 +88,7 @@ function Details({ server }: { server: Server }): ReactNode {
       )}
       {server.status === 'error' && (
         <Alert color="red" icon={<CircleAlert size={18} />} title="The last connection failed">
-          {server.lastError} Correct its address or credentials, then test again.
+          {server.lastError}
         </Alert>
       )}
       {held.map((tool) => (

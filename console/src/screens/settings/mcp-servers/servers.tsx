@@ -69,6 +69,7 @@ export default function Servers(): ReactNode {
                 header: 'Tools',
                 width: 80,
                 align: 'right',
+                optional: true,
                 cell: ({ discoveredTools }) => number(discoveredTools.length),
               },
               { header: 'Authentication', width: 140, optional: true, cell: ({ authType }) => AUTH_TYPES[authType] },

@@ -11,6 +11,7 @@ export { SERVERS_PATH } from '../../../../../src/mcp-servers/oauth/consent-page'
 export const TRANSPORTS = { streamable_http: 'Streamable HTTP', sse: 'SSE (legacy)', stdio: 'Local process (stdio)' };
 export const AUTH_TYPES = { none: 'None', api_key: 'API key', oauth2: 'OAuth 2.0' };
 
+export const GRANTS = { authorization_code: 'A person authorizes it', client_credentials: 'Client credentials' };
 const COLORS = { discovering: 'blue', active: 'green', inactive: 'gray', error: 'red' };
 const DISCOVERY_POLL_MS = 700;
 

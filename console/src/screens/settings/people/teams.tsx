@@ -70,7 +70,12 @@ export default function Teams(): ReactNode {
             }
             columns={[
               { header: 'Team', cell: ({ name }) => <TwoLines title={name} /> },
-              { header: 'Members', width: 150, cell: ({ memberCount }) => count(memberCount, 'member') },
+              {
+                header: 'Members',
+                width: 150,
+                optional: true,
+                cell: ({ memberCount }) => count(memberCount, 'member'),
+              },
               ...(isAdmin ? [ACTIONS] : []),
             ]}
           />

@@ -1,82 +1,14 @@
-import { Badge, Checkbox, Group, TextInput } from '@mantine/core';
+import { Badge, Group } from '@mantine/core';
 import type { ReactNode } from 'react';
-import { type Got, http } from '../../../api/client';
 import { DataTable } from '../../../ui/data-table';
 import { DialogButton } from '../../../ui/dialog-button';
-import { Form, useApiForm } from '../../../ui/form';
+import { sentence } from '../../../ui/format';
 import { actionsColumn, IN_ROW } from '../../../ui/row-actions';
-import { SecretInput } from '../../../ui/secret-input';
 import { TwoLines } from '../../../ui/two-lines';
 import { PlanButton } from '../changes/review';
-import { SettingForm } from '../changes/setting-form';
-import { Lines } from '../schema-form/scalars';
-
-export type Provider = Got<'/api/v1/providers'>['providers'][number];
-type Credential = Provider['credentials'][number];
-
-const ALLOWLIST = { title: 'Allowed models', description: 'Empty allows all.', nullable: true };
-
-export function KeyForm({
-  provider: { config, credentials },
-  saved,
-  close,
-}: {
-  provider: Provider;
-  saved?: Credential['config'];
-  close: () => void;
-}): ReactNode {
-  const form = useApiForm({
-    initialValues: {
-      name: saved?.name ?? (credentials.length > 0 ? '' : 'main'),
-      key: '',
-      endpointUrl: saved?.endpointUrl ?? '',
-      modelAllowlist: saved?.modelAllowlist ?? null,
-      isDefault: saved?.isDefault ?? true,
-      isActive: saved?.status !== 'disabled',
-    },
-    submit: ({ name, key, endpointUrl, isActive, ...rest }) => {
-      const provider = config.name;
-      const fields = {
-        ...rest,
-        endpointUrl: endpointUrl || null,
-        status: isActive ? ('active' as const) : ('disabled' as const),
-      };
-      return saved
-        ? http.PATCH('/api/v1/providers/{provider}/credentials/{name}', {
-            params: { path: { provider, name } },
-            body: { ...fields, key: key || undefined },
-          })
-        : http.POST('/api/v1/providers/{provider}/credentials', {
-            params: { path: { provider } },
-            body: { ...fields, name, key },
-          });
-    },
-    onDone: close,
-  });
-  return (
-    <Form form={form} submitLabel="Save the key" onCancel={close}>
-      {!saved && <TextInput label="Name" required {...form.getInputProps('name')} />}
-      <SecretInput
-        label="API key"
-        placeholder={saved && 'Unchanged'}
-        required={!saved}
-        data-autofocus
-        {...form.getInputProps('key')}
-      />
-      {config.endpointMode === 'per-credential' && (
-        <TextInput label="Endpoint URL" required {...form.getInputProps('endpointUrl')} />
-      )}
-      <Lines
-        schema={ALLOWLIST}
-        path={[]}
-        value={form.values.modelAllowlist}
-        onChange={(models) => form.setFieldValue('modelAllowlist', models as string[] | null)}
-      />
-      <Checkbox label="Use it for this provider's calls" {...form.getInputProps('isDefault', { type: 'checkbox' })} />
-      {saved && <Checkbox label="Active" {...form.getInputProps('isActive', { type: 'checkbox' })} />}
-    </Form>
-  );
-}
+import { KeyForm } from './key-form';
+import type { Credential, Provider } from './provider';
+import { VariableForm } from './variable-form';
 
 export function ProviderKeys({ provider }: { provider: Provider }): ReactNode {
   return (
@@ -95,11 +27,12 @@ export function ProviderKeys({ provider }: { provider: Provider }): ReactNode {
           cell: ({ config, problem }) => (
             <Group gap={6}>
               {config.isDefault && <Badge>Default</Badge>}
-              {problem ?? (
-                <Badge color={config.status === 'active' ? 'green' : 'gray'}>
-                  {config.status === 'active' ? 'Active' : 'Disabled'}
-                </Badge>
+              {problem ? (
+                <Badge color="red">Has a problem</Badge>
+              ) : (
+                <Badge color={config.status === 'active' ? 'green' : 'gray'}>{sentence(config.status)}</Badge>
               )}
+              {problem !== provider.problem && problem}
             </Group>
           ),
         },
@@ -110,10 +43,10 @@ export function ProviderKeys({ provider }: { provider: Provider }): ReactNode {
           } as const;
           return (
             <>
-              <DialogButton {...IN_ROW} label="Edit" title={config.name}>
+              <DialogButton {...IN_ROW} label="Edit" title={config.name} width="lg">
                 {(close) =>
                   config.authMethod === 'env' ? (
-                    <SettingForm {...address} close={close} />
+                    <VariableForm provider={provider} id={address.id} close={close} />
                   ) : (
                     <KeyForm provider={provider} saved={config} close={close} />
                   )

@@ -10,7 +10,10 @@ import { useAction } from '../../../ui/use-action';
 import { PlanButton } from '../changes/review';
 import { SettingForm } from '../changes/setting-form';
 import { useKind } from '../changes/settings';
-import { KeyForm, type Provider, ProviderKeys } from './provider-keys';
+import { KeyForm } from './key-form';
+import type { Provider } from './provider';
+import { ProviderKeys } from './provider-keys';
+import { VariableForm } from './variable-form';
 
 const SMALL = { variant: 'default', size: 'xs' } as const;
 
@@ -21,12 +24,7 @@ function Actions({ provider }: { provider: Provider }): ReactNode {
     http.POST('/api/v1/providers/{provider}/refresh', { params: { path: { provider: name } } }),
   );
   const takes = (wanted: string): boolean => auth.some(({ method }) => method === wanted);
-  const fromEnvironment = {
-    providerSlug: name,
-    authMethod: 'env',
-    name: 'environment',
-    envName: `TALE_PROVIDER_KEY_${name.toUpperCase().replaceAll('-', '_')}`,
-  };
+
   return (
     <>
       {takes('api-key') && (
@@ -35,8 +33,13 @@ function Actions({ provider }: { provider: Provider }): ReactNode {
         </DialogButton>
       )}
       {takes('env') && (
-        <DialogButton {...SMALL} label="Use a variable" title="A key in the server's environment" width="lg">
-          {(close) => <SettingForm kind="provider-credential" isNew defaults={fromEnvironment} close={close} />}
+        <DialogButton
+          {...SMALL}
+          label="Use a variable"
+          title={`A variable that holds the key for ${displayName}`}
+          width="lg"
+        >
+          {(close) => <VariableForm provider={provider} close={close} />}
         </DialogButton>
       )}
       {!provider.problem && (

@@ -35,10 +35,13 @@ export interface FieldProps<Value = unknown> {
 export const IssuesContext = createContext<Issue[]>([]);
 
 const CAPITALS = /\b(url|api|id|ip|pii|sso|mime|iban|ssn|jwt|mac)(?=s?\b)/gi;
+const UNIT = /(?<=\S+ \S+ )(bytes|cents|days|minutes|percent)$/;
 const LABELS = new Map([
   ['memoryMiB', 'Memory (MiB)'],
   ['timeoutMs', 'Timeout (ms)'],
   ['envName', 'Environment variable'],
+  ['isDefault', 'Default'],
+  ['modelAllowlist', 'Allowed models'],
   ['requireUpper', 'Require an upper-case letter'],
   ['requireLower', 'Require a lower-case letter'],
   ['requireDigit', 'Require a digit'],
@@ -57,7 +60,14 @@ export function labelOf(name: string): string {
     sentence(name)
       .replaceAll(CAPITALS, (word) => word.toUpperCase())
       .replace(/openai/i, 'OpenAI')
+      .replace(UNIT, '($1)')
   );
+}
+
+/** `/config/rules/0/scope` is "Rules › 1 › Scope". */
+export function labelsAt(pointer: string): string {
+  const steps = pointer.split('/').slice(2);
+  return steps.map((step) => (/^\d+$/.test(step) ? Number(step) + 1 : labelOf(step))).join(' › ');
 }
 
 /** The props that every input takes from its place in the schema. */
