@@ -20,7 +20,7 @@ const SIZES = {
   automations: [10, 1000],
   requests: [10, 1000],
   nodes: [5, 500],
-  settings: [5, 200],
+  settings: [10, 200],
   projects: [5, 200],
   tools: [5, 100],
   servers: [2, 50],

@@ -152,7 +152,7 @@ async function copyConnections({ tale, owner, server, upstream }, { settings, se
   await copy(tale, 'mcp_servers', `name = '${server}'`, servers, { id: idAt('mcp'), name });
   await copy(tale, 'credentials', 'true', settings, { id: idAt('crd'), name, is_default: 'false' });
   await copy(tale, 'agent_secrets', 'true', settings, { name });
-  await copy(tale, 'skills', 'project_id IS NULL', settings, { id: idAt('skl'), slug: name });
+  await copy(tale, 'skills', 'project_id IS NULL', settings / 2, { id: idAt('skl'), slug: name });
 }
 
 async function copyWork({ tale, projectId, taskId, conversationId }, { tasks, messages, settings, documents }) {
@@ -180,6 +180,14 @@ async function copyWork({ tale, projectId, taskId, conversationId }, { tasks, me
   });
 }
 
+async function isTallied(tale) {
+  const left = await tale.sql(
+    `SELECT FROM runs WHERE finished_at > (SELECT finished_until FROM run_tally_mark)
+     AND finished_at < now() - interval '30 minutes' LIMIT 1`,
+  );
+  return left.length === 0;
+}
+
 export async function seededStage(size) {
   const stage = await Stage.set({ NODE_ENV: 'production', TALE_RATE_LIMIT_SCALE: '100000' });
   try {
@@ -190,9 +198,10 @@ export async function seededStage(size) {
     for (const scene of [ours, ourProject]) await enlarge(scene, size);
     await copyVersions(ours, size);
     await seedAudit(tale, size.auditEvents);
-    await tale.sql('VACUUM ANALYZE');
     // It has not seen the copies arrive.
     await tale.restart();
+    await until(() => isTallied(tale));
+    await tale.sql('VACUUM ANALYZE');
     return stage;
   } catch (error) {
     await stage.close();

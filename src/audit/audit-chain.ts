@@ -22,7 +22,4 @@ export function integrityHash(previousHash: string, event: ChainedEvent): string
 export const EVENT_COLUMNS = `
   e.organization_id AS "organizationId", e.sequence, e.action, e.person_id AS "personId",
   e.subject_type AS "subjectType", e.subject_id AS "subjectId", e.via, e.metadata,
-  (extract(epoch FROM e.created_at) * 1000)::float8 AS "createdAt", e.integrity_hash AS "integrityHash"`;
-
-/** How many events a long read fetches at once. It holds no transaction between two fetches. */
-export const EVENT_BATCH = 500;
+  round(date_part('epoch', e.created_at) * 1000) AS "createdAt", e.integrity_hash AS "integrityHash"`;

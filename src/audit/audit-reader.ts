@@ -3,8 +3,9 @@ import type { Actor } from '../auth/actor.js';
 import { Refusal } from '../engine/refusal.js';
 import { Database } from '../infra/database/database.js';
 import { readCursor, toPage } from '../infra/paging.js';
-import { EVENT_BATCH, EVENT_COLUMNS } from './audit-chain.js';
+import { EVENT_COLUMNS } from './audit-chain.js';
 import type { AuditEvent, AuditFilters, EventPage, ListQuery } from './audit.schemas.js';
+import { readAhead } from './read-ahead.js';
 
 const LIST = 'audit';
 const POSITION = /^(\d{1,14})\.(\d{1,15})$/;
@@ -48,13 +49,9 @@ export class AuditReader {
     return event;
   }
 
-  /** Every matching event, oldest first. A batch is fetched only when the one before it has been taken. */
-  async *batches(actor: Actor, filters: AuditFilters): AsyncGenerator<AuditEvent[]> {
-    let batch: AuditEvent[] = [];
-    do {
-      batch = await this.fetch(actor, filters, 'ASC', batch.at(-1), EVENT_BATCH);
-      yield batch;
-    } while (batch.length === EVENT_BATCH);
+  /** Every matching event, oldest first. */
+  batches(actor: Actor, filters: AuditFilters): AsyncGenerator<AuditEvent[]> {
+    return readAhead<AuditEvent>((after, limit) => this.fetch(actor, filters, 'ASC', after, limit));
   }
 
   private fetch(

@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
 import { Database } from '../infra/database/database.js';
-import { type ChainedEvent, EVENT_BATCH, EVENT_COLUMNS, integrityHash } from './audit-chain.js';
+import { type ChainedEvent, EVENT_COLUMNS, integrityHash } from './audit-chain.js';
 import type { Verification } from './audit.schemas.js';
+import { readAhead } from './read-ahead.js';
 
 type Problem = NonNullable<Verification['problem']>;
 type StoredEvent = ChainedEvent & { via: string; integrityHash: string };
@@ -42,13 +43,14 @@ export class AuditVerifier {
     if (firstStored !== null && firstStored <= anchor) return found('unexpected', firstStored);
     let hash = extent.anchorHash;
     let next = anchor + 1;
-    while (next <= head) {
-      const batch = await this.db.rows<StoredEvent>(
+    const batches = readAhead<StoredEvent>((after, limit) =>
+      this.db.rows<StoredEvent>(
         `SELECT ${EVENT_COLUMNS} FROM audit_events e
-         WHERE organization_id = $1 AND sequence BETWEEN $2 AND $3 ORDER BY sequence`,
-        [organizationId, next, Math.min(head, next + EVENT_BATCH - 1)],
-      );
-      if (batch.length === 0) return found('missing', next);
+         WHERE organization_id = $1 AND sequence > $2 AND sequence <= $3 ORDER BY sequence LIMIT $4`,
+        [organizationId, after?.sequence ?? anchor, head, limit],
+      ),
+    );
+    for await (const batch of batches) {
       for (const { via, integrityHash: stored, ...event } of batch) {
         if (event.sequence !== next) return found('missing', next);
         hash = integrityHash(hash, event);
@@ -56,6 +58,7 @@ export class AuditVerifier {
         next += 1;
       }
     }
+    if (next <= head) return found('missing', next);
     if (hash !== extent.headHash) return found('altered', head);
     return firstBeyondHead === null ? null : found('unexpected', firstBeyondHead);
   }

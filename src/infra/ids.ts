@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 import { stringify } from 'safe-stable-stringify';
 import { v7 } from 'uuid';
 
@@ -7,12 +7,7 @@ export function newId(prefix: string): string {
   return `${prefix}_${v7().replaceAll('-', '')}`;
 }
 
-/** Sorts before every id made at this time or later, and after every earlier one. */
-export function firstIdAt(prefix: string, epochMs: number): string {
-  return `${prefix}_${Math.floor(epochMs).toString(16).padStart(12, '0')}`;
-}
-
-/** `firstIdAt` as SQL, for the SQL of a timestamp. */
+/** SQL for what sorts before every id made at this time or later, and after every earlier one. */
 export function firstIdAtSql(prefix: string, timestamp: string): string {
   return `('${prefix}_' || lpad(to_hex(floor(extract(epoch FROM ${timestamp}) * 1000)::bigint), 12, '0'))`;
 }
@@ -27,7 +22,7 @@ export function newToken(prefix: string): string {
 }
 
 export function sha256(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex');
+  return hash('sha256', data);
 }
 
 /** Equal for equal values, whatever the order of their keys. */

@@ -21,6 +21,18 @@ export function readableBy(actor: Actor, column: string): string {
   return `(${hasNoTeams(column)} OR ${inProjectTeam(column, escapeLiteral(actor.personId))})`;
 }
 
+/** The ids of the projects that the actor may read, or undefined if they may read every one. */
+export async function readableProjectsIfNotAll(sql: Sql, actor: Actor): Promise<string[] | undefined> {
+  if (hasRole(actor, 'admin')) return undefined;
+  const some = await sql.row<{ ids: string[] }>(
+    `SELECT coalesce(array_agg(id::text) FILTER (WHERE is_readable), '{}') AS ids
+     FROM (SELECT id, ${readableBy(actor, 'p.id')} AS is_readable FROM projects p WHERE organization_id = $1) p
+     HAVING NOT bool_and(is_readable)`,
+    [actor.organizationId],
+  );
+  return some?.ids;
+}
+
 /** SQL that is true when the run may read the project in `column`. It scopes no organization. */
 export function readableByRun({ projectId }: RunScope, column: string): string {
   return projectId ? `(${column} = ${escapeLiteral(projectId)} OR ${hasNoTeams(column)})` : hasNoTeams(column);

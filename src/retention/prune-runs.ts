@@ -1,19 +1,15 @@
+import { deleteRuns } from '../runs/history/run-tallies.js';
 import { BATCH_ROWS, type Expiry, type Pruning } from './pruning.js';
 
 // A cancelled run keeps `due_at` while a worker still holds it.
 const hasExpired = (run: string): string => `coalesce(${run}.finished_at < $2 AND ${run}.due_at IS NULL, false)`;
 
 // A child stays as long as any run above it does: a parent reads its result when it resumes, and its record links to it.
-const DELETE_RUNS = `
-  WITH gone AS (
-    DELETE FROM runs WHERE id = ANY (ARRAY(
-      SELECT r.id FROM runs r WHERE r.id = ANY($1) AND ${hasExpired('r')} AND (r.ancestors IS NULL OR NOT EXISTS (
-        SELECT FROM runs above
-        WHERE above.id = ANY (ARRAY(SELECT json_array_elements(r.ancestors) ->> 'id')) AND NOT ${hasExpired('above')}))
-      FOR UPDATE OF r SKIP LOCKED))
-    RETURNING id
-  ), journals AS (DELETE FROM run_journal WHERE run_id = ANY (ARRAY(SELECT id FROM gone)))
-  SELECT id FROM gone`;
+const LOCK_EXPIRED = `
+  SELECT r.id FROM runs r WHERE r.id = ANY($1) AND ${hasExpired('r')} AND (r.ancestors IS NULL OR NOT EXISTS (
+    SELECT FROM runs above
+    WHERE above.id = ANY (ARRAY(SELECT json_array_elements(r.ancestors) ->> 'id')) AND NOT ${hasExpired('above')}))
+  FOR UPDATE OF r SKIP LOCKED`;
 
 /**
  * Ids sort by time, so the walk uses the index that lists use and stops at the first batch that is too new. The shortest
@@ -27,7 +23,11 @@ export async function* pruneRuns({ db, organizationId, before }: Expiry): Prunin
     );
     const old = runs.filter(({ isOld }) => isOld).map(({ id }) => id);
     if (old.length === 0) return;
-    yield (await db.rows(DELETE_RUNS, [old, before])).length;
+    yield await db.transaction(async (tx) => {
+      const expired = (await tx.rows<{ id: string }>(LOCK_EXPIRED, [old, before])).map(({ id }) => id);
+      await deleteRuns(tx, expired);
+      return expired.length;
+    });
     after = runs.at(-1)?.id ?? after;
   }
 }

@@ -10,8 +10,8 @@ export interface EndHook {
   ended(tx: Transaction, run: Run, ending: RunEnding): Promise<void>;
 }
 
-/** Of one automation. The day is counted from the epoch. */
-export type DayOfUsage = ModelUsage & { day: number; name: string };
+/** Of one named automation, or of all the others. The day is counted from the epoch. */
+export type DayOfUsage = ModelUsage & { day: number; name: string | null };
 
 /** What the modules that build on runs add to them, in their constructors. */
 @Injectable()
@@ -20,5 +20,5 @@ export class RunHooks {
   readonly onEnd: EndHook[] = [];
 
   /** What the model calls of the runs that the actor may see have used, for the metrics. */
-  modelUsage: (actor: Actor, firstDay: number) => Promise<DayOfUsage[]> = () => Promise.resolve([]);
+  modelUsage: (actor: Actor, firstDay: number, names: string[]) => Promise<DayOfUsage[]> = () => Promise.resolve([]);
 }

@@ -16,6 +16,7 @@ import { MetricsService } from './history/metrics.service.js';
 import { ReplayService } from './history/replay.service.js';
 import { RunListService } from './history/run-list.service.js';
 import { RunReader } from './history/run-reader.js';
+import { RunTallier } from './history/run-tallies.js';
 import { RunViewsService } from './history/run-views.service.js';
 import { ApprovalRules } from './requests/approval-rules.js';
 import { AutomationApprovalKind } from './requests/automation-approval.kind.js';
@@ -44,7 +45,7 @@ import { RunWorker } from './worker/run-worker.js';
 const WORKER = [Leases, RunProcessor, RunSweeper, RunWorker];
 const STEPS = [ActionStep, ChildStep, PauseSteps, PositionActions];
 const REQUESTS = [ApprovalRules, AutomationApprovalKind, RequestOpener];
-const HISTORY = [MetricsService, ReplayService, RunListService];
+const HISTORY = [MetricsService, ReplayService, RunListService, RunTallier];
 const TOOLS = [CapabilityTools, HistoryTools, RunTools];
 const SHARED = [
   LapsedApprovals,

@@ -11,6 +11,7 @@ import type { Transaction } from '../infra/database/sql.js';
 import { newId } from '../infra/ids.js';
 import { type RunAddress, RunReader } from './history/run-reader.js';
 import { toStartedView } from './history/run-row.js';
+import { deleteRuns } from './history/run-tallies.js';
 import { MAX_WAIT_MS, RunViewsService } from './history/run-views.service.js';
 import { RunCloser } from './run-closer.js';
 import { RunWatch } from './run-watch.js';
@@ -92,7 +93,7 @@ export class RunsService {
           hint: 'Cancel it first.',
         });
       }
-      await tx.rows('WITH gone AS (DELETE FROM runs WHERE id = $1) DELETE FROM run_journal WHERE run_id = $1', [id]);
+      await deleteRuns(tx, [id]);
       await this.audit.record(tx, actor, 'run.deleted', id, { name });
     });
   }

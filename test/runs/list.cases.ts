@@ -1,6 +1,14 @@
 import { describe, expect, test } from '@jest/globals';
+import { ok } from '../support/client.ts';
 import { single } from '../support/documents.ts';
-import { codeOf, owner } from './world.ts';
+import { ended } from '../support/runs.ts';
+import { codeOf, owner, tale } from './world.ts';
+
+async function ranIn(projectId: string | undefined, name: string): Promise<string> {
+  const { runId } = await owner.call('start_run', { name, projectId });
+  await ended(owner, runId);
+  return runId;
+}
 
 export function listCases() {
   describe('listing', () => {
@@ -35,6 +43,27 @@ export function listCases() {
       });
       expect(series).toHaveLength(7);
       expect(series.reduce((sum, { total }) => sum + total, 0)).toBe(summary.total);
+    });
+
+    test('shows a member the runs of the organization and of their projects, in one order', async () => {
+      const member = await tale.addMember('member');
+      const { id: teamId } = await ok(owner.post('/api/v1/teams', { name: 'Without the member' }));
+      const homes = [undefined];
+      for (const teamIds of [[], [teamId]]) {
+        homes.push((await ok(owner.post('/api/v1/projects', { name: `Of ${teamIds.length} teams`, teamIds }))).id);
+      }
+      for (const [index, projectId] of homes.entries())
+        await owner.deploy(single(`home-${index}`, 'return 1;'), { projectId });
+      const visible: string[] = [];
+      for (const index of [0, 1, 2, 1, 2, 0, 2]) {
+        const runId = await ranIn(homes[index], `home-${index}`);
+        if (index < 2) visible.unshift(runId);
+      }
+      for (const filter of [{}, { statuses: ['success', 'failed'] }]) {
+        const first = await member.call('list_runs', { ...filter, limit: 3 });
+        const second = await member.call('list_runs', { ...filter, limit: 1, cursor: first.nextCursor });
+        expect([...first.runs, ...second.runs].map(({ runId }) => runId)).toEqual(visible);
+      }
     });
   });
 }

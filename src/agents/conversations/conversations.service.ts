@@ -7,6 +7,7 @@ import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId } from '../../infra/ids.js';
 import { readCursor, toListing, toPage } from '../../infra/paging.js';
 import { projectArchived, readableBy, requireReadableProject } from '../../projects/project-access.js';
+import { deleteRuns } from '../../runs/history/run-tallies.js';
 import { RequestsService } from '../../runs/requests/requests.service.js';
 import { RunsService } from '../../runs/runs.service.js';
 import { AgentRuns } from '../project-agents/agent-runs.js';
@@ -107,13 +108,16 @@ export class ConversationsService {
   remove(actor: Actor, id: string): Promise<void> {
     return this.db.transaction(async (tx) => {
       await lockIdle(tx, actor, id);
-      await tx.rows(
+      const family = await tx.rows<{ id: string }>(
         `WITH RECURSIVE family AS (
            SELECT run_id AS id FROM conversation_events WHERE conversation_id = $1 AND type = 'user'
            UNION ALL SELECT r.id FROM runs r JOIN family ON r.parent_id = family.id
-         ), gone AS (DELETE FROM runs WHERE id IN (SELECT id FROM family) RETURNING id)
-         DELETE FROM run_journal WHERE run_id IN (SELECT id FROM gone)`,
+         ) SELECT id FROM family`,
         [id],
+      );
+      await deleteRuns(
+        tx,
+        family.map((run) => run.id),
       );
       await tx.rows('DELETE FROM conversations WHERE id = $1', [id]);
     });

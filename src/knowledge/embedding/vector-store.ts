@@ -96,7 +96,7 @@ export async function findNeighbours(
   const inFolders = 'AND v.chunk_id IN (SELECT id FROM knowledge_chunks WHERE terms @@ $3::tsquery)';
   await tx.rows(
     `SELECT set_config('hnsw.iterative_scan', 'relaxed_order', true), set_config('hnsw.ef_search', '${NEAREST}', true),
-            set_config('enable_sort', $1, true), set_config('jit', 'off', true)`,
+            set_config('enable_sort', $1, true)`,
     [isExact ? 'on' : 'off'],
   );
   const neighbours = await tx.rows<Neighbour>(

@@ -76,7 +76,7 @@ export class UsageLedger implements OnApplicationShutdown {
     private readonly db: Database,
     hooks: RunHooks,
   ) {
-    hooks.modelUsage = (actor, firstDay) => this.ofRuns(actor, firstDay);
+    hooks.modelUsage = (actor, firstDay, names) => this.ofRuns(actor, firstDay, names);
   }
 
   add(entry: Entry): void {
@@ -103,15 +103,15 @@ export class UsageLedger implements OnApplicationShutdown {
     return this.flush();
   }
 
-  private async ofRuns(actor: Actor, firstDay: number): Promise<DayOfUsage[]> {
+  private async ofRuns(actor: Actor, firstDay: number, names: string[]): Promise<DayOfUsage[]> {
     await this.flush();
     return this.db.rows<DayOfUsage>(
-      `SELECT day, a.name, sum(calls)::float8 AS calls, sum(unpriced_calls)::float8 AS "unpricedCalls",
-              sum(input_tokens)::float8 AS "inputTokens", sum(output_tokens)::float8 AS "outputTokens",
-              sum(cost_cents)::float8 AS "costCents"
+      `SELECT day, CASE WHEN a.name = ANY($3) THEN a.name END AS name, sum(calls)::float8 AS calls,
+              sum(unpriced_calls)::float8 AS "unpricedCalls", sum(input_tokens)::float8 AS "inputTokens",
+              sum(output_tokens)::float8 AS "outputTokens", sum(cost_cents)::float8 AS "costCents"
        FROM (SELECT *, NULL::text AS private_to FROM model_usage) r JOIN automations a ON a.id = r.automation_id
        WHERE r.organization_id = $1 AND day >= $2 AND ${runVisibleTo(actor)} GROUP BY 1, 2`,
-      [actor.organizationId, firstDay],
+      [actor.organizationId, firstDay, names],
     );
   }
 

@@ -3,10 +3,10 @@ import { z } from 'zod';
 import type { Actor } from '../../auth/actor.js';
 import { modelUsageSchema, sumUsage } from '../../engine/record/model-usage.js';
 import { Database } from '../../infra/database/database.js';
-import { firstIdAt } from '../../infra/ids.js';
 import { runVisibleTo } from '../run-access.js';
 import { RunHooks } from '../run-hooks.js';
-import { AGENT_RUN_PREFIX, RUN_MODES, type RunMode } from '../run.js';
+import { RUN_MODES, type RunMode } from '../run.js';
+import { RUN_COUNTS } from './run-tallies.js';
 
 const DAY_MS = 86_400_000;
 const TOP_AUTOMATIONS = 10;
@@ -56,7 +56,12 @@ export class MetricsService {
   ): Promise<z.infer<typeof metricsSchema>> {
     const firstDay = Math.floor(Date.now() / DAY_MS) - periodDays + 1;
     const groups = await this.groups(actor, mode, firstDay - periodDays, firstDay);
-    const usage = mode === 'live' ? await this.hooks.modelUsage(actor, firstDay - periodDays) : [];
+    const busiest = [...byAutomation(groups)]
+      .map(([name, own]) => ({ name, ...totalsOf(own) }))
+      .sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1))
+      .slice(0, TOP_AUTOMATIONS);
+    const names = busiest.map(({ name }) => name);
+    const usage = mode === 'live' ? await this.hooks.modelUsage(actor, firstDay - periodDays, names) : [];
     const days = groups.filter((group) => group.name === null);
     const totalsOfDays = (counts: (group: { day: number }) => boolean): Totals => ({
       ...totalsOf(days.filter(counts)),
@@ -71,28 +76,21 @@ export class MetricsService {
         date: new Date((firstDay + index) * DAY_MS).toISOString().slice(0, 10),
         ...totalsOfDays(({ day }) => day === firstDay + index),
       })),
-      topAutomations: [...byAutomation(groups)]
-        .map(([name, own]) => ({ name, ...totalsOf(own) }))
-        .sort((a, b) => b.total - a.total || (a.name < b.name ? -1 : 1))
-        .slice(0, TOP_AUTOMATIONS)
-        .map((top) => ({
-          ...top,
-          modelUsage: sumUsage(usage.filter(({ name, day }) => name === top.name && day >= firstDay)),
-        })),
+      topAutomations: busiest.map((top) => ({
+        ...top,
+        modelUsage: sumUsage(usage.filter(({ name, day }) => name === top.name && day >= firstDay)),
+      })),
     };
   }
 
-  /** Every day since `sinceDay`, and every automation since `firstDay`, in one reading of the runs. */
+  /** Every day since `sinceDay`, and every automation since `firstDay`, in one reading of the counts. */
   private groups(actor: Actor, mode: RunMode, sinceDay: number, firstDay: number): Promise<Group[]> {
     return this.db.rows<Group>(
-      `SELECT (date_part('epoch', day) / 86400)::int AS day, name, status, count(*) AS runs,
-              coalesce(date_part('epoch', sum(duration)), 0) * 1000 AS "durationMs"
-       FROM (SELECT date_bin('1 day', started_at, timestamptz 'epoch') AS day, name, status,
-                    started_at >= $4 AS is_current, finished_at - started_at AS duration
-             FROM runs r WHERE organization_id = $1 AND id >= $2 AND mode = $3 AND ${runVisibleTo(actor)}
-               AND NOT starts_with(name, '${AGENT_RUN_PREFIX}')) counted
-       GROUP BY GROUPING SETS ((counted.day, status), (name, status, is_current)) HAVING is_current IS NOT FALSE`,
-      [actor.organizationId, firstIdAt('run', sinceDay * DAY_MS), mode, new Date(firstDay * DAY_MS)],
+      `SELECT day, name, status, sum(runs)::bigint AS runs, date_part('epoch', sum(duration)) * 1000 AS "durationMs"
+       FROM (SELECT day, name, status, runs, duration, day >= $4 AS is_current FROM ${RUN_COUNTS} r
+             WHERE organization_id = $1 AND day >= $2 AND mode = $3 AND ${runVisibleTo(actor)}) counted
+       GROUP BY GROUPING SETS ((day, status), (name, status, is_current)) HAVING is_current IS NOT FALSE`,
+      [actor.organizationId, sinceDay, mode, firstDay],
     );
   }
 }

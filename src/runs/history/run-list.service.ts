@@ -3,11 +3,13 @@ import type { Actor } from '../../auth/actor.js';
 import { automationNotFound, findAutomation } from '../../automations/automation-lookup.js';
 import { Database } from '../../infra/database/database.js';
 import { type Page, readCursor, toPage } from '../../infra/paging.js';
-import { requireReadableProject } from '../../projects/project-access.js';
+import { readableProjectsIfNotAll, requireReadableProject } from '../../projects/project-access.js';
 import { runVisibleTo } from '../run-access.js';
 import type { RunMode, RunStatus } from '../run.js';
 import type { RunSummary } from '../schemas.js';
 import { RUN_ROW_COLUMNS, type RunRow, toSummary } from './run-row.js';
+
+const AFTER_EVERY_ID = '~';
 
 export interface RunFilter {
   name?: string;
@@ -38,23 +40,31 @@ export class RunListService {
     );
   }
 
-  private select(
-    actor: Actor,
-    { name, projectId, mode, statuses, limit }: RunFilter,
-    before?: string,
-  ): Promise<RunRow[]> {
-    const values: unknown[] = [actor.organizationId, limit + 1];
-    const given = { 'name =': name, 'project_id =': projectId, 'mode =': mode, 'id <': before };
-    const conditions = Object.entries(given).flatMap(([test, value]) =>
-      value === undefined ? [] : `r.${test} $${values.push(value)}`,
+  private async select(actor: Actor, filter: RunFilter, before = AFTER_EVERY_ID): Promise<RunRow[]> {
+    const { name, projectId, mode, statuses, limit } = filter;
+    const values: unknown[] = [actor.organizationId, limit + 1, before];
+    const bind = (value: unknown): string => `$${values.push(value)}`;
+    // The narrowest filter is asked for as a range, and sorted by, so that its index is read. Otherwise the planner
+    // may walk through all runs by id, in the hope of early matches.
+    const lead = name !== undefined ? 'r.name' : projectId ? 'r.project_id' : undefined;
+    const conditions = Object.entries({ 'r.name': name, 'r.project_id': projectId, 'r.mode': mode }).flatMap(
+      ([column, given]) => {
+        if (given === undefined) return [];
+        const value = bind(given);
+        return column === lead ? `${lead} >= ${value} AND (${lead}, r.id) < (${value}, $3)` : `${column} = ${value}`;
+      },
     );
-    const where = ['r.organization_id = $1', runVisibleTo(actor), ...conditions].join(' AND ');
-    const newest = (status: string): string =>
-      `(SELECT r.* FROM runs r WHERE ${where} AND ${status} ORDER BY r.id DESC LIMIT $2)`;
+    const where = ['r.organization_id = $1', 'r.id < $3', runVisibleTo(actor), ...conditions].join(' AND ');
+    const newest = (part: string): string =>
+      `(SELECT r.* FROM runs r WHERE ${where} AND ${part} ORDER BY ${lead ? `${lead} DESC,` : ''} r.id DESC LIMIT $2)`;
+    // Naming the readable projects lets an index pass over the runs of all others, however many they are.
+    const readable = lead ? undefined : await readableProjectsIfNotAll(this.db, actor);
+    const homes = readable ? ['r.project_id IS NULL', `r.project_id = ANY(${bind(readable)})`] : ['true'];
     // One scan for each status, since an index gives the order only within one.
-    const scans = statuses ? [...new Set(statuses)].map((status) => `r.status = $${values.push(status)}`) : ['true'];
+    const states = statuses ? [...new Set(statuses)].map((status) => `r.status = ${bind(status)}`) : ['true'];
+    const scans = states.flatMap((state) => homes.map((home) => newest(`${state} AND ${home}`)));
     return this.db.rows<RunRow>(
-      `SELECT ${RUN_ROW_COLUMNS} FROM (${scans.map(newest).join(' UNION ALL ')}) r ORDER BY r.id DESC LIMIT $2`,
+      `SELECT ${RUN_ROW_COLUMNS} FROM (${scans.join(' UNION ALL ')}) r ORDER BY r.id DESC LIMIT $2`,
       values,
     );
   }

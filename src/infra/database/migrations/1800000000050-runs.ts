@@ -41,14 +41,36 @@ export class Runs1800000000050 extends SqlMigration {
     );
     CREATE INDEX ON runs (organization_id, id);
     CREATE INDEX ON runs (organization_id, name, id);
+    CREATE INDEX ON runs (organization_id, status, name, id);
     CREATE INDEX ON runs (organization_id, status, id) WHERE status <> 'success';
     CREATE INDEX ON runs (organization_id, id) WHERE mode = 'mock';
+    CREATE INDEX ON runs (organization_id, id) WHERE project_id IS NULL;
     CREATE INDEX ON runs (project_id, id) WHERE project_id IS NOT NULL;
     CREATE INDEX ON runs (parent_id) WHERE parent_id IS NOT NULL;
     CREATE INDEX ON runs (due_at) WHERE due_at IS NOT NULL AND status <> 'queued';
     CREATE INDEX ON runs (slot, holds_slot, id) WHERE slot IS NOT NULL;
-    -- Without it the planner expects as many days as runs, and sorts them all for the metrics.
-    CREATE STATISTICS runs_by_day ON (date_bin('1 day', started_at, timestamptz 'epoch')) FROM runs;
+    CREATE INDEX ON runs (finished_at) WHERE finished_at IS NOT NULL;
+
+    -- The runs that had ended by run_tally_mark, counted by the day of their start in days since the epoch.
+    CREATE TABLE run_tallies (
+      organization_id id NOT NULL,
+      mode text NOT NULL,
+      day integer NOT NULL,
+      name text COLLATE "C" NOT NULL,
+      automation_id id NOT NULL,
+      project_id id,
+      private_to id,
+      status text NOT NULL,
+      runs bigint NOT NULL,
+      duration interval NOT NULL,
+      UNIQUE NULLS NOT DISTINCT (organization_id, mode, day, name, automation_id, project_id, private_to, status)
+    );
+    CREATE INDEX ON run_tallies (runs) WHERE runs = 0;
+    CREATE TABLE run_tally_mark (
+      only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+      finished_until timestamptz NOT NULL
+    );
+    INSERT INTO run_tally_mark (finished_until) VALUES ('-infinity');
 
     -- One row a commit: lines of a key, a tab and JSON. A later line replaces an earlier one with its key.
     CREATE TABLE run_journal (

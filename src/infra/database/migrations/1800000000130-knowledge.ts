@@ -109,7 +109,7 @@ export class Knowledge1800000000130 extends SqlMigration {
     -- A function, to pin the plan: for a LIMIT the planner would read the whole table in the hope of early matches.
     CREATE FUNCTION knowledge_matches(query tsquery, shelves integer[], seen bigint[], most integer)
     RETURNS TABLE (id bigint, words integer, terms tsvector) LANGUAGE sql STABLE
-    SET enable_seqscan = off SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
+    SET enable_seqscan = off SET max_parallel_workers_per_gather = 0 AS $$
       SELECT c.id, c.words, c.terms FROM knowledge_chunks c
       WHERE c.terms @@ query AND c.shelf = ANY (shelves) AND c.id <> ALL (seen)
         AND (SELECT d.status FROM knowledge_documents d WHERE d.file_id = c.file_id) = 'indexed'
