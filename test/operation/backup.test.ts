@@ -159,6 +159,8 @@ test('a bad file, a wrong key and a newer backup are refused; then an older sche
   'a running PostgreSQL installation is backed up and restored as an embedded one',
   async () => {
     const running = installations.at(-1);
+    // The backup under load may have caught a run, which goes on in every copy that has it unfinished.
+    await eventually(async () => (await running.sql('SELECT FROM runs WHERE finished_at IS NULL')).length === 0);
     const again = join(source.folder, 'again.backup');
     expect((await running.command(['backup', again])).code).toBe(0);
     const target = await emptyInstallation({ TALE_ENCRYPTION_KEY: key }, { embedded: true });

@@ -62,13 +62,13 @@ test('refusals and failed runs are logged with their ids, and without their data
     runId: absent,
   });
   await owner.refused('get_run', { runId: absent });
-  expect(await lineWhere(tale.server, (line) => line.tool)).toMatchObject({
+  expect(await lineWhere(tale.server, (line) => line.tool && line.code)).toMatchObject({
     tool: 'get_run',
     code: 'RUN_NOT_FOUND',
     runId: absent,
     requestId: expect.any(String),
   });
-  expect(linesOf(tale.server).filter(({ status }) => status === 200)).toEqual([]);
+  expect(linesOf(tale.server).filter(({ msg }) => msg === 'A request ended')).toEqual([]);
   expect(tale.server.stderr + worker.stderr).not.toContain('private-text');
 });
 
@@ -78,17 +78,21 @@ test('metrics need their own token, and show the queue, waits, latencies and san
   for (const server of [tale.server, worker]) {
     for (const token of ['', OWNER.key]) expect((await scrape(server, token)).status).toBe(401);
   }
-  const { body: ofWorker } = await scrape(worker);
-  expect(ofWorker.split('\n')).toEqual(
-    expect.arrayContaining([
-      'tale_runs{status="queued"} 0',
-      'tale_runs_waiting{waiting_for="ask"} 1',
-      'tale_run_releases_total{mode="live",status="failed"} 1',
-      'tale_dependency_up{dependency="database"} 1',
-      expect.stringMatching(/^tale_run_queue_seconds_bucket\{le="60"\} [2-9]/),
-      expect.stringMatching(/^tale_sandbox_jobs_total [1-9]/),
-    ]),
-  );
+  // A worker counts a run just after the commit that others can already see.
+  const ofWorker = await eventually(async () => {
+    const { body } = await scrape(worker);
+    expect(body.split('\n')).toEqual(
+      expect.arrayContaining([
+        'tale_runs{status="queued"} 0',
+        'tale_runs_waiting{waiting_for="ask"} 1',
+        'tale_run_releases_total{mode="live",status="failed"} 1',
+        'tale_dependency_up{dependency="database"} 1',
+        expect.stringMatching(/^tale_run_queue_seconds_bucket\{le="60"\} [2-9]/),
+        expect.stringMatching(/^tale_sandbox_jobs_total [1-9]/),
+      ]),
+    );
+    return body;
+  });
   expect((await scrape(tale.server)).body).toContain(
     'tale_tool_call_seconds_count{tool="get_run",outcome="refused"} 1',
   );
@@ -132,7 +136,7 @@ test("at the debug level every request is logged, and a webhook's token is in no
     await disconnect();
     await eventually(async () => (await owner.get('/readyz')).body.data?.database === false);
     expect((await owner.post('/api/v1/automations/asks/runs', {})).body.code).toBe('DATABASE_UNAVAILABLE');
-    expect((await scrape(worker)).body).toContain('tale_dependency_up{dependency="database"} 0');
+    await eventually(async () => (await scrape(worker)).body.includes('tale_dependency_up{dependency="database"} 0'));
 
     await cluster.sql(`ALTER DATABASE ${name} RESET default_transaction_read_only`);
     await disconnect();
@@ -161,9 +165,9 @@ test("at the debug level every request is logged, and a webhook's token is in no
     const server = openRemote(url.href, 500);
     const pool = new pg.Pool(server.client).on('error', () => {});
     const idleLimit = async () => (await pool.query('SHOW idle_in_transaction_session_timeout')).rows;
+    const silenced = (await eventually(() => pool.connect())).on('error', () => {});
     const heartbeats = `SELECT FROM pg_stat_activity WHERE application_name = 'relayed' AND query = 'SELECT'`;
     await eventually(async () => (await tale.sql(heartbeats)).length > 0);
-    const silenced = (await eventually(() => pool.connect())).on('error', () => {});
 
     for (const [caller] of links) caller.unpipe();
     expect(await silenced.query('SELECT').catch(isDatabaseOutage)).toBe(true);

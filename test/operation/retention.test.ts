@@ -98,6 +98,7 @@ test('a run that waits for longer than the period keeps its data, its child and 
     documentOf('long', nodes, { output: '{{ [nodes.first.output, nodes.one.output.answer, nodes.last.output] }}' }),
   );
   const runId = await startRun(owner, 'long');
+  await runWhere(owner, runId, (run) => run.ask);
   for (const n of [2, 3]) await owner.deploy(single('long', `return ${n};`));
   const answer = async (text: string) => {
     const { ask: open } = await runWhere(owner, runId, (run) => run.ask);

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
+import { KEEP_CONNECTIONS } from './loopback.ts';
 import type { Client } from './client.ts';
 import { anthropic, openai } from './provider-formats.ts';
 import { applySettings } from './settings.ts';
@@ -68,7 +69,7 @@ export class FakeProvider {
   /** Gives the moderation categories of a text. */
   moderate: (text: string) => Record<string, number> = () => ({});
   private readonly queue: Script[] = [];
-  private readonly server = createServer((request, response) => {
+  private readonly server = createServer(KEEP_CONNECTIONS, (request, response) => {
     void readText(request).then(
       (text) => this.answer(request.url.split('?')[0], request.headers, text ? JSON.parse(text) : {}, response),
       () => response.destroy(),

@@ -3,13 +3,16 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 
+/** A server that closes an idle connection can race with a write that is being sent on it. */
+export const KEEP_CONNECTIONS = { keepAliveTimeout: 0 };
+
 export type Incoming = IncomingMessage & { body: string; path: string };
 
 /** An HTTP server with a handler for each path, for tests that need every byte of a request or an answer. */
 export class Loopback {
   readonly requests: Incoming[] = [];
   private readonly handlers = new Map<string, (request: Incoming, response: ServerResponse) => unknown>();
-  readonly server = createServer((incoming, response) => {
+  readonly server = createServer(KEEP_CONNECTIONS, (incoming, response) => {
     text(incoming).then(
       (body) => {
         const request = Object.assign(incoming, { body, path: incoming.url.split('?')[0] });

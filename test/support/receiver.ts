@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { KEEP_CONNECTIONS } from './loopback.ts';
 
 export interface Received {
   path: string;
@@ -15,7 +16,7 @@ type Handler = (received: Received, response: ServerResponse) => unknown;
 export class Receiver {
   readonly received: Received[] = [];
   private readonly handlers = new Map<string, Handler>();
-  private readonly server = createServer((request, response) => {
+  private readonly server = createServer(KEEP_CONNECTIONS, (request, response) => {
     void text(request).then(
       async (body) => {
         const received = {
