@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createProgram } from './cli/program.js';
 import { Refusal } from './engine/refusal.js';
-import { isDatabaseOutage } from './infra/database/errors.js';
+import { databaseProblem } from './infra/database/errors.js';
 import { StartError } from './infra/start-error.js';
 
 try {
@@ -13,5 +13,5 @@ try {
 
 function explain(error: unknown): unknown {
   if (error instanceof StartError || error instanceof Refusal) return error.message;
-  return isDatabaseOutage(error) ? `The database cannot be used: ${(error as Error).message}.` : error;
+  return databaseProblem(error) ?? error;
 }

@@ -102,8 +102,28 @@ test('the first start prints a key that works, once, and later mistakes each sto
     for (const server of others) expect((await fetch(`${server.url}/readyz`)).status).toBe(200);
   });
 
-  test("without Redis, BullMQ's PostgreSQL backend carries jobs between processes", async () => {
+  test("a database in another encoding, another user's or another program's stops the start with one sentence", async () => {
     tale = await Installation.create();
+    const url = new URL(tale.env.DATABASE_URL);
+    const name = `${url.pathname.slice(1)}_other`;
+    await tale.sql(`CREATE DATABASE ${name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0`);
+    await tale.sql(`CREATE ROLE ${name} LOGIN; CREATE TABLE people ()`);
+    const launchAt = (parts: object) => tale.launch('all', { DATABASE_URL: Object.assign(new URL(url), parts).href });
+    await Promise.all([
+      expectOneSentence(launchAt({ pathname: name }), /cannot be used: its encoding is LATIN1/),
+      expectOneSentence(launchAt({ username: name }), /permission denied.*the owner of its database/),
+      expect(tale.command(['serve'], { env: { PORT: String(await freePort()) } })).resolves.toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/^.*"people" already exists.*no other program uses.\n$/),
+      }),
+    ]);
+    await tale.sql(`DROP DATABASE ${name} WITH (FORCE)`);
+    await tale.sql(`DROP ROLE ${name}`);
+  });
+
+  test("without Redis, BullMQ's PostgreSQL backend carries jobs between processes, whatever the date style", async () => {
+    tale = await Installation.create();
+    await tale.sql(`ALTER DATABASE ${new URL(tale.env.DATABASE_URL).pathname.slice(1)} SET datestyle = 'German'`);
     await Promise.all([tale.serve('api', { REDIS_URL: undefined }), tale.serve('worker', { REDIS_URL: undefined })]);
     await tale.owner.deploy({
       name: 'one',
@@ -111,5 +131,6 @@ test('the first start prints a key that works, once, and later mistakes each sto
       output: '{{ nodes.a.output }}',
     });
     expect((await tale.owner.call('run_deployed', { name: 'one' })).output).toBe(1);
+    expect((await tale.owner.get('/api/v1/api-keys')).body.keys).toMatchObject([{ createdAt: expect.any(Number) }]);
   });
 });

@@ -30,6 +30,18 @@ export function isDatabaseOutage(error: unknown): boolean {
   return OUTAGE_CODE.test(codeOf(error)) || (error instanceof Error && OUTAGE_MESSAGE.test(error.message));
 }
 
+const SET_UP_ADVICE: Record<string, string> = {
+  '42501': 'Make the user in DATABASE_URL the owner of its database.',
+  '42P07': 'Give tale-mcp a database that no other program uses.',
+};
+
+/** What an operator is told of a database error that stops a command, if it is theirs to put right. */
+export function databaseProblem(error: unknown): string | undefined {
+  const advice = SET_UP_ADVICE[codeOf(error)];
+  if (!advice && !isDatabaseOutage(error)) return undefined;
+  return `The database cannot be used: ${(error as Error).message}. ${advice ?? ''}`.trimEnd();
+}
+
 /** The refusal for a database error that the caller can act on. */
 export function databaseRefusal(error: unknown): Refusal | undefined {
   if (codeOf(error) === '22021' || codeOf(error) === '22P05') {

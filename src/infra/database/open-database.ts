@@ -4,7 +4,7 @@ import { createDataSource } from './data-source.js';
 import { Database } from './database.js';
 import { openEmbedded, requireEmbedded } from './embedded/open-embedded.js';
 import { migrate, requireMigrated } from './migrate.js';
-import { openRemote } from './remote-server.js';
+import { openRemote, requireSupported } from './remote-server.js';
 
 /** Connects to DATABASE_URL or to the embedded database, and leaves its schema as it is. */
 export async function connectDatabase(config: Config): Promise<Database> {
@@ -13,6 +13,7 @@ export async function connectDatabase(config: Config): Promise<Database> {
   const dataSource = await createDataSource(server.client, config.env.TALE_DATABASE_POOL_SIZE);
   try {
     await dataSource.initialize();
+    if (url) await requireSupported(dataSource);
   } catch (error) {
     if (!url) throw error;
     const { message, code } = error as NodeJS.ErrnoException;

@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
 import pg, { type PoolConfig } from 'pg';
+import type { DataSource } from 'typeorm';
 import { log } from '../telemetry/log.js';
 import type { DatabaseServer } from './database.js';
 
@@ -7,8 +8,9 @@ const PATIENCE_MS = 10_000;
 const HEARTBEATS_IN_PATIENCE = 5;
 /** The driver gives this error no code. */
 const NO_ANSWER = 'Query read timeout';
-// A process that freezes or vanishes in a transaction would otherwise hold its locks for hours.
-const SESSION_SETTINGS = `SET idle_in_transaction_session_timeout = '30s'`;
+const OLDEST_POSTGRES = 15;
+// The driver reads only ISO dates. A process that freezes in a transaction would otherwise hold its locks for hours.
+const SESSION_SETTINGS = `SET datestyle = 'ISO'; SET timezone = 'UTC'; SET idle_in_transaction_session_timeout = '30s'`;
 
 /**
  * A host that vanishes closes no connection, and TCP takes a quarter of an hour to give up on one. Honest statements
@@ -51,4 +53,13 @@ export function openRemote(url: string, patienceMs = PATIENCE_MS): DatabaseServe
       return heart.end();
     },
   };
+}
+
+/** Either would fail only later, in some statement or on some user's text. */
+export async function requireSupported(dataSource: DataSource): Promise<void> {
+  const [{ major, encoding }] = await dataSource.query<[{ major: number; encoding: string }]>(
+    `SELECT current_setting('server_version_num')::int / 10000 AS major, current_setting('server_encoding') AS encoding`,
+  );
+  if (major < OLDEST_POSTGRES) throw new Error(`it is PostgreSQL ${major}, and ${OLDEST_POSTGRES} or later is needed`);
+  if (encoding !== 'UTF8') throw new Error(`its encoding is ${encoding}; create one with ENCODING 'UTF8'`);
 }
