@@ -108,16 +108,23 @@ export class ConversationsService {
   remove(actor: Actor, id: string): Promise<void> {
     return this.db.transaction(async (tx) => {
       await lockIdle(tx, actor, id);
-      const family = await tx.rows<{ id: string }>(
+      // A worker may still hold a run that was just stopped. Once locked, it can add nothing to the journal.
+      const runs = await tx.rows<{ id: string; slot: string | null }>(
         `WITH RECURSIVE family AS (
            SELECT run_id AS id FROM conversation_events WHERE conversation_id = $1 AND type = 'user'
            UNION ALL SELECT r.id FROM runs r JOIN family ON r.parent_id = family.id
-         ) SELECT id FROM family`,
+         ) SELECT id, slot FROM runs WHERE id IN (SELECT id FROM family) ORDER BY id FOR UPDATE`,
         [id],
       );
+      // Only the worker that gives up a slot wakes the run that is next in line.
+      if (runs.some(({ slot }) => slot !== null)) {
+        throw new Refusal('conflict', 'CONVERSATION_BUSY', 'A run that the agent started is still stopping.', {
+          hint: 'Try again in a moment.',
+        });
+      }
       await deleteRuns(
         tx,
-        family.map((run) => run.id),
+        runs.map((run) => run.id),
       );
       await tx.rows('DELETE FROM conversations WHERE id = $1', [id]);
     });
