@@ -102,7 +102,8 @@ function NoticesOnDemand(): ReactNode {
   return (
     useNotifications().notifications.length > 0 && (
       <Suspense>
-        <Notices />
+        {/* At the foot, a notice would cover a chat's Send and a form's Save. */}
+        <Notices position="top-center" />
       </Suspense>
     )
   );

@@ -7,7 +7,13 @@ import { followsChanges, isUnder, noticeEndedSession, queryClient } from '../api
 
 /** The routes to read again after each event. */
 const ROUTES: Record<string, string[]> = {
-  runs: ['/api/v1/runs', '/api/v1/automations/{name}/runs', '/api/v1/conversations', '/api/v1/tasks'],
+  runs: [
+    '/api/v1/runs',
+    '/api/v1/automations/{name}/runs',
+    '/api/v1/conversations',
+    '/api/v1/tasks',
+    '/api/v1/projects/{projectId}/tasks',
+  ],
   requests: ['/api/v1/approvals', '/api/v1/asks', '/api/v1/runs', '/api/v1/conversations'],
   inbox: ['/api/v1/notifications'],
 };

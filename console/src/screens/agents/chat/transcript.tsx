@@ -12,12 +12,15 @@ import { type ChatEvent, type Conversation, useEvents } from './use-events';
 type Result = Extract<ChatEvent, { type: 'tool_result' }>;
 type Call = Extract<ChatEvent, { type: 'assistant' }>['toolCalls'][number];
 
+const NO_MODEL_HINT =
+  'A developer adds a model under Providers. Then give it to this agent, or make it the default under Policies, Default models.';
+
 function ToolCall({ call, result }: { call: Call; result?: Result }): ReactNode {
   const [isOpen, setOpen] = useState(false);
   return (
     <details className={classes.call} onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
       <summary>
-        {result ? 'Used' : 'Asked for'} <Code>{call.tool}</Code>{' '}
+        {result && !result.isError ? 'Used' : 'Asked for'} <Code>{call.tool}</Code>{' '}
         {result?.isError && (
           <Badge color="red" size="sm" component="span">
             Failed
@@ -59,7 +62,9 @@ function Entry({ event, results }: { event: ChatEvent; results: Map<Call, Result
         </Text>
       );
     const { message = 'The agent could not answer.', hint, reason } = event.error ?? {};
-    return <ProblemAlert message={message} hint={hint} code={reason} />;
+    return (
+      <ProblemAlert message={message} hint={reason === 'LLM_MODEL_UNAVAILABLE' ? NO_MODEL_HINT : hint} code={reason} />
+    );
   }
   return (
     <>
