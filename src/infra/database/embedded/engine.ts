@@ -1,5 +1,18 @@
-import { closeSync, existsSync, fsyncSync, openSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { execFile, type ExecFileException } from 'node:child_process';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  mkdtempSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { PGlite, type PGliteOptions } from '@electric-sql/pglite';
 import { NodeFS } from '@electric-sql/pglite/nodefs';
 import { vector } from '@electric-sql/pglite-pgvector';
@@ -41,6 +54,7 @@ class DurableFileSystem extends NodeFS {
   }
 }
 
+const FILL_CLUSTER = fileURLToPath(new URL('fill-cluster.js', import.meta.url));
 const extensions: PGliteOptions['extensions'] = { vector };
 
 // `max_wal_size` starts no checkpoint here. It bounds the spent log that one keeps, which every backup would copy.
@@ -48,12 +62,17 @@ const SETTINGS = ['wal_sync_method=fsync', 'shared_buffers=32MB', 'max_wal_size=
 
 /** A first start that is interrupted leaves no half-made database behind. */
 async function createCluster(directory: string): Promise<void> {
-  const draft = `${directory}.new`;
-  rmSync(draft, { recursive: true, force: true });
-  // Making a cluster takes several instances at once, and each would fill the default 128 MB of buffers.
-  await (await PGlite.create({ dataDir: draft, initDbStartParams: ['--set', 'shared_buffers=2MB'] })).close();
+  const drafts = `${directory}.new`;
+  rmSync(drafts, { recursive: true, force: true, maxRetries: 3 });
+  mkdirSync(drafts);
+  // The program of a start that was killed may still be filling its own.
+  const draft = mkdtempSync(join(drafts, 'draft-'));
+  await promisify(execFile)(process.execPath, [FILL_CLUSTER, draft]).catch(({ stderr, signal }: ExecFileException) => {
+    throw new Error(`it could not be created (${signal ?? stderr?.trim()})`);
+  });
   for (const file of readdirSync(draft, { recursive: true, encoding: 'utf8' })) syncPath(join(draft, file));
   renameSync(draft, directory);
+  rmSync(drafts, { recursive: true });
   syncPath(dirname(directory));
 }
 
