@@ -3,6 +3,8 @@ import { chance } from './random.mjs';
 
 /** Longer than a worker's lease, so that the other worker takes its runs. */
 const LONG_SUSPENSION_MS = 10_000;
+/** Long enough for every client to reach its slowest rate of reconnecting. */
+const LONG_OUTAGE_MS = 15_000;
 const CATCH_UP_MS = 3000;
 
 /** Each worker, Redis and PostgreSQL suffer faults on a schedule of their own, so faults also overlap. */
@@ -26,7 +28,11 @@ export class Faults {
       ...workers.map((worker, index) => this.repeat(`worker ${index}`, onWorker(worker), 6000, deadline, index)),
       this.repeat(
         'redis',
-        { 'Redis flushed': () => redis.flush(), 'Redis killed': () => restart(redis, 'SIGKILL', 1000) },
+        {
+          'Redis flushed': () => redis.flush(),
+          'Redis killed': () => restart(redis, 'SIGKILL', 1000),
+          'Redis away for long': () => restart(redis, 'SIGKILL', LONG_OUTAGE_MS),
+        },
         8000,
         deadline,
       ),

@@ -1,14 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from '@jest/globals';
+import { afterEach, describe, expect, test } from '@jest/globals';
 import { secretsInEnv } from '../../src/mcp-servers/connection/env-secrets.js';
 import type { Client } from '../support/client.ts';
 import { decide, ended, pendingOf } from '../support/runs.ts';
 import { signIn } from '../support/sign-in.ts';
 import { deployStep, everythingKept, runLive, runStep } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
-import { discovered, readTool, register, SERVERS } from './upstream.ts';
+import { readTool, register, SERVERS } from './upstream.ts';
 import { act, owner, person, serve, tale, WRAPPED } from './world.ts';
 
 export function programCases() {
@@ -23,6 +23,15 @@ export function programCases() {
       const ours = rows.filter((row) => /untidy-server|sleep 300/.test(row)).map((row) => String(parseInt(row)));
       return recorded().filter((pid) => ours.includes(pid));
     };
+
+    const startUntidy = (env: object = {}) =>
+      register(owner, 'untidy', { ...WRAPPED, env: { PID_FILE: pidFile(), SHOP_TOKEN: 'token-of-the-shop', ...env } });
+
+    afterEach(async () => {
+      if ((await owner.delete(`${SERVERS}/untidy?force=true`)).status === 404) return;
+      await eventually(() => running().length === 0);
+      rmSync(pidFile());
+    });
 
     test('of its variables, the secrets are struck out of its answers, and only they', () => {
       const plain = {
@@ -39,8 +48,8 @@ export function programCases() {
       expect(secretsInEnv({ MCP_HEADERS: `{"Authorization": "Bearer ${token}"}` })).toContain(token);
     });
 
-    test('enabling and disabling thirty times leaves none of its processes', async () => {
-      await register(owner, 'untidy', { ...WRAPPED, env: { PID_FILE: pidFile(), SHOP_TOKEN: 'token-of-the-shop' } });
+    test('enabling and disabling thirty times leaves none of its processes, running or in memory', async () => {
+      await startUntidy();
       const name = await deployStep(owner, 'mcp.untidy.where');
       for (let round = 0; round < 30; round++) {
         await act('untidy', 'enable');
@@ -49,14 +58,15 @@ export function programCases() {
       }
       expect(recorded()).toHaveLength(90);
       await eventually(() => running().length === 0);
+      await eventually(() => {
+        tale.server.child.kill('SIGUSR2');
+        expect(tale.server.stdout).toMatch(/Kept 0 of \d\d+ processes/);
+        return true;
+      });
     });
 
     test('one that crashes says why, without its secrets, and is started again', async () => {
-      await owner.patch(`${SERVERS}/untidy`, {
-        env: { PID_FILE: pidFile(), SHOP_TOKEN: 'token-of-the-shop', STRICT: '1' },
-      });
-      await act('untidy', 'enable');
-      expect(await discovered(owner, 'untidy')).toMatchObject({
+      expect(await startUntidy({ STRICT: '1' })).toMatchObject({
         status: 'active',
         envNames: ['PID_FILE', 'SHOP_TOKEN', 'STRICT'],
       });
@@ -69,6 +79,7 @@ export function programCases() {
     });
 
     test('a killed worker leaves no program behind, and a call that needs approval is made once after it', async () => {
+      await startUntidy();
       const upstream = await serve('billing', [readTool('refund')]);
       const flag = async (requiresApproval: boolean, client: Client) =>
         (await client.patch(`${SERVERS}/billing/tools/refund`, { requiresApproval })).status;

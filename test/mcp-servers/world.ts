@@ -20,7 +20,7 @@ export async function start() {
   tale = await Installation.start({
     TALE_ALLOW_PRIVATE_HOSTS: `${web.host},${elsewhere.host}`,
     TALE_MCP_STDIO_COMMANDS: `sh ${WRAPPED.args.map((arg) => `"${arg}"`).join(' ')}`,
-    NODE_OPTIONS: `--import "${program('short-minute.mjs')}"`,
+    NODE_OPTIONS: `--import "${program('short-minute.mjs')}" --import "${program('count-kept.mjs')}"`,
   });
   owner = tale.owner;
   person = await signIn(tale);

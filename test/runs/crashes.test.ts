@@ -1,7 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
 import pg from 'pg';
 import type { Client } from '../support/client.ts';
-import { chain, documentOf } from '../support/documents.ts';
+import { chain, documentOf, YEARLY } from '../support/documents.ts';
 import { Installation, onServers } from '../support/installation.ts';
 import { Receiver } from '../support/receiver.ts';
 import { decide, ended, liftApprovals, pendingOf, runWhere, settled, startRun } from '../support/runs.ts';
@@ -12,6 +13,22 @@ import { eventually } from '../support/wait.ts';
 let outside: Receiver;
 beforeAll(async () => void (outside = await Receiver.start()));
 afterAll(() => outside.close());
+
+const REDIS_OUTAGE_MS = 15_000;
+let outage: { tale: Installation; ids: string[]; endsAt: number };
+
+// This outage passes while the other tests run.
+beforeAll(async () => {
+  if (!onServers) return;
+  const tale = await Installation.create();
+  outage = { tale, ids: [], endsAt: 0 };
+  await tale.serve('api');
+  await tale.owner.deploy(chain('chain'));
+  outage.ids = await Promise.all(Array.from({ length: 10 }, (_, n) => startRun(tale.owner, 'chain', { n })));
+  await tale.redis.stop('SIGKILL');
+  outage.endsAt = Date.now() + REDIS_OUTAGE_MS;
+});
+afterAll(() => outage?.tale.close());
 
 const allEnded = (client: Client, name: string) =>
   eventually(
@@ -64,21 +81,21 @@ describe('a server that is killed under load', () => {
     await pendingOf(owner, at.child);
 
     // Both hold their one slot, in the middle of a step, when the server dies.
-    for (const name of ['minutely', 'abandoned']) {
+    for (const name of ['scheduled', 'abandoned']) {
       releases.push(outside.hold(`/${name}/slot`));
       await owner.deploy(documentOf(name, [outside.read('read', `/${name}/slot`)], { concurrency: { limit: 1 } }));
     }
-    await owner.call('set_trigger', { name: 'minutely', trigger: { kind: 'schedule', cron: '* * * * *' } });
+    await owner.call('set_trigger', { name: 'scheduled', trigger: YEARLY });
     await fireSchedule();
     at.abandoned = await startRun(owner, 'abandoned');
-    await eventually(() => outside.count('/minutely/slot') === 1 && outside.count('/abandoned/slot') === 1);
+    await eventually(() => outside.count('/scheduled/slot') === 1 && outside.count('/abandoned/slot') === 1);
     for (const place of ['dropped', 'next']) {
       at[place] = (
         await runWhere(owner, await startRun(owner, 'abandoned'), ({ waitingFor }) => waitingFor === 'room')
       ).id;
     }
     for (let firing = 0; firing < 3; firing++) await fireSchedule();
-    at.skipReason = (await owner.call('list_triggers', { name: 'minutely' })).triggers[0].lastSkipReason;
+    at.skipReason = (await owner.call('list_triggers', { name: 'scheduled' })).triggers[0].lastSkipReason;
 
     const load = Array.from({ length: 16 }, async (_, lane) => {
       for (let n = lane * 1e6; ; n++) acknowledged.set(await startRun(owner, 'chain', { n }), n + 10);
@@ -104,10 +121,10 @@ describe('a server that is killed under load', () => {
 
   test('a schedule with one slot piles up no backlog behind the run that was killed, and goes on after it', async () => {
     expect(at.skipReason).toBe('start_refused');
-    await owner.call('delete_trigger', { name: 'minutely' });
-    await allEnded(owner, 'minutely');
+    await owner.call('delete_trigger', { name: 'scheduled' });
+    await allEnded(owner, 'scheduled');
     const runs = await tale.sql(
-      `SELECT status, slot, started_at < (SELECT min(finished_at) FROM runs WHERE name = r.name) AS "wasBacklog" FROM runs r WHERE name = 'minutely'`,
+      `SELECT status, slot, started_at < (SELECT min(finished_at) FROM runs WHERE name = r.name) AS "wasBacklog" FROM runs r WHERE name = 'scheduled'`,
     );
     expect(runs.filter(({ wasBacklog }) => wasBacklog)).toHaveLength(2);
     expect(runs.filter(({ status, slot }) => status !== 'success' || slot !== null)).toEqual([]);
@@ -183,6 +200,22 @@ describe('a server that is killed under load', () => {
   });
 });
 
+(onServers ? test : test.skip)(
+  'runs queued before and during a long outage of Redis are queued again from the database, and end once',
+  async () => {
+    const { tale, ids, endsAt } = outage;
+    const readiness = async () => (await tale.owner.get('/readyz')).status;
+    await sleep(Math.max(0, endsAt - Date.now()));
+    expect(await readiness()).toBe(503);
+    ids.push(await startRun(tale.owner, 'chain', { n: ids.length }));
+    await tale.startRedis();
+    await eventually(async () => (await readiness()) === 200);
+    await tale.serve('worker');
+    for (const [n, runId] of ids.entries()) expect((await settled(tale.owner, runId)).output).toEqual({ n: n + 10 });
+    expect(await tale.sql('SELECT DISTINCT epoch FROM runs')).toEqual([{ epoch: 1 }]);
+  },
+);
+
 (onServers ? describe : describe.skip)('an api process and separate workers', () => {
   let tale: Installation;
   let owner: Client;
@@ -196,21 +229,13 @@ describe('a server that is killed under load', () => {
   });
   afterAll(() => tale.close());
 
-  test('runs that were queued when Redis went away are queued again from the database, and end once', async () => {
-    const ids = await Promise.all(Array.from({ length: 10 }, (_, n) => startRun(owner, 'chain', { n })));
-    await tale.redis.stop('SIGKILL');
-    await eventually(async () => (await owner.get('/readyz')).status === 503);
-    ids.push(await startRun(owner, 'chain', { n: 10 }));
-    await tale.startRedis();
-    await eventually(async () => (await owner.get('/readyz')).status === 200);
+  test('a run that starts while Redis is away reaches a worker that was already running', async () => {
     const worker = await tale.serve('worker');
-    for (const [n, runId] of ids.entries()) expect((await settled(owner, runId)).output).toEqual({ n: n + 10 });
-    expect(await tale.sql('SELECT DISTINCT epoch FROM runs')).toEqual([{ epoch: 1 }]);
-
     await tale.redis.stop('SIGKILL');
-    const later = await startRun(owner, 'chain', { n: 0 });
+    const runId = await startRun(owner, 'chain', { n: 0 });
     await tale.startRedis();
-    expect((await settled(owner, later)).status).toBe('success');
+    expect((await settled(owner, runId)).status).toBe('success');
+    await eventually(async () => (await owner.get('/readyz')).status === 200);
     expect(await worker.stop()).toBe(0);
   });
 

@@ -18,3 +18,6 @@ export function single(name: string, code: string, rest: object = {}) {
 export function documentOf(name: string, nodes: object[], rest: object = {}) {
   return { version: 1, name, nodes, output: `{{ nodes.${(nodes.at(-1) as { id: string }).id}.output }}`, ...rest };
 }
+
+/** A schedule that is months from firing by itself, whenever the tests run. */
+export const YEARLY = { kind: 'schedule', cron: `0 0 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *` };
