@@ -1,7 +1,9 @@
 import { describe, expect, test } from '@jest/globals';
+import { register, Upstream, writeTool } from '../mcp-servers/upstream.ts';
 import { documentOf } from '../support/documents.ts';
 import { applySettings, policyChange } from '../support/settings.ts';
 import { runStep } from '../support/steps.ts';
+import { reviewer } from './task.cases.ts';
 import { ok, world } from './world.ts';
 
 const KINDS =
@@ -43,7 +45,8 @@ export function contractCases() {
 
     test("agents' settings take effect, and whatever is read can be written back", async () => {
       const { owner, projectId } = world;
-      const { id: agentId } = await world.addAgent({ tools: ['mcp.billing.refund'] });
+      await register(owner, 'payments', { url: new Upstream(world.outside, '/payments', [writeTool('refund')]).url });
+      const { id: agentId } = await world.addAgent({ tools: ['mcp.payments.refund'] });
       const change = (kind: string, config: object) => ({ kind, op: 'set', config: { projectId, agentId, ...config } });
       world.model.models.push('other-model');
       await world.model.install(owner, { name: 'claude', apiFormat: 'anthropic' });
@@ -59,11 +62,12 @@ export function contractCases() {
         body: { model: 'other-model' },
       });
 
-      await ok(owner.post('/api/v1/mcp-servers/billing/disable'));
-      const tasks = await world.tale.sql('SELECT task_id FROM task_reviewers');
+      await ok(owner.post('/api/v1/mcp-servers/payments/disable'));
+      const tasks = await Promise.all([1, 2, 3].map(() => world.addTask()));
+      await applySettings(owner, ...tasks.map(({ id }) => reviewer(id, agentId)));
       const reads = [
         { kinds: ['agent-instructions', 'agent-tools', 'agent-model', 'governance'] },
-        { kinds: ['task-review-context'], ids: tasks.map(({ task_id }) => `${projectId}/${task_id}`) },
+        { kinds: ['task-review-context'], ids: tasks.map(({ id }) => `${projectId}/${id}`) },
       ];
       for (const read of reads) {
         const { resources } = await owner.call('get_settings', read);
@@ -74,7 +78,7 @@ export function contractCases() {
         );
         await applySettings(owner, ...changes);
       }
-      await applySettings(owner, change('agent-tools', { tools: ['mcp.billing.refund', 'task'] }));
+      await applySettings(owner, change('agent-tools', { tools: ['mcp.payments.refund', 'task'] }));
       for (const tool of ['task.gett', 'mcp_resource.read', 'automation.absent']) {
         expect((await refusalOf(change('agent-tools', { tools: [tool] }))).data.issues[0].path).toBe('/config/tools/0');
       }

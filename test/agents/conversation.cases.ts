@@ -11,6 +11,9 @@ export function conversationCases() {
   describe('a conversation', () => {
     test('streams text while the model writes, begins again after a broken try, and remembers', async () => {
       const { model } = world;
+      await ok(
+        world.owner.post('/api/v1/skills', '---\nname: greeting\ndescription: How we greet.\n---\nSay hello.\n'),
+      );
       const chat = await world.chat(world.owner);
       let finish: (text: string) => void;
       const whenSeen = new Promise<string>((resolve) => (finish = resolve));
@@ -47,10 +50,14 @@ export function conversationCases() {
 
       await ok(world.owner.delete(chat.path));
       expect((await world.owner.refused('get_run', { runId: chat.runId })).code).toBe('RUN_NOT_FOUND');
+      await ok(world.owner.delete('/api/v1/skills/greeting'));
     });
 
     test("a member's chat, its runs, approvals and notices are hidden from the owner; the member decides", async () => {
-      const { owner, person, model } = world;
+      const { model } = world;
+      // An owner who has begun no conversation of their own.
+      const owner = await world.tale.addMember('owner');
+      const person = await signIn(world.tale, owner.email);
       const send = { id: 'send', type: 'http.send', input: { method: 'POST', url: world.path('/private') } };
       await owner.deploy(documentOf('sender', [send]));
       const agent = await world.addAgent({ tools: ['automation.sender'] });
@@ -77,7 +84,8 @@ export function conversationCases() {
         ok(person.get(`/api/v1/${list}`)),
       );
       const seen = JSON.stringify(await Promise.all([...lists, owner.call('get_automation_metrics')]));
-      for (const hidden of [chat.runId, request.runId, request.id, 'system/']) expect(seen).not.toContain(hidden);
+      for (const hidden of [chat.runId, request.runId, request.id, 'system/conversation'])
+        expect(seen).not.toContain(hidden);
       expect(JSON.stringify(await ok(member.get('/api/v1/notifications')))).toContain(request.id);
       expect((await key.post(`/api/v1/approvals/${request.id}/decision`, { decision: 'approve' })).status).toBe(403);
 

@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { documentOf } from '../support/documents.ts';
 import { sendJson } from '../support/loopback.ts';
 import { decide, ended, pendingOf, runWhere, startRun } from '../support/runs.ts';
@@ -18,6 +18,8 @@ const auditedCalls = async (runId: string) =>
 
 export function loopCases() {
   describe('an agent node', () => {
+    beforeAll(() => ok(world.owner.post('/api/v1/skills', SKILL)));
+
     test('reads at once, waits for a person before a write, and lists the write and the calls', async () => {
       const { owner, person, model, outside } = world;
       const { id: taskId } = await world.addTask();
@@ -167,7 +169,7 @@ export function loopCases() {
       await ok(
         world.person.post('/api/v1/agent-secrets', { name: 'OTHER', value: `${value}-2`, origin: outside.url() }),
       );
-      const url = outside.on('/crm', (request, response) =>
+      const url = outside.on('/contacts', (request, response) =>
         sendJson(response, { saw: [request.headers.authorization, request.url] }),
       );
       const moved = outside.on('/moved', (_, response) =>
@@ -184,8 +186,8 @@ export function loopCases() {
       const { runId } = await world.runAgent({ connectors: ['http'], secrets: ['CRM'] });
       expect((await decide(world.person, runId, 'approve')).input.headers).toEqual(headers);
       await ended(owner, runId);
-      expect(outside.at('/crm').map((sent) => [sent.headers.authorization, sent.url, sent.body])).toEqual([
-        [`Bearer ${value}`, `/crm?key=${value}`, '{{secret:CRM}}'],
+      expect(outside.at('/contacts').map((sent) => [sent.headers.authorization, sent.url, sent.body])).toEqual([
+        [`Bearer ${value}`, `/contacts?key=${value}`, '{{secret:CRM}}'],
       ]);
       expect(elsewhere.requests).toEqual([]);
       expect(model.chats[0].system).toContain('{{secret:CRM}}');
@@ -201,7 +203,6 @@ export function loopCases() {
 
     test("it reads its files and loads a skill on demand, and a file that it writes is another agent's input", async () => {
       const { owner, model } = world;
-      await ok(owner.post('/api/v1/skills', SKILL));
       expect((await owner.call('list_skills')).skills).toEqual([{ slug: 'refunds', description: 'How we refund.' }]);
       model.script(
         calls('load_skill', { slug: 'refunds' }),
@@ -235,11 +236,9 @@ export function loopCases() {
       const slugs = async (args: object) => (await member.call('list_skills', args)).skills.map(({ slug }) => slug);
       expect([await slugs({}), await slugs({ projectId })]).toEqual([['refunds'], ['local', 'refunds']]);
       expect((await world.runAgent({ skills: ['local'] })).failure.reason).toBe('AGENT_TOOL_UNAVAILABLE');
-      await world.owner.call(
-        'apply_settings',
-        await planned(owner, policyChange('upload_policy', { enabled: true, blockedExtensions: ['md'] })),
-      );
+      await setPolicy(owner, 'upload_policy', { enabled: true, blockedExtensions: ['md'] });
       expect((await owner.post('/api/v1/skills', SKILL)).body.code).toMatch(/^UPLOAD_/);
+      await setPolicy(owner, 'upload_policy', { enabled: false });
       await ok(owner.delete(`/api/v1/skills/local?projectId=${projectId}`));
       expect(await slugs({ projectId })).toEqual(['refunds']);
     });

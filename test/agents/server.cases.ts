@@ -1,4 +1,4 @@
-import { describe, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { readTool, register, SERVERS, Upstream, writeTool } from '../mcp-servers/upstream.ts';
 import { documentOf } from '../support/documents.ts';
 import { decide, ended, pendingOf } from '../support/runs.ts';
@@ -29,6 +29,11 @@ const requireApproval = (server: string, tool: string) =>
 
 export function serverCases() {
   describe('an MCP server', () => {
+    beforeAll(async () => {
+      await register(world.owner, 'everything', { displayName: 'Everything', ...EVERYTHING });
+      await requireApproval('everything', 'get-sum');
+    });
+
     test('long and odd names get short aliases that each reach their tool; a recursive schema is inlined and still checked', async () => {
       const { model } = world;
       const names = [`${'a'.repeat(79)}x`, `${'a'.repeat(79)}y`, 'files.read/all', 'files_read_all'];
@@ -64,13 +69,6 @@ export function serverCases() {
 
     test('enabled on an agent it gives its tools and resources; the tool config narrows that; each change is audited', async () => {
       const { owner, model, projectId } = world;
-      await register(owner, 'everything', {
-        displayName: 'Everything',
-        transportType: 'stdio',
-        ...EVERYTHING,
-        authType: 'none',
-      });
-      await requireApproval('everything', 'get-sum');
       const { groups } = await ok(owner.get(`/api/v1/projects/${projectId}/agent-tools`));
       const offered = groups.find(({ id }) => id === 'mcp.everything').tools;
       expect(offered).toContainEqual(expect.objectContaining({ id: 'mcp.everything.get-sum', requiresApproval: true }));
@@ -198,6 +196,7 @@ export function serverCases() {
       expect((await writing.until('end')).find(({ type }) => type === 'tool_result').text).toBe('It arrived.');
       expect([world.outside.at('/once').length, world.outside.at('/hangs').length]).toEqual([1, 1]);
       expect(model.chats.map(({ toolResults }) => toolResults.length)).toEqual([1, 1, 1, 1]);
+      await world.setPolicy('approval_policy', { rules: [] });
     });
   });
 }

@@ -5,7 +5,7 @@ import { deployStep, runStep } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
 import { calls, ok, world } from './world.ts';
 
-const reviewer = (taskId: string, reviewerAgentId: string) => ({
+export const reviewer = (taskId: string, reviewerAgentId: string) => ({
   kind: 'task-review-context',
   op: 'set',
   config: { projectId: world.projectId, taskId, reviewerAgentId, enabled: true },
@@ -95,6 +95,7 @@ export function taskCases() {
       await afterRuns(worked.id, 1);
       const { changes } = await owner.call('plan_settings', { changes: [reviewer(worked.id, 'standard')] });
       expect(changes[0].refusal.code).toBe('REVIEWER_NOT_INDEPENDENT');
+      await setPolicy(owner, 'review_policy', { requireIndependentReviewer: false });
     });
 
     test('while task_automation is off, a run starts no agent on it, and a person still can', async () => {

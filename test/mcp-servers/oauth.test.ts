@@ -102,19 +102,26 @@ test('both grants work, and after expiry twenty calls share one renewal', async 
 });
 
 test('a dead grant sets error with a hint, and authorizing again mends it', async () => {
+  const upstream = guarded('withdrawn');
+  await register(owner, 'withdrawn', { url: upstream.url, authType: 'oauth2' });
+  await person.get(await consent('withdrawn'));
+  await discovered(owner, 'withdrawn');
+  await eventually(() => upstream.streams.size > 0);
   await fetch(`${issuer}/withdraw-consents`);
   const before = await issued();
-  expect((await runStep(owner, 'mcp.personal.a')).failure.reason).toBe('CONNECTOR_AUTH');
-  expect(await discovered(owner, 'personal')).toMatchObject({
+  expect((await runStep(owner, 'mcp.withdrawn.a')).failure.reason).toBe('CONNECTOR_AUTH');
+  expect(await discovered(owner, 'withdrawn')).toMatchObject({
     status: 'error',
     lastError: expect.stringMatching(/invalid_grant.*Reconnect/),
   });
   expect(await issued()).toEqual(before);
-  await person.get(await consent('personal'));
-  expect((await runStep(owner, 'mcp.personal.a')).status).toBe('success');
+  await person.get(await consent('withdrawn'));
+  expect((await runStep(owner, 'mcp.withdrawn.a')).status).toBe('success');
 
-  await owner.patch(`${SERVERS}/machine`, { oauth2Config: { clientSecret: 'wrong' } });
-  expect(await discovered(owner, 'machine')).toMatchObject({
+  const oauth2Config = { grantType: 'client_credentials', ...CLIENT };
+  await register(owner, 'mistyped', { url: guarded('mistyped').url, oauth2Config });
+  await owner.patch(`${SERVERS}/mistyped`, { oauth2Config: { clientSecret: 'wrong' } });
+  expect(await discovered(owner, 'mistyped')).toMatchObject({
     status: 'error',
     lastError: expect.stringMatching(/invalid_client.*Reconnect/),
   });
@@ -133,6 +140,7 @@ test('a token URL without metadata works, a 401 renews once, and another token o
     url: upstream.url,
     oauth2Config: { grantType: 'client_credentials', tokenUrl, ...CLIENT },
   });
+  await eventually(() => upstream.streams.size > 0);
   valid++;
   expect([(await runStep(owner, 'mcp.plain.a')).status, valid]).toEqual(['success', 3]);
   const moved = await owner.patch(`${SERVERS}/plain`, { oauth2Config: { tokenUrl: `${issuer}/token` } });

@@ -63,6 +63,7 @@ beforeAll(async () => {
   const file = join(tale.folder, '.mcp.json');
   writeFileSync(file, `\uFEFF// Ours\r\n${JSON.stringify({ mcpServers })}`);
   imported = (await tale.command(['servers', 'import', file], { env: { TOKEN: 'token-from-the-shell' } })).stdout;
+  for (const { name } of (await owner.get(SERVERS)).body.servers) await discovered(owner, name);
 });
 afterAll(() => Promise.all([tale.close(), second.close()]));
 
@@ -95,7 +96,6 @@ test("a program gets its own variables and none of the server's", async () => {
 });
 
 test('server-filesystem writes only after approval', async () => {
-  await discovered(owner, 'files');
   const file = { path: join(files, 'note.txt') };
   const { runId, waitingFor } = await runStep(owner, 'mcp.files.write_file', { ...file, content: 'Grüße' });
   expect(waitingFor).toBe('approval');
@@ -106,7 +106,6 @@ test('server-filesystem writes only after approval', async () => {
 });
 
 test('the example runs against server-memory', async () => {
-  await discovered(owner, 'memory');
   await owner.deploy(readFileSync(join(EXAMPLE, 'remember-contact.yaml'), 'utf8'));
   const contact = { name: 'Acme', note: 'Prefers email' };
   const { runId } = await runLive(owner, 'remember-contact', contact);

@@ -6,13 +6,15 @@ export function projectCases() {
     test('lists hold what the caller can read, by name, with what is installed', async () => {
       const automation = { version: 1, name: 'installed', nodes: [{ id: 'a', type: 'transform', code: 'return 1;' }] };
       await owner.call('save_automation', { automation, projectId: closed });
-      expect((await insider.call('list_projects')).projects).toEqual([
+      // Other tests add projects of their own.
+      const ours = (projects: any[]) => projects.filter(({ id }) => id === open || id === closed);
+      expect(ours((await insider.call('list_projects')).projects)).toEqual([
         { id: closed, name: 'closed 100%', archived: false, writable: true, automations: ['installed'] },
         { id: open, name: 'Open', archived: false, writable: true, automations: [] },
       ]);
-      expect((await reader.call('list_projects')).projects).toMatchObject([{ id: open, writable: false }]);
+      expect(ours((await reader.call('list_projects')).projects)).toMatchObject([{ id: open, writable: false }]);
       expect((await owner.call('list_projects', { query: '%' })).projects).toMatchObject([{ id: closed }]);
-      expect(await pagesOf(owner, '/api/v1/projects?limit=1', 'projects')).toMatchObject([
+      expect(ours(await pagesOf(owner, '/api/v1/projects?limit=1', 'projects'))).toMatchObject([
         { id: closed },
         { id: open },
       ]);

@@ -1,10 +1,15 @@
-import { describe, expect, test } from '@jest/globals';
+import { beforeAll, describe, expect, test } from '@jest/globals';
 import { documentOf, single } from '../support/documents.ts';
 import { ended, runWhere, startRun } from '../support/runs.ts';
 import { answer, ask, child, owner } from './world.ts';
 
 export function childCases() {
   describe('children', () => {
+    beforeAll(async () => {
+      await owner.deploy(documentOf('middle', [child('asking')]));
+      await owner.deploy(documentOf('outer', [child('middle')]));
+    });
+
     test('a loop runs the deployed child for each item, in item order', async () => {
       await owner.deploy(single('double', 'return input.value.n * 2;'));
       await owner.call('save_automation', { automation: single('double', 'return "draft";') });
@@ -46,8 +51,6 @@ export function childCases() {
     });
 
     test("a grandchild's question answers run_deployed at once, and can be answered through the outermost run", async () => {
-      await owner.deploy(documentOf('middle', [child('asking')]));
-      await owner.deploy(documentOf('outer', [child('middle')]));
       const waiting = await owner.call('run_deployed', { name: 'outer' });
       expect(waiting).toMatchObject({ status: 'waiting', waitingFor: 'child', needsPerson: { kind: 'ask' } });
       expect(new URL(waiting.needsPerson.url).pathname).toBe(`/inbox/${waiting.ask.askId}`);

@@ -1,11 +1,10 @@
 import { describe, expect, test } from '@jest/globals';
-import { documentOf } from '../support/documents.ts';
+import { documentOf, YEARLY } from '../support/documents.ts';
 import { eventually } from '../support/wait.ts';
 import {
   action,
   ended,
   makeDue,
-  NEW_YEAR,
   newProject,
   owner,
   receiver,
@@ -21,7 +20,7 @@ export function scheduleCases() {
     test.concurrent(
       'each due time makes one run of the deployed version, through redeploys and racing workers',
       async () => {
-        await withTrigger(transform('versions', 'return { version: 1, ...input.value };'), NEW_YEAR);
+        await withTrigger(transform('versions', 'return { version: 1, ...input.value };'), YEARLY);
         const expected = [];
         for (let version = 1; version <= 3; version++) {
           await owner.call('save_automation', {
@@ -43,11 +42,11 @@ export function scheduleCases() {
 
     test.concurrent('schedules that are due together each fire once, even while they are set again', async () => {
       const names = Array.from({ length: 12 }, (_, index) => `many/${index}`);
-      await Promise.all(names.map((name) => withTrigger(transform(name), NEW_YEAR)));
+      await Promise.all(names.map((name) => withTrigger(transform(name), YEARLY)));
       const ofMany = `automation_id IN (SELECT id FROM automations WHERE name LIKE 'many/%')`;
       await tale.sql(`UPDATE triggers SET next_run_at = now() WHERE ${ofMany}`);
       await eventually(async () => {
-        await Promise.all(names.map((name) => owner.call('set_trigger', { name, trigger: NEW_YEAR })));
+        await Promise.all(names.map((name) => owner.call('set_trigger', { name, trigger: YEARLY })));
         return (await tale.sql(`SELECT FROM triggers WHERE next_run_at <= now() AND ${ofMany}`)).length === 0;
       });
       const fired = await tale.sql(`SELECT name FROM runs WHERE ${ofMany} ORDER BY name`);
@@ -83,7 +82,7 @@ export function scheduleCases() {
           await ended((await triggerOf('flaky')).lastRunId);
           return triggerOf('flaky');
         };
-        await withTrigger(transform('flaky', 'throw new Error("no");'), NEW_YEAR);
+        await withTrigger(transform('flaky', 'throw new Error("no");'), YEARLY);
         const first = await fire();
         expect(first).toMatchObject({
           consecutiveFailures: 1,
@@ -102,13 +101,13 @@ export function scheduleCases() {
         });
         const { notifications } = (await owner.get('/api/v1/notifications')).body;
         expect(notifications).toContainEqual(expect.objectContaining({ title: 'The schedule of flaky is paused' }));
-        await owner.call('set_trigger', { name: 'flaky', trigger: NEW_YEAR });
+        await owner.call('set_trigger', { name: 'flaky', trigger: YEARLY });
         expect(await triggerOf('flaky')).toMatchObject({ enabled: true, consecutiveFailures: 0, lastSkipReason: null });
       },
     );
 
     test.concurrent("an upstream's outage does not count towards the pause, and its refusal does", async () => {
-      await withTrigger(documentOf('upstream', [receiver.read('get', '/status')]), NEW_YEAR);
+      await withTrigger(documentOf('upstream', [receiver.read('get', '/status')]), YEARLY);
       for (const [status, count] of [
         [503, 0],
         [500, 0],
@@ -122,7 +121,7 @@ export function scheduleCases() {
     });
 
     test.concurrent('behind a run that holds the only slot, one run waits and later firings are skipped', async () => {
-      await withTrigger(action('slow', 'wait.sleep', { seconds: 3600 }, { concurrency: { limit: 1 } }), NEW_YEAR);
+      await withTrigger(action('slow', 'wait.sleep', { seconds: 3600 }, { concurrency: { limit: 1 } }), YEARLY);
       for (const waitingFor of ['sleep', 'room']) {
         await makeDue('slow');
         await eventually(async () => (await runsOf('slow'))[0].waitingFor === waitingFor);
@@ -137,7 +136,7 @@ export function scheduleCases() {
     });
 
     test.concurrent('a stored schedule that can no longer be read stops, and says why', async () => {
-      await withTrigger(transform('withdrawn'), { ...NEW_YEAR, timezone: 'Asia/Tokyo' });
+      await withTrigger(transform('withdrawn'), { ...YEARLY, timezone: 'Asia/Tokyo' });
       await tale.sql(`UPDATE triggers SET definition = replace(definition::text, 'Tokyo', 'Edo')::json
                     WHERE automation_id = (SELECT id FROM automations WHERE name = 'withdrawn')`);
       await makeDue('withdrawn');
@@ -150,7 +149,7 @@ export function scheduleCases() {
 
     test.concurrent('a schedule whose starts are refused tells the developers once', async () => {
       const projectId = await newProject();
-      await withTrigger(transform('shelved'), NEW_YEAR, { projectId });
+      await withTrigger(transform('shelved'), YEARLY, { projectId });
       await owner.patch(`/api/v1/projects/${projectId}`, { archived: true });
       await makeDue('shelved');
       await makeDue('shelved');

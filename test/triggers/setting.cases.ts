@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
-import { NEW_YEAR, owner, tale, transform, triggerOf } from './world.ts';
+import { YEARLY } from '../support/documents.ts';
+import { owner, tale, transform, triggerOf } from './world.ts';
 
 export function settingCases() {
   describe('setting a trigger', () => {
@@ -7,10 +8,17 @@ export function settingCases() {
     const set = (trigger: object) => owner.call('set_trigger', { name: 'set/draft', trigger });
 
     test('the answer names the zone and five firings, and reads show what was written', async () => {
-      const trigger = { kind: 'schedule', cron: '0 9 * * *', timezone: 'Asia/Tokyo', input: { team: 'ops' } };
+      // Half a day away, so that it does not fire while these tests compare it.
+      const utcHour = (new Date().getUTCHours() + 12) % 24;
+      const trigger = {
+        kind: 'schedule',
+        cron: `0 ${(utcHour + 9) % 24} * * *`,
+        timezone: 'Asia/Tokyo',
+        input: { team: 'ops' },
+      };
       const answer = await set(trigger);
       expect(answer).toMatchObject({ ok: true, deployed: false, timezone: 'Asia/Tokyo', warnings: [] });
-      expect(answer.nextRuns.map((at: number) => at % 86_400_000)).toEqual([0, 0, 0, 0, 0]);
+      expect(answer.nextRuns.map((at: number) => at % 86_400_000)).toEqual(Array(5).fill(utcHour * 3_600_000));
       const read = await triggerOf('set/draft');
       expect(read).toMatchObject({
         ...trigger,
@@ -76,8 +84,8 @@ export function settingCases() {
 
     const needs = (properties: object) => ({ type: 'object', properties, required: Object.keys(properties) });
     test.each([
-      [NEW_YEAR, needs({ city: { type: 'string' } }), true],
-      [{ ...NEW_YEAR, input: { city: 'Bern' } }, needs({ city: { type: 'string' } }), false],
+      [YEARLY, needs({ city: { type: 'string' } }), true],
+      [{ ...YEARLY, input: { city: 'Bern' } }, needs({ city: { type: 'string' } }), false],
       [{ kind: 'webhook' }, needs({ payload: needs({ order: {} }) }), false],
       [{ kind: 'webhook' }, { ...needs({ payload: {} }), additionalProperties: false }, true],
       [{ kind: 'event', event: 'task.created' }, needs({ payload: needs({ projectId: { const: 'proj_1' } }) }), false],
@@ -94,7 +102,7 @@ export function settingCases() {
       const [editor, stranger] = [await tale.addMember('editor'), await tale.addMember('owner', 'other')];
       expect(await triggerOf('set/draft', editor)).toMatchObject({ name: 'set/draft' });
       expect((await editor.refused('delete_trigger', { name: 'set/draft' })).code).toBe('FORBIDDEN_DEVELOPER_SETTINGS');
-      expect((await editor.put('/api/v1/automations/set__draft/triggers', NEW_YEAR)).status).toBe(403);
+      expect((await editor.put('/api/v1/automations/set__draft/triggers', YEARLY)).status).toBe(403);
       expect(await stranger.call('list_triggers')).toEqual({ triggers: [] });
       expect((await stranger.refused('list_triggers', { name: 'set/draft' })).code).toBe('AUTOMATION_NOT_FOUND');
     });

@@ -1,20 +1,9 @@
 import { gzipSync } from 'node:zlib';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { Client } from '../support/client.ts';
-import { documentOf } from '../support/documents.ts';
+import { documentOf, YEARLY } from '../support/documents.ts';
 import { liftApprovals } from '../support/runs.ts';
-import {
-  ended,
-  NEW_YEAR,
-  newProject,
-  owner,
-  post,
-  receiver,
-  tale,
-  transform,
-  triggerOf,
-  withTrigger,
-} from './world.ts';
+import { ended, newProject, owner, post, receiver, tale, transform, triggerOf, withTrigger } from './world.ts';
 
 export function webhookCases() {
   describe('webhooks', () => {
@@ -110,7 +99,7 @@ export function webhookCases() {
       expect([await statusAt(first.url), await statusAt(second.url)]).toEqual([404, 202]);
       const stored = await tale.sql('SELECT t::text FROM triggers t UNION ALL SELECT e::text FROM audit_events e');
       expect(JSON.stringify([stored, await triggerOf('tokens'), tale.server.output])).not.toContain(second.token);
-      expect((await set(NEW_YEAR)).revoked).toBe('webhook');
+      expect((await set(YEARLY)).revoked).toBe('webhook');
       const third = (await owner.put('/api/v1/automations/tokens/triggers', { kind: 'webhook' })).body;
       expect([await statusAt(second.url), await statusAt(third.url)]).toEqual([404, 202]);
       expect((await owner.delete('/api/v1/automations/tokens/triggers')).body.deleted).toBe(true);
@@ -144,7 +133,7 @@ export function webhookCases() {
       const [first, second] = [(await inProject(open)).body, (await inProject(closed)).body];
       expect([(await ended(first.runId)).projectId, (await ended(second.runId)).projectId]).toEqual([open, closed]);
       expect((await triggerOf('scoped', await tale.addMember('member'))).lastRunId).toBe(first.runId);
-      const { warnings } = await owner.call('set_trigger', { name: 'scoped', trigger: NEW_YEAR });
+      const { warnings } = await owner.call('set_trigger', { name: 'scoped', trigger: YEARLY });
       expect(warnings).toMatchObject([{ code: 'TRIGGER_PROJECT_AMBIGUOUS' }]);
     });
 

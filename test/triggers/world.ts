@@ -19,7 +19,6 @@ export async function stop() {
   receiver.close();
 }
 
-export const NEW_YEAR = { kind: 'schedule', cron: '0 0 1 1 *' };
 export const transform = (name: string, code = 'return input.value;', rest = {}) => single(name, code, rest);
 export const action = (name: string, type: string, input: object, rest = {}) =>
   documentOf(name, [{ id: 'only', type, input }], rest);
