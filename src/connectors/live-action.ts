@@ -43,6 +43,13 @@ export interface PreparedCall {
   meta?: JsonObject;
 }
 
+/** Where a call goes, as far as settings decide that. An approval holds only while it stays the same. */
+export interface Destination {
+  /** What the person who decides is shown. */
+  shown?: { credential: string; baseUrl: string };
+  hidden?: unknown;
+}
+
 interface ActionBase {
   definition: ActionDefinition;
   /**
@@ -50,6 +57,7 @@ interface ActionBase {
    * write waits only where a policy asks for it.
    */
   approval?: 'default' | 'always';
+  destination?(input: JsonObject, context: ActionContext): Destination | Promise<Destination>;
 }
 
 /**

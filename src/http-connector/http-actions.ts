@@ -4,10 +4,11 @@ import { BUDGETS } from '../auth/budgets/budget.js';
 import { BudgetsService } from '../auth/budgets/budgets.service.js';
 import { NoRoom } from '../connectors/action-error.js';
 import { ActionRegistry } from '../connectors/action-registry.js';
-import type { ActionContext, PreparedCall } from '../connectors/live-action.js';
+import type { ActionContext, Destination, PreparedCall } from '../connectors/live-action.js';
 import { requestFailure } from '../connectors/upstream-failures.js';
 import { AgentSecretsService } from '../credentials/agent-secrets.service.js';
 import { CredentialsService } from '../credentials/credentials.service.js';
+import type { UsableCredential } from '../credentials/usable-credential.js';
 import { httpGet, httpSend } from '../engine/catalog/built-in/http.js';
 import { LIMITS } from '../engine/limits.js';
 import type { JsonObject } from '../engine/values/json.js';
@@ -44,13 +45,24 @@ export class HttpActions {
       this.prepare(input as HttpInput, context).catch((error: unknown) => {
         throw error instanceof OutboundError ? requestFailure(error, false) : error;
       });
+    const destination = async (input: JsonObject, context: ActionContext): Promise<Destination> => {
+      const record = (await this.credentialFor(input as HttpInput, context))?.record;
+      return { shown: record && { credential: record.name, baseUrl: record.baseUrl } };
+    };
     actions.add({ definition: httpGet, prepare });
-    actions.add({ definition: httpSend, approval: 'default', prepare });
+    actions.add({ definition: httpSend, approval: 'default', prepare, destination });
+  }
+
+  private async credentialFor(
+    { url }: HttpInput,
+    { run, credential }: ActionContext,
+  ): Promise<UsableCredential | undefined> {
+    return chooseCredential(await this.credentials.usableBy(run.organizationId), credential, url);
   }
 
   private async prepare(input: HttpInput, context: ActionContext): Promise<PreparedCall> {
     const { organizationId } = context.run;
-    const credential = chooseCredential(await this.credentials.usableBy(organizationId), context.credential, input.url);
+    const credential = await this.credentialFor(input, context);
     const request: TimedRequest = {
       ...buildRequest(input, credential, Boolean(context.secrets)),
       timeoutMs: input.timeoutMs ?? context.timeoutMs ?? httpGet.readInput(input as JsonObject).timeoutMs,

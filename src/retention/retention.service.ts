@@ -73,6 +73,7 @@ export class RetentionService {
       kind: 'retention.scheduled',
       title: `${NAMES[subject]} older than ${days} ${days === 1 ? 'day' : 'days'} will be deleted`,
       message: `This begins in ${DELAY_DAYS} days. Until then, any admin can withdraw it.`,
+      link: '/settings/policies?tab=retention',
     });
   }
 }

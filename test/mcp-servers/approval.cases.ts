@@ -1,6 +1,8 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { type Client, ok } from '../support/client.ts';
+import { decide, ended, pendingOf } from '../support/runs.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
+import { signIn } from '../support/sign-in.ts';
 import { deployStep, runLive } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
 import { discovered, register, SERVERS, Upstream, writeTool } from './upstream.ts';
@@ -24,7 +26,7 @@ async function change(client: Client, name: string, fields: object) {
 }
 
 export function approvalCases() {
-  describe('a lifted approval', () => {
+  describe('an approval, or its lifting,', () => {
     afterAll(() => setRules(lifting({ connector: 'mcp' })));
 
     test.each<[string, (developer: Client, name: string, url: string) => Promise<unknown>]>([
@@ -85,6 +87,19 @@ export function approvalCases() {
       await change(owner, 'leaving', { url: successor.url });
       release();
       expect([(await running).status, successor.calls('pay')]).toEqual(['failed', []]);
+    });
+
+    test('that a person gave is asked for again if the server was moved meanwhile', async () => {
+      await serve('wandering', [writeTool('pay')]);
+      await setRules();
+      const person = await signIn(tale);
+      const { runId } = await runLive(owner, await deployStep(owner, 'mcp.wandering.pay'));
+      const successor = lookalike('/wandering-successor');
+      await change(owner, 'wandering', { url: successor.url });
+      const first = await decide(person, runId, 'approve');
+      expect([(await pendingOf(owner, runId)).id === first.id, successor.calls('pay')]).toEqual([false, []]);
+      await decide(person, runId, 'approve');
+      expect([(await ended(owner, runId)).status, successor.calls('pay').length]).toEqual(['success', 1]);
     });
   });
 }

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from '@jest/globals';
+import { ok } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
 import { decide, ended, pendingOf, startRun } from '../support/runs.ts';
 import { applySettings, policyChange, setPolicy } from '../support/settings.ts';
@@ -34,6 +35,23 @@ export function approvalCases() {
       expect(twice.map(({ status }) => status).sort((a, b) => a - b)).toEqual([200, 409]);
       expect((await ended(owner, runId)).effects).toMatchObject([{ node: 'send', input: request.input }]);
       expect(outside.bodies('/refund')).toEqual([request.input.body]);
+    });
+
+    test("it shows the credential's base URL, and is asked for again if that changes meanwhile", async () => {
+      const baseUrlOf = (path: string) => `http://${outside.host}/${path}`;
+      const credential = { name: 'bank', kind: 'bearer', baseUrl: baseUrlOf('trial'), secret: 'the-bank-token' };
+      await ok(owner.post('/api/v1/credentials', credential));
+      const pay = { id: 'pay', type: 'http.send', credential: 'bank', input: { method: 'POST', url: '/pay' } };
+      const runId = await deployAndStart('moved', [pay]);
+      expect(await pendingOf(owner, runId)).toMatchObject({ credential: 'bank', baseUrl: baseUrlOf('trial') });
+
+      await ok(owner.patch('/api/v1/credentials/bank', { baseUrl: baseUrlOf('real') }));
+      await decide(person, runId, 'approve');
+      expect(await pendingOf(owner, runId)).toMatchObject({ baseUrl: baseUrlOf('real') });
+      expect(outside.count('/real/pay')).toBe(0);
+      await decide(person, runId, 'approve');
+      expect((await ended(owner, runId)).status).toBe('success');
+      expect(['/trial/pay', '/real/pay'].map(outside.count)).toEqual([0, 1]);
     });
 
     test('a rejection fails the run, in a child too, and a cancel withdraws the request', async () => {

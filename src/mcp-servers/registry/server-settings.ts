@@ -81,7 +81,11 @@ export interface ServerSecrets {
 
 /** The whole URL counts, since one origin often hosts many owners' servers. A key in its query is not part of it. */
 export function isSamePlace(a: ServerSettings, b: ServerSettings): boolean {
-  return a.url === b.url && a.command === b.command && isDeepStrictEqual(a.args, b.args);
+  return isDeepStrictEqual(placeOf(a), placeOf(b));
+}
+
+export function placeOf({ url: address, command, args }: ServerSettings): unknown[] {
+  return [address, command, args];
 }
 
 /** Where a server's secrets go. When it changes, they are dropped. */

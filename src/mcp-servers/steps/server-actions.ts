@@ -9,6 +9,7 @@ import type { Sql } from '../../infra/database/sql.js';
 import type { Offers } from '../discovery/offers.js';
 import type { PinnedTool } from '../discovery/pins.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
+import { placeOf } from '../registry/server-settings.js';
 import { statusOf } from '../registry/server-status.js';
 import { ServerStore } from '../registry/server-store.js';
 import { ServerCalls } from './server-calls.js';
@@ -73,6 +74,7 @@ export class ServerActions implements ActionSource {
       {
         definition,
         approval,
+        destination: () => ({ hidden: [server.id, placeOf(server.settings)] }),
         prepare: (input, context) => this.calls.prepareTool(server, tool, definition, input, context),
       },
     ];

@@ -39,6 +39,8 @@ const lockMark = (tx: Transaction): Promise<unknown> => tx.rows('SELECT FROM run
 
 /** The one way to delete runs: their journals and their share of the tallies go with them. */
 export async function deleteRuns(tx: Transaction, ids: string[]): Promise<void> {
+  // Runs before the mark, as the callers that have locked some already do.
+  await tx.rows('SELECT FROM runs WHERE id = ANY($1) ORDER BY id FOR UPDATE', [ids]);
   await lockMark(tx);
   await tx.rows(
     `WITH gone AS (DELETE FROM runs WHERE id = ANY($1) RETURNING ${KEY.replace('day', 'started_at')}, finished_at),

@@ -69,7 +69,7 @@ export class RunViewsService {
         id: request.id,
         runId: request.runId,
         nodeId: request.nodeId,
-        url: this.config.publicUrl + requestPath(request.id),
+        url: `${this.config.publicUrl}${requestPath(request.id)}?org=${actor.organizationId}`,
       },
       ask: toAsk(request),
       error: recorded.error,

@@ -34,6 +34,7 @@ export const requestViewSchema = z.object({
   type: z.string().optional().describe('The node type of the call.'),
   input: anyJson.optional().describe('Exactly what is, or was, sent.'),
   credential: z.string().optional(),
+  baseUrl: z.string().optional().describe("The credential's, which a URL that is a path is added to."),
   item: z.int().optional(),
   pass: z.int().optional(),
   cause: z.string().optional().describe('Why the write is in doubt.'),

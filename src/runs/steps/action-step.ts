@@ -1,10 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { ActionError } from '../../connectors/action-error.js';
 import { ActionRegistry } from '../../connectors/action-registry.js';
-import type { ActionContext, LiveAction, LocalWrite, RemoteAction } from '../../connectors/live-action.js';
+import type { ActionContext, Destination, LiveAction, LocalWrite, RemoteAction } from '../../connectors/live-action.js';
 import type { Json } from '../../engine/values/json.js';
 import { Database } from '../../infra/database/database.js';
-import { sha256 } from '../../infra/ids.js';
+import { hashValue, sha256 } from '../../infra/ids.js';
 import { ApprovalRules } from '../requests/approval-rules.js';
 import { type AskingState, RequestOpener } from '../requests/request-opener.js';
 import { scopeOf } from '../run.js';
@@ -14,6 +14,8 @@ import { withRetries } from './retry.js';
 
 interface ActionState extends AskingState {
   approved: true;
+  /** A hash of the destination for which approval was last asked. */
+  askedFor: string;
   /** The intent: the write may have left, and nothing says what became of it. */
   sent: true;
   /** Why its outcome is unknown, if the worker lived to say so. */
@@ -44,11 +46,11 @@ export class ActionStep implements StepRunner {
         hint: 'See list_connectors. Its server may have been removed.',
       });
     }
-    if (!step.state.approved) await this.getApproval(step, action);
     return withRetries(step, () => this.attempt(step, action));
   }
 
   private async attempt(step: Step, action: LiveAction): Promise<Json> {
+    await this.getApproval(step, action);
     const context = contextOf(step);
     if ('read' in action) return action.read(this.db, step.call.input, context);
     if ('write' in action) return writeLocally(step, action, context);
@@ -60,12 +62,24 @@ export class ActionStep implements StepRunner {
     }
   }
 
+  /** An approval lapses if a credential or a server has been pointed elsewhere since it was asked for. */
   private async getApproval(step: Step, action: LiveAction): Promise<void> {
-    if (!step.state.request && !(await this.rules.requiresApproval(step.run, action, Boolean(step.byAgent)))) return;
-    const { status, response } = await this.requests.ask(step, { kind: 'approval', subject: exactCall(step) });
-    if (status === 'approved') return step.save({ approved: true });
-    const reason = typeof response === 'string' ? `: ${response}` : '.';
-    throw new ActionError('APPROVAL_REJECTED', `A person rejected this call${reason}`, { code: 'approval_rejected' });
+    const { request, approved, askedFor } = step.state;
+    let destination: Destination | undefined;
+    if (!request) {
+      if (approved && (!askedFor || askedFor === hashValue(await destinationOf(step, action)))) return;
+      if (!(await this.rules.requiresApproval(step.run, action, Boolean(step.byAgent)))) return;
+      destination = await destinationOf(step, action);
+      step.save({ approved: undefined, askedFor: hashValue(destination) });
+    }
+    const subject = { ...exactCall(step), ...destination?.shown };
+    const { status, response } = await this.requests.ask(step, { kind: 'approval', subject });
+    if (status !== 'approved') {
+      const reason = typeof response === 'string' ? `: ${response}` : '.';
+      throw new ActionError('APPROVAL_REJECTED', `A person rejected this call${reason}`, { code: 'approval_rejected' });
+    }
+    step.save({ approved: true });
+    await this.getApproval(step, action);
   }
 
   /** Returns if the write is done or may be sent again. */
@@ -125,6 +139,10 @@ function contextOf({ run, call, byAgent }: Step): ActionContext {
       return sha256(`${run.id}/${call.key}`).slice(0, 32);
     },
   };
+}
+
+async function destinationOf(step: Step, action: LiveAction): Promise<Destination | undefined> {
+  return action.destination?.(step.call.input, contextOf(step));
 }
 
 function exactCall({ call: { node, input, item, pass } }: Step): object {

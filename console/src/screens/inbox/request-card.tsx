@@ -54,8 +54,20 @@ function Outcome({ request: { status, decidedBy } }: { request: PersonRequest })
 /** An approval, a write in doubt or a question, with what settles it. */
 export function RequestCard({ request }: { request: PersonRequest }): ReactNode {
   const { icon: Icon, color, Controls, title } = KINDS[request.kind];
-  const { id, automation, version, nodeId, item, runId, question, cause, credential, idempotencyKey, expiresAt } =
-    request;
+  const {
+    id,
+    automation,
+    version,
+    nodeId,
+    item,
+    runId,
+    question,
+    cause,
+    credential,
+    baseUrl,
+    idempotencyKey,
+    expiresAt,
+  } = request;
   const isPending = request.status === 'pending';
   return (
     <Paper component="article" withBorder p="md" aria-labelledby={id}>
@@ -89,6 +101,7 @@ export function RequestCard({ request }: { request: PersonRequest }): ReactNode 
           facts={{
             Cause: cause,
             Credential: credential,
+            'Base URL': baseUrl,
             'Idempotency key': request.kind === 'in_doubt' && idempotencyKey && <Code>{idempotencyKey}</Code>,
             Expires: isPending && expiresAt !== null && <Time at={expiresAt} />,
           }}
