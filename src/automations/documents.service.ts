@@ -6,7 +6,7 @@ import { Database } from '../infra/database/database.js';
 import type { Sql, Transaction } from '../infra/database/sql.js';
 import { sha256 } from '../infra/ids.js';
 
-/** In characters of JSON; a parsed and compiled document takes some thirty times as many bytes. */
+/** In characters of JSON; a parsed and compiled document takes 30 times as many bytes, and 120 if it is all expressions. */
 const CACHE_SIZE = 4 * 1024 * 1024;
 
 /**

@@ -1,4 +1,4 @@
-import { deleteRuns } from '../runs/history/run-tallies.js';
+import type { RunDeleter } from '../runs/run-deleter.js';
 import { BATCH_ROWS, type Expiry, type Pruning } from './pruning.js';
 
 // A cancelled run keeps `due_at` while a worker still holds it.
@@ -15,7 +15,7 @@ const LOCK_EXPIRED = `
  * Ids sort by time, so the walk uses the index that lists use and stops at the first batch that is too new. The shortest
  * period is a day, which outlasts every idempotency key.
  */
-export async function* pruneRuns({ db, organizationId, before }: Expiry): Pruning {
+export async function* pruneRuns({ db, organizationId, before }: Expiry, deleter: RunDeleter): Pruning {
   for (let after = ''; ;) {
     const runs = await db.rows<{ id: string; isOld: boolean }>(
       `SELECT id, started_at < $3 AS "isOld" FROM runs WHERE organization_id = $1 AND id > $2 ORDER BY id LIMIT $4`,
@@ -25,7 +25,7 @@ export async function* pruneRuns({ db, organizationId, before }: Expiry): Prunin
     if (old.length === 0) return;
     yield await db.transaction(async (tx) => {
       const expired = (await tx.rows<{ id: string }>(LOCK_EXPIRED, [old, before])).map(({ id }) => id);
-      await deleteRuns(tx, expired);
+      await deleter.delete(tx, expired);
       return expired.length;
     });
     after = runs.at(-1)?.id ?? after;

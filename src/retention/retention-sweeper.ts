@@ -5,6 +5,7 @@ import { Database } from '../infra/database/database.js';
 import { Lifecycle } from '../infra/lifecycle.js';
 import { Upkeep } from '../infra/queue/upkeep.js';
 import { log } from '../infra/telemetry/log.js';
+import { RunDeleter } from '../runs/run-deleter.js';
 import { DAYS_IN_FORCE, readPeriod } from './periods.js';
 import { pruneAudit } from './prune-audit.js';
 import { pruneDocuments } from './prune-documents.js';
@@ -31,10 +32,15 @@ export class RetentionSweeper {
     private readonly db: Database,
     private readonly lifecycle: Lifecycle,
     audit: AuditService,
+    deleter: RunDeleter,
     upkeep: Upkeep,
   ) {
     this.prunings = {
-      runs: { runs: pruneRuns, notifications: pruneNotifications, documents: pruneDocuments },
+      runs: {
+        runs: (expiry) => pruneRuns(expiry, deleter),
+        notifications: pruneNotifications,
+        documents: pruneDocuments,
+      },
       versions: { versions: pruneVersions, documents: pruneDocuments },
       audit: { events: (expiry) => pruneAudit(expiry, audit) },
     };

@@ -19,6 +19,9 @@ export class RunHooks {
   /** Each commits with the run's end, once. */
   readonly onEnd: EndHook[] = [];
 
+  /** Each is given runs that its transaction goes on to delete. */
+  readonly beforeDelete: ((tx: Transaction, ids: string[]) => Promise<void>)[] = [];
+
   /** What the model calls of the runs that the actor may see have used, for the metrics. */
   modelUsage: (actor: Actor, firstDay: number, names: string[]) => Promise<DayOfUsage[]> = () => Promise.resolve([]);
 }

@@ -25,6 +25,7 @@ import { RequestOpener } from './requests/request-opener.js';
 import { RequestsController } from './requests/requests.controller.js';
 import { RequestsService } from './requests/requests.service.js';
 import { RunCloser } from './run-closer.js';
+import { RunDeleter } from './run-deleter.js';
 import { RunHooks } from './run-hooks.js';
 import { RunQueue } from './run-queue.js';
 import { RunSlots } from './run-slots.js';
@@ -51,6 +52,7 @@ const SHARED = [
   LapsedApprovals,
   RequestsService,
   RunCloser,
+  RunDeleter,
   RunHooks,
   RunQueue,
   RunReader,

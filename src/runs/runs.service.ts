@@ -11,9 +11,9 @@ import type { Transaction } from '../infra/database/sql.js';
 import { newId } from '../infra/ids.js';
 import { type RunAddress, RunReader } from './history/run-reader.js';
 import { toStartedView } from './history/run-row.js';
-import { deleteRuns } from './history/run-tallies.js';
 import { MAX_WAIT_MS, RunViewsService } from './history/run-views.service.js';
 import { RunCloser } from './run-closer.js';
+import { RunDeleter } from './run-deleter.js';
 import { RunWatch } from './run-watch.js';
 import { IS_UNFINISHED, isFinished, type RunMode, withAncestors } from './run.js';
 import type { Cancelled, RunView, StartedView } from './schemas.js';
@@ -42,6 +42,7 @@ export class RunsService {
     private readonly views: RunViewsService,
     private readonly watch: RunWatch,
     private readonly closer: RunCloser,
+    private readonly deleter: RunDeleter,
     private readonly audit: AuditService,
     hooks: AutomationHooks,
   ) {
@@ -93,7 +94,7 @@ export class RunsService {
           hint: 'Cancel it first.',
         });
       }
-      await deleteRuns(tx, [id]);
+      await this.deleter.delete(tx, [id]);
       await this.audit.record(tx, actor, 'run.deleted', id, { name });
     });
   }

@@ -6,7 +6,7 @@ import type { Transaction } from '../infra/database/sql.js';
 import { RunHooks } from '../runs/run-hooks.js';
 import type { Run } from '../runs/run.js';
 import { TriggerAlerts } from './trigger-alerts.js';
-import { CONSECUTIVE_FAILURES, recordSkip } from './trigger-rows.js';
+import { CONSECUTIVE_FAILURES, outliveRuns, recordSkip } from './trigger-rows.js';
 
 export const PAUSE_AFTER_FAILURES = 5;
 
@@ -32,6 +32,7 @@ export class FailureTracker {
         isPermanent(error?.failure),
       ended: (tx, run, { error }) => this.count(tx, run, error?.failure),
     });
+    hooks.beforeDelete.push(outliveRuns);
   }
 
   /** A run from before the trigger was last set does not count against it. */

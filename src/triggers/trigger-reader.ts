@@ -50,10 +50,11 @@ export class TriggerReader {
 
 async function viewTriggers(sql: Sql, actor: Actor, name: string | undefined): Promise<TriggerView[]> {
   const isReadable = readableBy(actor, 'r.project_id');
+  const deletedRunAt = `CASE WHEN ${readableBy(actor, 't.deleted_run_project_id')} THEN t.deleted_run_started_at END`;
   const rows = await sql.rows<TriggerView & { definition: object }>(
     `SELECT t.id, a.name, t.definition, t.enabled, t.token_hash IS NOT NULL AS "hasToken",
-            ${asEpochMs('t.next_run_at')} AS "nextRunAt", ${asEpochMs('last.started_at')} AS "lastFiredAt",
-            last.id AS "lastRunId", ${asEpochMs('t.last_skipped_at')} AS "lastSkippedAt",
+            ${asEpochMs('t.next_run_at')} AS "nextRunAt", ${asEpochMs(`greatest(last.started_at, ${deletedRunAt})`)} AS "lastFiredAt",
+            CASE WHEN ${deletedRunAt} > last.started_at THEN NULL ELSE last.id END AS "lastRunId", ${asEpochMs('t.last_skipped_at')} AS "lastSkippedAt",
             t.last_skip_reason AS "lastSkipReason", t.last_skip_detail AS "lastSkipDetail",
             ${CONSECUTIVE_FAILURES} AS "consecutiveFailures", ${asEpochMs('t.last_failed_at')} AS "lastFailedAt",
             t.last_failure_code AS "lastFailureCode",

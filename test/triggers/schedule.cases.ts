@@ -90,7 +90,11 @@ export function scheduleCases() {
           lastFailedRunId: first.lastRunId,
         });
         await owner.deploy(transform('flaky'));
-        expect((await fire()).consecutiveFailures).toBe(0);
+        const success = await fire();
+        expect(success.consecutiveFailures).toBe(0);
+        // The trigger still knows of a run that has been deleted.
+        await owner.delete(`/api/v1/runs/${success.lastRunId}`);
+        expect(await triggerOf('flaky')).toEqual({ ...success, lastRunId: null });
         await owner.call('deploy_automation', { name: 'flaky', version: 1 });
         for (const consecutiveFailures of [1, 2, 3, 4])
           expect(await fire()).toMatchObject({ consecutiveFailures, enabled: true });

@@ -7,8 +7,8 @@ import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId } from '../../infra/ids.js';
 import { readCursor, toListing, toPage } from '../../infra/paging.js';
 import { projectArchived, readableBy, requireReadableProject } from '../../projects/project-access.js';
-import { deleteRuns } from '../../runs/history/run-tallies.js';
 import { RequestsService } from '../../runs/requests/requests.service.js';
+import { RunDeleter } from '../../runs/run-deleter.js';
 import { RunsService } from '../../runs/runs.service.js';
 import { AgentRuns } from '../project-agents/agent-runs.js';
 import { AgentStore, STANDARD_AGENT } from '../project-agents/agent-store.js';
@@ -37,6 +37,7 @@ export class ConversationsService {
     private readonly notice: DataNoticeService,
     private readonly requests: RequestsService,
     private readonly runs: RunsService,
+    private readonly runDeleter: RunDeleter,
   ) {}
 
   /** Newest first. */
@@ -122,7 +123,7 @@ export class ConversationsService {
           hint: 'Try again in a moment.',
         });
       }
-      await deleteRuns(
+      await this.runDeleter.delete(
         tx,
         runs.map((run) => run.id),
       );

@@ -13,11 +13,11 @@ const SETTLED = `now() - interval '10 minutes'`;
 const KEY = 'organization_id, mode, day, name, automation_id, project_id, private_to, status';
 const MARK = '(SELECT finished_until FROM run_tally_mark)';
 
-/** SQL for rows like those of run_tallies, from the runs in `source` that meet `condition`. */
-function count(source: string, condition: string, sign: 1 | -1 = 1): string {
+/** SQL for rows like those of run_tallies, from the runs that meet `condition`. */
+function count(condition: string, sign: 1 | -1 = 1): string {
   return `SELECT ${KEY}, ${sign} * count(*) AS runs,
                  ${sign} * coalesce(sum(finished_at - started_at), interval '0') AS duration
-          FROM (SELECT *, floor(date_part('epoch', started_at) / 86400)::int AS day FROM ${source}) counted
+          FROM (SELECT *, floor(date_part('epoch', started_at) / 86400)::int AS day FROM runs) counted
           WHERE ${condition} AND NOT starts_with(name, '${AGENT_RUN_PREFIX}') GROUP BY ${KEY}`;
 }
 
@@ -32,22 +32,15 @@ function add(counts: string): string {
  */
 export const RUN_COUNTS = `(
   SELECT * FROM run_tallies
-  UNION ALL ${count('runs', `finished_at > ${MARK} AND finished_at < 'infinity'`)}
-  UNION ALL ${count('runs', IS_UNFINISHED)})`;
+  UNION ALL ${count(`finished_at > ${MARK} AND finished_at < 'infinity'`)}
+  UNION ALL ${count(IS_UNFINISHED)})`;
 
 const lockMark = (tx: Transaction): Promise<unknown> => tx.rows('SELECT FROM run_tally_mark FOR UPDATE');
 
-/** The one way to delete runs: their journals and their share of the tallies go with them. */
-export async function deleteRuns(tx: Transaction, ids: string[]): Promise<void> {
-  // Runs before the mark, as the callers that have locked some already do.
-  await tx.rows('SELECT FROM runs WHERE id = ANY($1) ORDER BY id FOR UPDATE', [ids]);
+/** For runs that this transaction goes on to delete. */
+export async function takeOutOfTallies(tx: Transaction, ids: string[]): Promise<void> {
   await lockMark(tx);
-  await tx.rows(
-    `WITH gone AS (DELETE FROM runs WHERE id = ANY($1) RETURNING ${KEY.replace('day', 'started_at')}, finished_at),
-          journals AS (DELETE FROM run_journal WHERE run_id = ANY($1))
-     ${add(count('gone', `finished_at <= ${MARK}`, -1))}`,
-    [ids],
-  );
+  await tx.rows(add(count(`id = ANY($1) AND finished_at <= ${MARK}`, -1)), [ids]);
   await tx.rows('DELETE FROM run_tallies WHERE runs = 0');
 }
 
@@ -77,7 +70,7 @@ export class RunTallier {
       if (!next?.until) return false;
       await tx.rows(
         `WITH moved AS (UPDATE run_tally_mark SET finished_until = $2)
-         ${add(count('runs', 'finished_at > $1 AND finished_at <= $2'))}`,
+         ${add(count('finished_at > $1 AND finished_at <= $2'))}`,
         [next.from, next.until],
       );
       return true;

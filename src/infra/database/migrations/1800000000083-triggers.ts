@@ -20,7 +20,10 @@ export class Triggers1800000000083 extends SqlMigration {
       failures integer NOT NULL DEFAULT 0,
       last_failed_at timestamptz,
       last_failure_code text,
-      last_failed_run_id id
+      last_failed_run_id id,
+      -- Of the latest of its runs that have been deleted.
+      deleted_run_started_at timestamptz,
+      deleted_run_project_id id
     );
     CREATE INDEX ON triggers (organization_id, event);
     CREATE INDEX ON triggers (next_run_at) WHERE next_run_at IS NOT NULL;
