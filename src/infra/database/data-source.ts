@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import pg, { type ClientBase, type ClientConfig } from 'pg';
+import pg, { type ClientConfig } from 'pg';
 import { DataSource, DefaultNamingStrategy } from 'typeorm';
 import { snakeCase } from 'typeorm/util/StringUtils.js';
 import { log } from '../telemetry/log.js';
@@ -28,8 +28,7 @@ export async function createDataSource(client: ClientConfig, poolSize?: number):
   return new DataSource({
     type: 'postgres',
     driver: pg,
-    // Access checks raise a query's estimated cost so far that compiling it would take longer than running it.
-    extra: { ...client, onConnect: (connection: ClientBase) => connection.query('SET jit = off') },
+    extra: client,
     poolSize,
     connectTimeoutMS: CONNECT_TIMEOUT_MS,
     parseInt8: true,

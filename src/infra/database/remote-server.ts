@@ -9,8 +9,15 @@ const HEARTBEATS_IN_PATIENCE = 5;
 /** The driver gives this error no code. */
 const NO_ANSWER = 'Query read timeout';
 const OLDEST_POSTGRES = 15;
-// The driver reads only ISO dates. A process that freezes in a transaction would otherwise hold its locks for hours.
-const SESSION_SETTINGS = `SET datestyle = 'ISO'; SET timezone = 'UTC'; SET idle_in_transaction_session_timeout = '30s'`;
+const SESSION_SETTINGS = [
+  // The driver reads only ISO dates.
+  `SET datestyle = 'ISO'`,
+  `SET timezone = 'UTC'`,
+  // A process that freezes in a transaction would otherwise hold its locks for hours.
+  `SET idle_in_transaction_session_timeout = '30s'`,
+  // Access checks raise a query's estimated cost so far that compiling it would take longer than running it.
+  'SET jit = off',
+].join(';');
 
 /**
  * A host that vanishes closes no connection, and TCP takes a quarter of an hour to give up on one. Honest statements
