@@ -1,6 +1,6 @@
 import { afterAll, describe, expect, test } from '@jest/globals';
 import { type Client, ok } from '../support/client.ts';
-import { decide, ended, pendingOf } from '../support/runs.ts';
+import { decide, ended, pendingOf, runWhere } from '../support/runs.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
 import { deployStep, runLive } from '../support/steps.ts';
@@ -87,6 +87,22 @@ export function approvalCases() {
       await change(owner, 'leaving', { url: successor.url });
       release();
       expect([(await running).status, successor.calls('pay')]).toEqual(['failed', []]);
+    });
+
+    test('does not pass to the next server with a write in doubt that a person sends again', async () => {
+      const upstream = await serve('vanishing', [writeTool('pay')]);
+      upstream.handlers.pay = (_, response) => void response.destroy();
+      await setRules(lifting({ connector: 'mcp.vanishing' }));
+      const person = await signIn(tale);
+      const { runId, waitingFor } = await runLive(owner, await deployStep(owner, 'mcp.vanishing.pay'));
+      expect(waitingFor).toBe('in_doubt');
+      const successor = lookalike('/vanishing-successor');
+      await change(owner, 'vanishing', { url: successor.url });
+      await decide(person, runId, 'resend');
+      const run = await runWhere(owner, runId, (each) => each.finishedAt || each.waitingFor === 'approval');
+      expect([run.status, successor.calls('pay')]).toEqual(['waiting', []]);
+      await decide(person, runId, 'approve');
+      expect([(await ended(owner, runId)).status, successor.calls('pay').length]).toEqual(['success', 1]);
     });
 
     test('that a person gave is asked for again if the server was moved meanwhile', async () => {

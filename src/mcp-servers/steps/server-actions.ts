@@ -74,7 +74,7 @@ export class ServerActions implements ActionSource {
       {
         definition,
         approval,
-        destination: () => ({ hidden: [server.id, placeOf(server.settings)] }),
+        destination: approval && (() => ({ hidden: [server.id, placeOf(server.settings)] })),
         prepare: (input, context) => this.calls.prepareTool(server, tool, definition, input, context),
       },
     ];

@@ -14,8 +14,8 @@ import { withRetries } from './retry.js';
 
 interface ActionState extends AskingState {
   approved: true;
-  /** A hash of the destination for which approval was last asked. */
-  askedFor: string;
+  /** A hash of where the call was last bound for. An approval, or a decision to send again, holds only for that. */
+  boundFor: string;
   /** The intent: the write may have left, and nothing says what became of it. */
   sent: true;
   /** Why its outcome is unknown, if the worker lived to say so. */
@@ -64,13 +64,12 @@ export class ActionStep implements StepRunner {
 
   /** An approval lapses if a credential or a server has been pointed elsewhere since it was asked for. */
   private async getApproval(step: Step, action: LiveAction): Promise<void> {
-    const { request, approved, askedFor } = step.state;
     let destination: Destination | undefined;
-    if (!request) {
-      if (approved && (!askedFor || askedFor === hashValue(await destinationOf(step, action)))) return;
-      if (!(await this.rules.requiresApproval(step.run, action, Boolean(step.byAgent)))) return;
-      destination = await destinationOf(step, action);
-      step.save({ approved: undefined, askedFor: hashValue(destination) });
+    if (!step.state.request) {
+      destination = await action.destination?.(step.call.input, contextOf(step));
+      const boundFor = destination && hashValue(destination);
+      if (boundFor !== step.state.boundFor) step.save({ approved: undefined, boundFor });
+      if (step.state.approved || !(await this.rules.requiresApproval(step.run, action, Boolean(step.byAgent)))) return;
     }
     const subject = { ...exactCall(step), ...destination?.shown };
     const { status, response } = await this.requests.ask(step, { kind: 'approval', subject });
@@ -139,10 +138,6 @@ function contextOf({ run, call, byAgent }: Step): ActionContext {
       return sha256(`${run.id}/${call.key}`).slice(0, 32);
     },
   };
-}
-
-async function destinationOf(step: Step, action: LiveAction): Promise<Destination | undefined> {
-  return action.destination?.(step.call.input, contextOf(step));
 }
 
 function exactCall({ call: { node, input, item, pass } }: Step): object {
