@@ -1,8 +1,9 @@
 // Every screen of the console and each of its tabs, from navigation until nothing is left to load or draw.
 import { once } from 'node:events';
-import { importTypeScript } from './table.mjs';
+import { readFileSync } from 'node:fs';
 
-const { ROUTES } = await importTypeScript('console/src/shell/routes.ts');
+const ROUTES = readFileSync(new URL('../../console/src/shell/routes.ts', import.meta.url), 'utf8');
+const PATHS = ROUTES.match(/(?<=')\/.*(?=':)/g);
 
 const isEndless = (request) => /\/live$|\/stream\b|waitMs=/.test(request.url());
 
@@ -65,7 +66,7 @@ export async function screenCases(browser, stages) {
   const windows = new Map();
   for (const stage of stages) windows.set(stage, await Window.signedIn(browser, stage));
   const templates = [];
-  for (const path of Object.keys(ROUTES)) {
+  for (const path of PATHS) {
     const queries = await windows.get(stages[0]).furtherTabs(urlIn(stages[0], path));
     templates.push(path, ...queries.map((query) => path + query));
   }

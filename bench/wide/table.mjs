@@ -2,7 +2,7 @@
 import { fileURLToPath } from 'node:url';
 import { runnerImport } from 'vite';
 
-export async function importTypeScript(path) {
+async function importTypeScript(path) {
   const file = fileURLToPath(new URL(`../../${path}`, import.meta.url));
   return (await runnerImport(file, { logLevel: 'warn' })).module;
 }

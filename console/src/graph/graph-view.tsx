@@ -1,17 +1,15 @@
-import { lazy, type ReactNode, Suspense } from 'react';
-import { Loading } from '../ui/query-state';
+import type { ReactNode } from 'react';
+import { onDemand } from '../ui/on-demand';
 import type { GraphProps } from './model';
 import classes from './panes.module.css';
 
 export const loadCanvas = (): Promise<typeof import('./canvas')> => import('./canvas');
-const Canvas = lazy(loadCanvas);
+const Canvas = onDemand(loadCanvas);
 
 export function GraphView(props: GraphProps): ReactNode {
   return (
     <div className={classes.graph}>
-      <Suspense fallback={<Loading />}>
         <Canvas {...props} />
-      </Suspense>
     </div>
   );
 }

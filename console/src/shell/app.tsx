@@ -1,12 +1,13 @@
-import { lazy, type ReactNode, Suspense } from 'react';
+import type { ReactNode } from 'react';
 import { useMatch } from 'react-router';
+import { onDemand } from '../ui/on-demand';
 import { QueryState } from '../ui/query-state';
 import { CrashBoundary } from './crash-boundary';
 import { useSession } from './session';
 import { Themed } from './theme';
 import { Workspace } from './workspace';
 
-const Entrance = lazy(() => import('../screens/sign-in/entrance'));
+const Entrance = onDemand(() => import('../screens/sign-in/entrance'));
 
 /** Signing in happens at whatever URL was asked for, so a link still leads there afterwards. */
 export function App(): ReactNode {
@@ -19,9 +20,7 @@ export function App(): ReactNode {
   return (
     <Themed>
       <CrashBoundary>
-        <Suspense>
           <QueryState query={query}>{(known) => <Entrance session={known} isInvitation={isInvitation} />}</QueryState>
-        </Suspense>
       </CrashBoundary>
     </Themed>
   );

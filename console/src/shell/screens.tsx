@@ -1,10 +1,9 @@
 import { Button } from '@mantine/core';
 import { Compass, Lock } from 'lucide-react';
-import { type ReactNode, Suspense, useEffect } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { Link, Route, Routes, useLocation } from 'react-router';
 import { EmptyState } from '../ui/empty-state';
 import { PageHeader } from '../ui/page-header';
-import { Loading } from '../ui/query-state';
 import { CrashBoundary } from './crash-boundary';
 import { destinationAt } from './navigation';
 import { ROUTES } from './routes';
@@ -63,14 +62,12 @@ export function Screens({ refusedSlug }: { refusedSlug?: string }): ReactNode {
   }
   return (
     <CrashBoundary resetOn={pathname}>
-      <Suspense fallback={<Loading />}>
         <Routes>
           {Object.entries(ROUTES).map(([path, Screen]) => (
             <Route key={path} path={path} element={<Screen />} />
           ))}
           <Route path="*" element={<NotFound />} />
         </Routes>
-      </Suspense>
     </CrashBoundary>
   );
 }

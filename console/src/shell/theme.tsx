@@ -10,7 +10,8 @@ import {
   type MantineThemeOverride,
 } from '@mantine/core';
 import { useNotifications } from '@mantine/notifications';
-import { lazy, type ReactNode, Suspense, useMemo } from 'react';
+import { type ReactNode, useMemo } from 'react';
+import { onDemand } from '../ui/on-demand';
 
 const DEFAULT_ACCENT = '#4353d9';
 /** White text on a colour no brighter than this has a contrast above 4.5. */
@@ -96,16 +97,12 @@ const readableText: CSSVariablesResolver = () => ({
   },
 });
 
-const Notices = lazy(() => import('./notices'));
+const Notices = onDemand(() => import('./notices'), null);
 
 function NoticesOnDemand(): ReactNode {
+  // At the foot, a notice would cover a chat's Send and a form's Save.
   return (
-    useNotifications().notifications.length > 0 && (
-      <Suspense>
-        {/* At the foot, a notice would cover a chat's Send and a form's Save. */}
-        <Notices position="top-center" />
-      </Suspense>
-    )
+    useNotifications().notifications.length > 0 && <Notices position="top-center" />
   );
 }
 

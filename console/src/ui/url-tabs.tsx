@@ -1,6 +1,5 @@
 import { Badge, Tabs } from '@mantine/core';
-import { type ReactNode, Suspense } from 'react';
-import { Loading } from './query-state';
+import type { ReactNode } from 'react';
 import { useUrlState } from './use-url-state';
 
 export interface Tab {
@@ -35,7 +34,7 @@ export function UrlTabs({ tabs, parameter = 'tab' }: { tabs: Tab[]; parameter?: 
       </Tabs.List>
       {tabs.map(({ id, content }) => (
         <Tabs.Panel key={id} value={id}>
-          <Suspense fallback={<Loading />}>{id === open?.id && content}</Suspense>
+          {id === open?.id && content}
         </Tabs.Panel>
       ))}
     </Tabs>

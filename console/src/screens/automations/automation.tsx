@@ -1,13 +1,14 @@
 import { Badge, Button } from '@mantine/core';
 import { Play } from 'lucide-react';
-import { lazy, type ReactNode, Suspense } from 'react';
+import type { ReactNode } from 'react';
 import { useParams } from 'react-router';
 import { api } from '../../api/client';
 import { loadCanvas } from '../../graph/graph-view';
 import { CodeBlock } from '../../ui/code-block';
 import { DialogButton } from '../../ui/dialog-button';
+import { onDemand } from '../../ui/on-demand';
 import { PageHeader } from '../../ui/page-header';
-import { Loading, QueryState } from '../../ui/query-state';
+import { QueryState } from '../../ui/query-state';
 import { UrlTabs } from '../../ui/url-tabs';
 import { useUrlState } from '../../ui/use-url-state';
 import { RunTable } from '../runs/run-table';
@@ -18,9 +19,9 @@ import { Trigger } from './trigger';
 import { atVersion, type Version } from './version';
 import { Versions } from './versions';
 
-const RunForm = lazy(() => import('./run-form'));
-const Changes = lazy(() => import('./changes'));
-const Projects = lazy(() => import('./projects'));
+const RunForm = onDemand(() => import('./run-form'));
+const Changes = onDemand(() => import('./changes'));
+const Projects = onDemand(() => import('./projects'));
 
 const CRUMBS = [{ label: 'Automations', to: '/automations' }];
 
@@ -63,9 +64,7 @@ function Header({ shown }: { shown: Version }): ReactNode {
           <DeployButton shown={shown} version={version} />
           <DialogButton label="Run" title={`Run ${name} v${version}`} width="lg" leftSection={<Play size={15} />}>
             {(close) => (
-              <Suspense fallback={<Loading />}>
                 <RunForm shown={shown} close={close} />
-              </Suspense>
             )}
           </DialogButton>
         </>

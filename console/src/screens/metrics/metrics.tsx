@@ -1,19 +1,20 @@
 import { Paper, SegmentedControl, SimpleGrid, Stack, Text, Title } from '@mantine/core';
 import { keepPreviousData } from '@tanstack/react-query';
 import { ChartColumn } from 'lucide-react';
-import { lazy, type ReactNode, Suspense } from 'react';
+import type { ReactNode } from 'react';
 import { api, type Got } from '../../api/client';
 import { DataTable } from '../../ui/data-table';
 import { EmptyState } from '../../ui/empty-state';
 import { duration, number } from '../../ui/format';
+import { onDemand } from '../../ui/on-demand';
 import { PageHeader } from '../../ui/page-header';
-import { Loading, QueryState } from '../../ui/query-state';
+import { QueryState } from '../../ui/query-state';
 import { useUrlState } from '../../ui/use-url-state';
 
 type Metrics = Got<'/api/v1/run-metrics'>;
 type Totals = Metrics['summary'];
 
-const Charts = lazy(() => import('./charts'));
+const Charts = onDemand(() => import('./charts'));
 const PERIODS = [7, 30, 90] as const;
 const percent = new Intl.NumberFormat('en', { style: 'percent', maximumFractionDigits: 1 });
 
@@ -53,9 +54,7 @@ function Report({
           </Paper>
         ))}
       </SimpleGrid>
-      <Suspense fallback={<Loading />}>
         <Charts series={series} />
-      </Suspense>
       <Title order={2} mt="sm">
         Busiest automations
       </Title>

@@ -1,18 +1,19 @@
 import { NavLink, Text } from '@mantine/core';
-import { lazy, type ReactNode, Suspense } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { http } from '../../api/client';
 import type { RunRecord } from '../../api/engine-types';
 import { useViewer } from '../../shell/session';
 import { LoadMore } from '../../ui/load-more';
 import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
-import { Loading, QueryState } from '../../ui/query-state';
+import { onDemand } from '../../ui/on-demand';
+import { QueryState } from '../../ui/query-state';
 import { Time } from '../../ui/time';
 import { isAgentRun, isOver, type Run, shortId } from './run-facts';
 import { RUN_STATUSES, StatusBadge } from './status';
 import { useRuns } from './use-runs';
 
-const ReplayForm = lazy(() => import('./replay-form'));
+const ReplayForm = onDemand(() => import('./replay-form'));
 
 function OtherRuns({ run }: { run: Run }): ReactNode {
   const pages = useRuns({ name: run.name });
@@ -70,7 +71,7 @@ export function RunActions({ run, record }: { run: Run; record?: RunRecord }): R
       </DialogButton>
       <DialogButton label="Replay" title="Replay this run" width="lg" disabled={!record}>
         {(close) => (
-          <Suspense fallback={<Loading />}>{record && <ReplayForm run={run} record={record} close={close} />}</Suspense>
+          record && <ReplayForm run={run} record={record} close={close} />
         )}
       </DialogButton>
     </>
