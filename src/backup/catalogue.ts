@@ -11,7 +11,7 @@ export interface Table {
   name: string;
   columns: Column[];
   /** Those that no constraint stands behind. */
-  indexes: string[];
+  indexes: { name: string; definition: string }[];
   constraints: { name: string; definition: string; isForeignKey: boolean }[];
   /** That its columns' types come from. */
   extensions: string[];
@@ -28,7 +28,8 @@ const TABLES = `
     (SELECT json_agg(json_build_object('name', quote_ident(attname), 'type', format_type(atttypid, atttypmod),
                                        'notNull', attnotnull) ORDER BY attnum)
      FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped AND attgenerated = '') AS columns,
-    ARRAY(SELECT pg_get_indexdef(indexrelid, 0, true) FROM pg_index WHERE indrelid = c.oid
+    ARRAY(SELECT json_build_object('name', indexrelid::regclass, 'definition', pg_get_indexdef(indexrelid, 0, true))
+          FROM pg_index WHERE indrelid = c.oid
           AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND conindid = indexrelid)
           ORDER BY indexrelid) AS indexes,
     (SELECT coalesce(json_agg(json_build_object('name', quote_ident(conname), 'definition', pg_get_constraintdef(oid),

@@ -1,7 +1,7 @@
 import { MigrationExecutor } from 'typeorm';
 import type { Database } from '../infra/database/database.js';
 import { lockMigrations } from '../infra/database/migrate.js';
-import { asColumns, type Transaction } from '../infra/database/sql.js';
+import type { Transaction } from '../infra/database/sql.js';
 import { PACKAGE_VERSION } from '../infra/package.js';
 import { StartError } from '../infra/start-error.js';
 import { type Batch, FORMAT, type Header } from './backup-file.js';
@@ -25,16 +25,19 @@ export function load(db: Database, header: Header, batches: () => AsyncIterable<
     // Without foreign keys, rows may come in any order; adding the keys back checks them all at once.
     const foreignKeys = migrated.flatMap((table) => constraintsOf(table).filter(({ isForeignKey }) => isForeignKey));
     for (const { table, name } of foreignKeys) await tx.rows(`ALTER TABLE ${table} DROP CONSTRAINT ${name}`);
+    // Building an index over all rows is several times quicker than adding them to it one by one.
+    for (const { name } of migrated.flatMap(({ indexes }) => indexes)) await tx.rows(`DROP INDEX ${name}`);
     for (const { name } of migrated)
       await tx.manager.query(`DELETE FROM ${name}; ALTER TABLE ${name} DISABLE TRIGGER USER`);
 
     const rowCount = await insertAll(tx, header.tables, batches());
 
     for (const { name } of migrated) await tx.rows(`ALTER TABLE ${name} ENABLE TRIGGER USER`);
+    for (const { definition } of [...migrated, ...madeAtRunTime].flatMap(({ indexes }) => indexes))
+      await tx.rows(definition);
     for (const { table, name, definition } of [...madeAtRunTime.flatMap(constraintsOf), ...foreignKeys]) {
       await tx.rows(`ALTER TABLE ${table} ADD CONSTRAINT ${name} ${definition}`);
     }
-    for (const index of madeAtRunTime.flatMap(({ indexes }) => indexes)) await tx.rows(index);
     for (const { name, value } of header.sequences) await tx.rows('SELECT setval($1, $2)', [name, value]);
     for (const { name } of header.tables) await tx.rows(`ANALYZE ${name}`);
     await executor.executePendingMigrations();
@@ -81,15 +84,14 @@ async function insertAll(tx: Transaction, tables: Table[], batches: AsyncIterabl
   const inserts = new Map(tables.map((table) => [table.name, insertInto(table)]));
   let rowCount = 0;
   for await (const { table, rows } of batches) {
-    await tx.rows(inserts.get(table) as string, asColumns(rows));
+    await tx.rows(inserts.get(table) as string, [JSON.stringify(rows)]);
     rowCount += rows.length;
   }
   return rowCount;
 }
 
 function insertInto({ name, columns }: Table): string {
-  const names = columns.map((column) => column.name).join();
-  return `INSERT INTO ${name} (${names}) OVERRIDING SYSTEM VALUE
-          SELECT ${columns.map((column) => `${column.name}::${column.type}`).join()}
-          FROM unnest(${columns.map((_, index) => `$${index + 1}::text[]`).join()}) AS given (${names})`;
+  return `INSERT INTO ${name} (${columns.map((column) => column.name).join()}) OVERRIDING SYSTEM VALUE
+          SELECT ${columns.map(({ type }, index) => `(given ->> ${index})::${type}`).join()}
+          FROM jsonb_array_elements($1::jsonb) AS given`;
 }

@@ -9,7 +9,7 @@ const Canvas = onDemand(loadCanvas);
 export function GraphView(props: GraphProps): ReactNode {
   return (
     <div className={classes.graph}>
-        <Canvas {...props} />
+      <Canvas {...props} />
     </div>
   );
 }

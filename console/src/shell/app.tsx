@@ -20,7 +20,7 @@ export function App(): ReactNode {
   return (
     <Themed>
       <CrashBoundary>
-          <QueryState query={query}>{(known) => <Entrance session={known} isInvitation={isInvitation} />}</QueryState>
+        <QueryState query={query}>{(known) => <Entrance session={known} isInvitation={isInvitation} />}</QueryState>
       </CrashBoundary>
     </Themed>
   );

@@ -62,12 +62,12 @@ export function Screens({ refusedSlug }: { refusedSlug?: string }): ReactNode {
   }
   return (
     <CrashBoundary resetOn={pathname}>
-        <Routes>
-          {Object.entries(ROUTES).map(([path, Screen]) => (
-            <Route key={path} path={path} element={<Screen />} />
-          ))}
-          <Route path="*" element={<NotFound />} />
-        </Routes>
+      <Routes>
+        {Object.entries(ROUTES).map(([path, Screen]) => (
+          <Route key={path} path={path} element={<Screen />} />
+        ))}
+        <Route path="*" element={<NotFound />} />
+      </Routes>
     </CrashBoundary>
   );
 }

@@ -101,9 +101,7 @@ const Notices = onDemand(() => import('./notices'), null);
 
 function NoticesOnDemand(): ReactNode {
   // At the foot, a notice would cover a chat's Send and a form's Save.
-  return (
-    useNotifications().notifications.length > 0 && <Notices position="top-center" />
-  );
+  return useNotifications().notifications.length > 0 && <Notices position="top-center" />;
 }
 
 export function Themed({ accent, children }: { accent?: string | null; children: ReactNode }): ReactNode {

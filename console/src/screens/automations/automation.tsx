@@ -63,9 +63,7 @@ function Header({ shown }: { shown: Version }): ReactNode {
         <>
           <DeployButton shown={shown} version={version} />
           <DialogButton label="Run" title={`Run ${name} v${version}`} width="lg" leftSection={<Play size={15} />}>
-            {(close) => (
-                <RunForm shown={shown} close={close} />
-            )}
+            {(close) => <RunForm shown={shown} close={close} />}
           </DialogButton>
         </>
       }

@@ -54,7 +54,7 @@ function Report({
           </Paper>
         ))}
       </SimpleGrid>
-        <Charts series={series} />
+      <Charts series={series} />
       <Title order={2} mt="sm">
         Busiest automations
       </Title>

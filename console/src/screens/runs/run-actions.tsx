@@ -70,9 +70,7 @@ export function RunActions({ run, record }: { run: Run; record?: RunRecord }): R
         {() => <OtherRuns run={run} />}
       </DialogButton>
       <DialogButton label="Replay" title="Replay this run" width="lg" disabled={!record}>
-        {(close) => (
-          record && <ReplayForm run={run} record={record} close={close} />
-        )}
+        {(close) => record && <ReplayForm run={run} record={record} close={close} />}
       </DialogButton>
     </>
   );
