@@ -9,6 +9,7 @@ import { listCatalog, searchCatalog } from '../../src/engine/reference/catalog-l
 import { ENGINE_TOPICS, topicDocs } from '../../src/engine/reference/docs.js';
 import { documentJsonSchema } from '../../src/engine/reference/document-schema.js';
 import { manualPages } from '../../src/engine/reference/manual-pages.js';
+import { TextSearch } from '../../src/engine/reference/text-search.js';
 import { Sandbox } from '../../src/engine/sandbox/sandbox.js';
 import { checkValue } from '../../src/engine/schema/check-value.js';
 import { runTests } from '../../src/engine/testing/run-tests.js';
@@ -122,6 +123,13 @@ describe('the catalog', () => {
   ])('finds "%s" among 5,000 actions', async (query, type) => {
     const { matches } = await searchCatalog(large, query);
     expect(matches[0]).toMatchObject({ type, inputSchema: expect.any(Object) });
+  });
+
+  test('a word that most items have still ranks them, and still finds them alone', async () => {
+    const names = Array.from({ length: 600 }, (_, n) => `${n % 20 ? 'read page' : 'drop invoice'} n${n}`);
+    const search = new TextSearch([...names, 'read invoice last'], (name) => ({ name, description: '' }));
+    expect((await search.find('read invoice', 3))[0]).toBe('read invoice last');
+    for (const query of ['read', 'read last']) expect(await search.find(query, 3)).toHaveLength(3);
   });
 
   test('points elsewhere when no action fits', async () => {

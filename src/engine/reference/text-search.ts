@@ -1,4 +1,4 @@
-import type MiniSearch from 'minisearch';
+import type { default as MiniSearch, SearchResult } from 'minisearch';
 
 /** What is searched of one item. A word in `name` counts most. */
 export interface SearchText {
@@ -8,6 +8,7 @@ export interface SearchText {
 }
 
 const MAX_QUERY_WORDS = 24;
+const CHEAP_OCCURRENCES = 200;
 const STOP_WORDS = new Set('a an and as at by for from how i in is it of on or that the this to with'.split(' '));
 
 /** Splits `mcp.github.listPullRequests` as it does prose. */
@@ -21,9 +22,12 @@ function toTerm(word: string): string | undefined {
   return term.length > 3 ? term.replace(/(?<!s)s$/, '') : term;
 }
 
+const idOf = ({ id }: SearchResult): number => id as number;
+
 /** Ranked search that forgives plurals, unfinished words and typos. Build it once for a list, and ask it often. */
 export class TextSearch<Item> {
   private index?: Promise<MiniSearch>;
+  private readonly occurrences = new Map<string | undefined, number>();
 
   constructor(
     private readonly items: readonly Item[],
@@ -33,18 +37,37 @@ export class TextSearch<Item> {
   /** The best matches first. */
   async find(query: string, limit: number): Promise<Item[]> {
     const index = await (this.index ??= this.buildIndex());
-    const hits = index.search(toWords(query).slice(0, MAX_QUERY_WORDS).join(' '), {
-      boost: { name: 1.5, keywords: 0.5 },
-      prefix: (term) => term.length > 2,
-      fuzzy: (term) => (term.length > 4 ? 0.2 : false),
-      maxFuzzy: 2,
-    });
-    return hits.slice(0, limit).map(({ id }) => this.items[id as number] as Item);
+    const words = toWords(query).slice(0, MAX_QUERY_WORDS);
+    // A word that most items have is slow to score, so it only ranks what the other words find, if that is enough.
+    const telling = words.filter((word) => !this.isCommon(word));
+    const candidates = new Set(telling.length < words.length ? index.search(telling.join(' ')).map(idOf) : []);
+    const boostDocument = candidates.size >= limit ? (id: number): number => Number(candidates.has(id)) : undefined;
+    const hits = index.search(words.join(' '), { boostDocument });
+    return hits.slice(0, limit).map((hit) => this.items[idOf(hit)] as Item);
+  }
+
+  private isCommon(word: string): boolean {
+    return (this.occurrences.get(toTerm(word)) ?? 0) > Math.max(this.items.length / 2, CHEAP_OCCURRENCES);
   }
 
   private async buildIndex(): Promise<MiniSearch> {
     const { default: Index } = await import('minisearch');
-    const index = new Index({ fields: ['name', 'description', 'keywords'], tokenize: toWords, processTerm: toTerm });
+    const index = new Index({
+      fields: ['name', 'description', 'keywords'],
+      tokenize: toWords,
+      processTerm: (word) => {
+        const term = toTerm(word);
+        if (term) this.occurrences.set(term, (this.occurrences.get(term) ?? 0) + 1);
+        return term;
+      },
+      searchOptions: {
+        processTerm: toTerm,
+        boost: { name: 1.5, keywords: 0.5 },
+        prefix: (term) => term.length > 2,
+        fuzzy: (term) => (term.length > 4 ? 0.2 : false),
+        maxFuzzy: 2,
+      },
+    });
     const documents = this.items.map((item, id) => ({ id, ...this.textOf(item) }));
     // In chunks, so that a large catalog does not hold up other requests.
     await index.addAllAsync(documents, { chunkSize: 500 });
