@@ -109,10 +109,11 @@ test('the first start prints a key that works, once, and later mistakes each sto
     await tale.sql(`CREATE DATABASE ${name} ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0`);
     await tale.sql(`CREATE ROLE ${name} LOGIN; CREATE TABLE people ()`);
     const launchAt = (parts: object) => tale.launch('all', { DATABASE_URL: Object.assign(new URL(url), parts).href });
+    const PORT = String(await freePort());
     await Promise.all([
       expectOneSentence(launchAt({ pathname: name }), /cannot be used: its encoding is LATIN1/),
       expectOneSentence(launchAt({ username: name }), /permission denied.*the owner of its database/),
-      expect(tale.command(['serve'], { env: { PORT: String(await freePort()) } })).resolves.toMatchObject({
+      expect(tale.command(['serve'], { env: { PORT } })).resolves.toMatchObject({
         code: 1,
         stderr: expect.stringMatching(/^.*"people" already exists.*no other program uses.\n$/),
       }),
