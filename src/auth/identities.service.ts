@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { BriefCache } from '../infra/brief-cache.js';
 import { Config } from '../infra/config/config.js';
 import { Database } from '../infra/database/database.js';
+import { asEpochMs } from '../infra/database/sql.js';
 import { sha256 } from '../infra/ids.js';
 import type { Identity } from './identity.js';
 
@@ -46,7 +47,7 @@ export class IdentitiesService {
          WHERE id IN (SELECT id FROM key WHERE last_used_at IS NULL OR last_used_at < now() - interval '1 minute')
        )
        SELECT ${IDENTITY_COLUMNS}, json_build_object(
-         'id', key.id, 'name', key.name, 'expiresAt', floor(extract(epoch FROM key.expires_at) * 1000)) AS key
+         'id', key.id, 'name', key.name, 'expiresAt', ${asEpochMs('key.expires_at')}) AS key
        FROM key JOIN people p ON p.id = key.person_id`,
       [hash],
     );

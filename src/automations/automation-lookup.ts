@@ -18,6 +18,11 @@ export type VersionSelector = number | 'deployed' | 'latest';
 export const AUTOMATION_COLUMNS = `a.id, a.name, a.latest_version AS "latestVersion",
   a.deployed_version AS "deployedVersion", a.revision`;
 
+/** Follows FROM: each deployed automation `a`, with its version `v` and document `d`. */
+export const DEPLOYED_DOCUMENTS = `automations a
+  JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
+  JOIN automation_documents d ON d.id = v.document_id`;
+
 /** SQL that is true unless the automation in `column` is installed only in projects that the actor cannot read. */
 export function visibleTo(actor: Actor, column: string): string {
   if (hasRole(actor, 'admin')) return 'true';
@@ -35,9 +40,7 @@ export function projectIdsFor(actor: Actor): string {
 export async function deployedCallersOf(sql: Sql, actor: Actor, name: string): Promise<string[]> {
   // Searched as text, since PostgreSQL's JSON operators refuse a document that holds a NUL.
   const candidates = await sql.rows<{ body: Automation }>(
-    `SELECT d.body FROM automations a
-     JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
-     JOIN automation_documents d ON d.id = v.document_id
+    `SELECT d.body FROM ${DEPLOYED_DOCUMENTS}
      WHERE a.organization_id = $1 AND ${visibleTo(actor, 'a.id')}
        AND 'subautomation' = ANY(d.node_types) AND strpos(d.body::text, $2) > 0
      ORDER BY a.name`,

@@ -6,7 +6,7 @@ import { TextSearch } from '../engine/reference/text-search.js';
 import { Database } from '../infra/database/database.js';
 import { openObject } from '../infra/fields.js';
 import { sha256 } from '../infra/ids.js';
-import { visibleTo } from './automation-lookup.js';
+import { DEPLOYED_DOCUMENTS, visibleTo } from './automation-lookup.js';
 import { DocumentsService } from './documents.service.js';
 
 export const CAPABILITY_PREFIX = 'automation.';
@@ -38,9 +38,7 @@ export class CapabilitiesService {
 
   async search(actor: Actor, query: string, limit: number): Promise<z.infer<typeof capabilitySchema>[]> {
     const deployed = await this.db.rows<Deployed>(
-      `SELECT d.id AS "documentId", a.name, coalesce(left(d.description, 2000), '') AS description FROM automations a
-       JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
-       JOIN automation_documents d ON d.id = v.document_id
+      `SELECT d.id AS "documentId", a.name, coalesce(left(d.description, 2000), '') AS description FROM ${DEPLOYED_DOCUMENTS}
        WHERE a.organization_id = $1 AND ${visibleTo(actor, 'a.id')} ORDER BY a.name`,
       [actor.organizationId],
     );

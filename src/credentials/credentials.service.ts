@@ -126,7 +126,7 @@ export class CredentialsService {
 
   /** An organization's changes go one at a time, since they share its names and its default. */
   private async lockAndFind(tx: Transaction, { organizationId }: Actor, name: string): Promise<Credential | null> {
-    await tx.rows('SELECT pg_advisory_xact_lock(hashtext($1))', [`credentials ${organizationId}`]);
+    await tx.lock(`credentials ${organizationId}`);
     return tx.manager.findOneBy(Credential, { organizationId, name });
   }
 

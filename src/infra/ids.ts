@@ -1,6 +1,7 @@
 import { hash, randomBytes } from 'node:crypto';
 import { stringify } from 'safe-stable-stringify';
 import { v7 } from 'uuid';
+import { asEpochMs } from './database/sql.js';
 
 /** Ids sort by the time they were made, so lists page by id. */
 export function newId(prefix: string): string {
@@ -9,7 +10,7 @@ export function newId(prefix: string): string {
 
 /** SQL for what sorts before every id made at this time or later, and after every earlier one. */
 export function firstIdAtSql(prefix: string, timestamp: string): string {
-  return `('${prefix}_' || lpad(to_hex(floor(extract(epoch FROM ${timestamp}) * 1000)::bigint), 12, '0'))`;
+  return `('${prefix}_' || lpad(to_hex(${asEpochMs(timestamp)}), 12, '0'))`;
 }
 
 export function timeOfId(id: string): number {

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, jest, test } from '@jest/globals';
-import { compile, compiling } from '../../src/engine/execution/program.js';
+import { compiling } from '../../src/engine/execution/program.js';
+import { compile } from './execution-support.ts';
 
 const EXPRESSIONS = 200;
 const many = <Part>(part: (index: number) => Part) => Array.from({ length: EXPRESSIONS }, (_, index) => part(index));

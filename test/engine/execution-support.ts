@@ -1,9 +1,11 @@
 import { afterAll } from '@jest/globals';
 import { createCatalog } from '../../src/engine/catalog/action.js';
 import { BUILT_IN_ACTIONS } from '../../src/engine/catalog/built-in/index.js';
-import { compile, execute } from '../../src/engine/execution/execute.js';
+import { compiling, execute } from '../../src/engine/execution/execute.js';
 import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
 import { Sandbox } from '../../src/engine/sandbox/sandbox.js';
+
+export const compile = (document: any) => compiling(document).atOnce();
 
 export const catalog = createCatalog(BUILT_IN_ACTIONS);
 export const sandbox = new Sandbox({ threads: 1, memoryMiB: 64 });

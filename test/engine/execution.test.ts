@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { checkRunInput, compile, evaluateConcurrencyKey } from '../../src/engine/execution/execute.js';
+import { checkRunInput, evaluateConcurrencyKey } from '../../src/engine/execution/execute.js';
 import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
 import { readTrace } from '../../src/engine/execution/trace.js';
-import { documentOf, failed, get, ok, run, sandbox, send, transform } from './execution-support.ts';
+import { compile, documentOf, failed, get, ok, run, sandbox, send, transform } from './execution-support.ts';
 
 const render = (output: any, input = {}) => run(documentOf([transform('a', 'return 1')], output), input);
 const numbers = (count: number) => Array.from({ length: count }, (_, index) => index);

@@ -1,6 +1,5 @@
 import { describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { compile } from '../../src/engine/execution/execute.js';
 import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
 import { bytesUpTo } from '../../src/engine/record/cut-value.js';
 import { fitAnswer } from '../../src/engine/record/answer-budget.js';
@@ -8,7 +7,7 @@ import { compareRuns } from '../../src/engine/record/compare-runs.js';
 import { readRecord } from '../../src/engine/record/record.js';
 import { planReplay } from '../../src/engine/record/replay-plan.js';
 import { readRunNode } from '../../src/engine/record/run-node.js';
-import { catalog, documentOf, run, send, transform } from './execution-support.ts';
+import { catalog, compile, documentOf, run, send, transform } from './execution-support.ts';
 
 const bytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 const order = (code = 'return input.city', first = 'return { total: input.total }') =>

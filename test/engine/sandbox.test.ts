@@ -1,11 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { describe, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
-import { compile, execute } from '../../src/engine/execution/execute.js';
+import { execute } from '../../src/engine/execution/execute.js';
 import { MemoryJournal } from '../../src/engine/execution/journal-entries.js';
 import { createTemplate, Machine } from '../../src/engine/sandbox/machine.js';
 import { Turns } from '../../src/engine/sandbox/turns.js';
-import { catalog, documentOf, run, sandbox, send, transform } from './execution-support.ts';
+import { catalog, compile, documentOf, run, sandbox, send, transform } from './execution-support.ts';
 
 const runCode = (code: string, input = {}, host = {}) => run(documentOf([transform('a', code)]), input, host);
 const valueOf = async (expression: string) => {

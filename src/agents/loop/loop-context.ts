@@ -3,7 +3,7 @@ import type { Effect } from '../../engine/execution/host.js';
 import { effectKey } from '../../engine/execution/journal-entries.js';
 import type { JsonObject } from '../../engine/values/json.js';
 import type { Transaction } from '../../infra/database/sql.js';
-import { LiveStep } from '../../runs/steps/live-step.js';
+import { LiveStep, stateKeyOf } from '../../runs/steps/live-step.js';
 import type { Toolbox } from '../tools/toolboxes.js';
 import type { Assignment } from './assignment.js';
 
@@ -28,7 +28,7 @@ export class LoopContext {
   /** A part's result: from the journal, or else worked out now. It and the effects that `work` lists are durable before anything follows from it. */
   async remember<Result>(part: string, work: (effects: Effect[]) => Promise<Result>): Promise<Result> {
     const { lease } = this.step;
-    const key = `host:${this.keyOf(part)}${RESULT}`;
+    const key = stateKeyOf(this.keyOf(part)) + RESULT;
     const known = lease.get(key);
     if (known !== undefined) return JSON.parse(known) as Result;
     const effects: Effect[] = [];
@@ -41,7 +41,7 @@ export class LoopContext {
 
   /** Commits what a part tells others, exactly once. Apart from its result, which must be kept even when the run stops. */
   async report(part: string, work: (tx: Transaction) => Promise<unknown>): Promise<void> {
-    const key = `host:${this.keyOf(part)}${REPORTED}`;
+    const key = stateKeyOf(this.keyOf(part)) + REPORTED;
     if (this.step.lease.get(key) !== undefined) return;
     await this.step.lease.transact(async (tx) => {
       await work(tx);

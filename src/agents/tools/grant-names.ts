@@ -1,5 +1,5 @@
 import type { Actor } from '../../auth/actor.js';
-import { visibleTo } from '../../automations/automation-lookup.js';
+import { DEPLOYED_DOCUMENTS, visibleTo } from '../../automations/automation-lookup.js';
 import { CAPABILITY_PREFIX } from '../../automations/capabilities.service.js';
 import { serverConnector, toolType } from '../../engine/catalog/mcp-tool.js';
 import type { Sql } from '../../infra/database/sql.js';
@@ -14,9 +14,7 @@ export interface DeployedAutomation {
 
 function selectDeployed(sql: Sql, condition: string, values: unknown[]): Promise<DeployedAutomation[]> {
   return sql.rows(
-    `SELECT a.name, d.id AS "documentId", left(d.description, 2000) AS description FROM automations a
-     JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
-     JOIN automation_documents d ON d.id = v.document_id
+    `SELECT a.name, d.id AS "documentId", left(d.description, 2000) AS description FROM ${DEPLOYED_DOCUMENTS}
      WHERE a.organization_id = $1 AND ${condition} ORDER BY a.name`,
     values,
   );

@@ -13,7 +13,7 @@ import { Scheduler } from './scheduler.js';
 import { failureIn, nodeFailure, unfitFailure } from './step-failures.js';
 import { type TraceAndEffects, traceOf } from './trace.js';
 
-export { compile, compiling, type Program } from './program.js';
+export { compiling, type Program } from './program.js';
 export type { ExecuteOptions } from './run-context.js';
 
 export interface RunError {

@@ -27,11 +27,6 @@ let lastSerial = 0;
 /** Compiles once for each document object. */
 export const compiling = oncePerObject(buildProgram);
 
-/** A large document takes a second, so a server's main thread uses `compiling(automation).inSlices()` instead. */
-export function compile(automation: Automation): Program {
-  return compiling(automation).atOnce();
-}
-
 /** A step that differs from a compiled one, for a mock run. */
 export function alterStep(step: Step, changes: Partial<Step>): Step {
   return { ...step, ...changes, serial: ++lastSerial };

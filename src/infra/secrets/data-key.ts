@@ -49,7 +49,7 @@ export class DataKey {
   /** The lock covers the key files too. */
   private locked<Result>(work: (tx: Transaction, sealed?: Buffer) => Promise<Result>): Promise<Result> {
     return this.db.transaction(async (tx) => {
-      await tx.rows(`SELECT pg_advisory_xact_lock(hashtext('tale-mcp data key'))`);
+      await tx.lock('tale-mcp data key');
       return work(tx, (await tx.row<{ sealed: Buffer }>('SELECT sealed FROM data_key'))?.sealed);
     });
   }

@@ -1,5 +1,5 @@
 import type { Actor } from '../../auth/actor.js';
-import { visibleTo } from '../../automations/automation-lookup.js';
+import { DEPLOYED_DOCUMENTS, visibleTo } from '../../automations/automation-lookup.js';
 import { mcpResourceRead } from '../../engine/catalog/built-in/mcp-resource.js';
 import { serverConnector } from '../../engine/catalog/mcp-tool.js';
 import type { Automation, AutomationNode } from '../../engine/document/automation.js';
@@ -16,9 +16,7 @@ export interface ServerUser {
 export async function usersOf(sql: Sql, actor: Actor, server: string): Promise<ServerUser[]> {
   const connector = serverConnector(server);
   const candidates = await sql.rows<{ name: string; isVisible: boolean; body: Automation }>(
-    `SELECT a.name, ${visibleTo(actor, 'a.id')} AS "isVisible", d.body FROM automations a
-     JOIN automation_versions v ON v.automation_id = a.id AND v.version = a.deployed_version
-     JOIN automation_documents d ON d.id = v.document_id
+    `SELECT a.name, ${visibleTo(actor, 'a.id')} AS "isVisible", d.body FROM ${DEPLOYED_DOCUMENTS}
      WHERE a.organization_id = $1
        AND EXISTS (SELECT FROM unnest(d.node_types) AS type WHERE starts_with(type, $2) OR type IN ($3, 'agent'))
      ORDER BY a.name`,

@@ -7,7 +7,7 @@ import { userSchema } from '../../auth/me.controller.js';
 import { Membership } from '../../auth/membership.entity.js';
 import { Refusal } from '../../engine/refusal.js';
 import { Database } from '../../infra/database/database.js';
-import type { Transaction } from '../../infra/database/sql.js';
+import { asEpochMs, type Transaction } from '../../infra/database/sql.js';
 import { epochMs } from '../../infra/fields.js';
 import type { PageQuery } from '../../infra/http/page-query.js';
 import { type Listing, readCursor, toListing } from '../../infra/paging.js';
@@ -30,7 +30,7 @@ export class MembersService {
     teamId: string | null = null,
   ): Promise<Listing<'members', Member>> {
     const rows = await this.db.rows<Member>(
-      `SELECT p.id, p.email, p.name, m.role, floor(extract(epoch FROM m.created_at) * 1000)::bigint AS "joinedAt"
+      `SELECT p.id, p.email, p.name, m.role, ${asEpochMs('m.created_at')} AS "joinedAt"
        FROM memberships m JOIN people p ON p.id = m.person_id
        WHERE m.organization_id = $1 AND m.person_id > $2 AND p.id > $2
          AND ($3::text IS NULL OR m.person_id IN (SELECT person_id FROM team_members WHERE team_id = $3))
