@@ -50,17 +50,17 @@ export class Bench {
     this.report.ratio(`${job}: p50 at ${sizes[1]} ${unit} over that at ${sizes[0]}`, large.p50 / small.p50, target);
   }
 
-  /** Our server as one process on PostgreSQL and Redis. */
-  async onServers(env = {}) {
+  /** Our server as one process on PostgreSQL and Redis, whose program it has as `redis`. */
+  async onServers(env = {}, role = 'all') {
     const port = String(await freePort());
     const redis = new Program('redis-server', ['--bind', '127.0.0.1', '--port', port, '--dir', scratchFolder()]);
     await redis.printed('Ready to accept connections');
-    return this.#tale('servers', {
+    const storage = {
       DATABASE_URL: await createDatabase(),
       REDIS_URL: `redis://127.0.0.1:${port}`,
       TALE_ENCRYPTION_KEY: randomBytes(32).toString('base64'),
-      ...env,
-    });
+    };
+    return Object.assign(await this.#tale('servers', { ...storage, ...env }, role), { redis });
   }
 
   /** Undefined if `--storage` leaves it out. */
@@ -92,9 +92,9 @@ export class Bench {
     return listen(installedPeer(name), env);
   }
 
-  #tale(kind, env) {
+  #tale(kind, env, role) {
     const { cpuProf } = this.options;
     const flags = cpuProf ? ['--cpu-prof', `--cpu-prof-dir=${resolve(cpuProf, kind)}`] : [];
-    return new Tale({ ...env, ...this.options.env }, [LIFT_BUDGETS, ...flags]).start();
+    return new Tale({ ...env, ...this.options.env }, [LIFT_BUDGETS, ...flags]).start(role);
   }
 }

@@ -18,6 +18,7 @@ function printTable(head, rows) {
 export class Report {
   measurements = [];
   figures = [];
+  tables = [];
 
   measured(workload, connections, results) {
     for (const [name, { perSecond, p50, p99, cpu }] of Object.entries(results)) {
@@ -38,7 +39,14 @@ export class Report {
     this.figure(name, value, 'x', target);
   }
 
+  /** A table of a suite's own. Each row maps the columns' titles to texts and numbers. */
+  table(rows) {
+    const cellsOf = (row) => Object.values(row).map((cell) => (typeof cell === 'string' ? cell : show(cell)));
+    this.tables.push([Object.keys(rows[0] ?? {}), rows.map(cellsOf)]);
+  }
+
   print() {
+    for (const [head, rows] of this.tables) printTable(head, rows);
     printTable(['Workload', 'Connections', 'Who', 'Per second', 'p50 ms', 'p99 ms', 'CPU ms each'], this.measurements);
     printTable(['Figure', 'Measured', 'Target', 'Verdict'], this.figures);
   }
