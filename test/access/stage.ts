@@ -70,7 +70,7 @@ export class Stage {
 
   async close() {
     await this.tale.close();
-    await this.model.close();
+    this.model.close();
     this.outside.close();
   }
 }

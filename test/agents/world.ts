@@ -54,7 +54,7 @@ class World {
 
   async close() {
     await this.tale.close();
-    await this.model.close();
+    this.model.close();
     this.outside.close();
     this.elsewhere.close();
   }

@@ -19,7 +19,7 @@ export async function start() {
   await model.install(owner);
 }
 
-export const stop = () => tale.close().finally(() => model.close().finally(() => web.close()));
+export const stop = () => tale.close().finally(() => [model, web].forEach((server) => server.close()));
 
 /** The shop, answering below `/<name>`. */
 export const addShop = (name: string, rest: object = {}, document: object = shop()) =>

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { afterAll, beforeAll } from '@jest/globals';
-import { makeCertificate } from '../operation/servers.ts';
+import { makeCertificate } from '../support/certificate.ts';
 import { Installation } from '../support/installation.ts';
 import { sendJson } from '../support/loopback.ts';
 import { freePort } from '../support/processes.ts';

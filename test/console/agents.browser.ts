@@ -24,7 +24,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   loopback.close();
-  await provider.close();
+  provider.close();
 });
 
 test('the published example goes from the form to a tool that is enabled on an agent', async () => {

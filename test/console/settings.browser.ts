@@ -24,7 +24,7 @@ const site = useConsole(async () => {
 });
 afterAll(async () => {
   web.close();
-  await provider.close();
+  provider.close();
 });
 
 const follow = (page: Page, name: string) =>

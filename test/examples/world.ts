@@ -49,7 +49,7 @@ export async function start() {
 export async function stop() {
   await tale.close();
   loopback.close();
-  await model.close();
+  model.close();
 }
 
 /** The run once it has ended, or needs a person. */

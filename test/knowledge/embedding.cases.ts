@@ -2,13 +2,14 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import type { Client } from '../support/client.ts';
 import { wordVector } from '../support/fake-provider.ts';
 import { Installation, onServers, OWNER } from '../support/installation.ts';
+import { hasPgvector } from '../support/pgvector.ts';
 import { applySettings, planned, setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
 import { runStep } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
-import { add, API, filler, hasPgvector, passages, provider, sources, tale } from './world.ts';
+import { add, API, filler, passages, provider, sources, tale } from './world.ts';
 
-const withVectors = (await hasPgvector()) ? test : test.skip;
+const withVectors = hasPgvector ? test : test.skip;
 
 export function embeddingCases() {
   describe('the embedding model', () => {

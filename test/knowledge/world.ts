@@ -1,11 +1,8 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { expect } from '@jest/globals';
-import pg from 'pg';
 import type { Client } from '../support/client.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
-import { Installation, onServers } from '../support/installation.ts';
+import { Installation } from '../support/installation.ts';
+import { Loopback } from '../support/loopback.ts';
 import { freePort } from '../support/processes.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -14,33 +11,28 @@ export let tale: Installation;
 export let owner: Client;
 export let provider: FakeProvider;
 export let site: string;
-let unlistedPort: number;
+let web: Loopback;
 /** What the site answers at /help. */
 export const help = { status: 200, text: 'Parcels arrive on Tuesdays.' };
 
-const web = createServer((request, response) => {
-  if (request.url === '/moved') response.writeHead(302, { location: `http://127.0.0.1:${unlistedPort}/` }).end();
-  else if (request.url !== '/help') response.writeHead(404).end('Not found');
-  else {
+export async function start() {
+  [provider, web] = await Promise.all([FakeProvider.start(), Loopback.start()]);
+  site = web.host;
+  const unlisted = `http://127.0.0.1:${await freePort()}/`;
+  web.on('/moved', (_, response) => response.writeHead(302, { location: unlisted }).end());
+  web.on('/help', (_, response) => {
     const html = `<title>Livraison été</title><nav>Menu</nav><p>${help.text}</p>`;
     response
       .writeHead(help.status, { 'content-type': 'text/html; charset=iso-8859-1' })
       .end(Buffer.from(html, 'latin1'));
-  }
-});
-
-export async function start() {
-  provider = await FakeProvider.start();
-  await once(web.listen(0, '127.0.0.1'), 'listening');
-  site = `127.0.0.1:${(web.address() as AddressInfo).port}`;
-  unlistedPort = await freePort();
+  });
   tale = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: `${site},${provider.host}` });
   owner = tale.owner;
 }
 
 export async function stop() {
   await tale.close();
-  await provider.close();
+  provider.close();
   web.close();
 }
 
@@ -64,14 +56,6 @@ export const passages = async (client: Client, query: string, more = {}) =>
 export const sources = async (client: Client, query: string, more = {}) =>
   (await passages(client, query, more)).map(({ source }) => source);
 export const folder = async (name: string, place = {}) => (await owner.post(`${API}/folders`, { name, ...place })).body;
-
-export async function hasPgvector() {
-  if (!onServers) return true;
-  const pool = new pg.Pool({ connectionString: process.env.TALE_TEST_POSTGRES_URL });
-  const { rowCount } = await pool.query(`SELECT FROM pg_available_extensions WHERE name = 'vector'`);
-  await pool.end();
-  return rowCount === 1;
-}
 
 /** A paragraph that fills a chunk by itself. */
 export const filler = (words: string) => `${words} ${'the lorem and ipsum of dolor '.repeat(20)}`;

@@ -26,7 +26,11 @@ beforeAll(async () => {
     TALE_PROVIDER_KEY_LISTED_ORGS: 'other, listed',
   });
 });
-afterAll(() => Promise.all([installation?.close(), provider.close(), elsewhere.close()]));
+afterAll(async () => {
+  await installation?.close();
+  provider.close();
+  elsewhere.close();
+});
 afterEach(() => {
   for (const fake of [provider, elsewhere])
     Object.assign(fake, { key: undefined, models: ['fake-model', 'fake-embedding'] }).reset();

@@ -5,6 +5,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { documentOf, single } from '../support/documents.ts';
 import { Installation, onServers } from '../support/installation.ts';
+import { hasPgvector } from '../support/pgvector.ts';
 import { Receiver } from '../support/receiver.ts';
 import { decide, ended, pendingOf, startRun } from '../support/runs.ts';
 import { signIn } from '../support/sign-in.ts';
@@ -26,7 +27,6 @@ let key: string;
 let waiting: string;
 let odd: string;
 let filePath: string;
-let hasVectors: boolean;
 let acknowledgedBefore: string[];
 const installations: Installation[] = [];
 
@@ -66,10 +66,7 @@ beforeAll(async () => {
   await ended(owner, (odd = await startRun(owner, 'echo', ODD)));
   const notes = (await owner.post('/api/v1/files?name=notes.txt', NOTES)).body;
   filePath = `/api/v1/runs/${await startRun(owner, 'echo', notes)}/files/${notes.storageId}`;
-  hasVectors =
-    !onServers ||
-    (await (await emptyInstallation()).sql(`SELECT FROM pg_available_extensions WHERE name = 'vector'`)).length > 0;
-  if (hasVectors) {
+  if (hasPgvector) {
     await source.sql(
       `CREATE EXTENSION IF NOT EXISTS vector; CREATE TABLE made_later (id bigint PRIMARY KEY, embedding halfvec(2) NOT NULL);
        CREATE INDEX ON made_later USING hnsw (embedding halfvec_cosine_ops); INSERT INTO made_later VALUES (9007199254740993, '[1,0.5]')`,
@@ -146,7 +143,7 @@ test('a bad file, a wrong key and a newer backup are refused; then an older sche
   expect(
     await target.sql(`SELECT id FROM runs WHERE status = 'success' AND id NOT IN (SELECT run_id FROM run_journal)`),
   ).toEqual([]);
-  if (hasVectors) {
+  if (hasPgvector) {
     expect(await target.sql('SELECT * FROM made_later')).toEqual([{ id: '9007199254740993', embedding: '[1,0.5]' }]);
     expect(await target.sql(`SELECT FROM pg_indexes WHERE tablename = 'made_later'`)).toHaveLength(2);
   }

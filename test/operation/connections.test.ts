@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from '@jest/gl
 import pg from 'pg';
 import { query } from '../../scripts/support/query.mjs';
 import { makeFirstContact } from '../../src/infra/database/first-contact.js';
+import { makeCertificate } from '../support/certificate.ts';
 import { Installation, onServers } from '../support/installation.ts';
 import { Relay } from '../support/relay.ts';
 import { eventually } from '../support/wait.ts';
@@ -10,7 +11,6 @@ import {
   DOCUMENTS,
   expectWorking,
   hasPgBouncer,
-  makeCertificate,
   ownerAt,
   readiness,
   startPgBouncer,

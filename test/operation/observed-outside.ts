@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer as createTlsServer } from 'node:https';
 import { type AddressInfo, connect } from 'node:net';
+import { makeCertificate } from '../support/certificate.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
 import { type Installation, onServers } from '../support/installation.ts';
 import { Loopback, sendJson } from '../support/loopback.ts';
-import { makeCertificate } from './servers.ts';
 
 const PROXY_LOGIN = 'gate:p@ss word';
 
@@ -60,6 +60,6 @@ export async function startOutside(installation: Installation) {
 }
 
 export function stopOutside() {
-  for (const loopback of [collector, shop, proxy, provider]) void loopback.close();
+  for (const loopback of [collector, shop, proxy, provider]) loopback.close();
   for (const server of tlsServers) server.close().closeAllConnections();
 }

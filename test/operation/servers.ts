@@ -33,15 +33,6 @@ export async function expectWorking(server: ServerProcess, runs = 1) {
   await eventually(async () => (await owner.get(`${DOCUMENTS}/${upload.body.id}`)).body.status === 'indexed');
 }
 
-/** A certificate for `localhost` alone, which is its own authority. */
-export function makeCertificate(tale: Installation, name: string) {
-  const [cert, key] = ['crt', 'key'].map((ending) => join(tale.folder, `${name}.${ending}`));
-  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost'.split(' ');
-  execFileSync('openssl', [...request, '-out', cert, '-keyout', key], { stdio: 'ignore' });
-  chmodSync(key, 0o644);
-  return { cert, key };
-}
-
 /** Gives the DATABASE_URL that goes through it. */
 export async function startPgBouncer(tale: Installation, settings: Record<string, string | number>) {
   const url = new URL(tale.env.DATABASE_URL);

@@ -1,12 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
-import { add, hasPgvector } from '../knowledge/world.ts';
+import { add } from '../knowledge/world.ts';
 import { readTool, register, Upstream } from '../mcp-servers/upstream.ts';
 import { ok } from '../support/client.ts';
 import { documentOf, single } from '../support/documents.ts';
 import { modelOf } from '../support/fake-provider.ts';
 import { OWNER } from '../support/installation.ts';
 import { sendJson } from '../support/loopback.ts';
+import { hasPgvector } from '../support/pgvector.ts';
 import { ended, runWhere, startRun } from '../support/runs.ts';
 import { openForm } from '../support/senders.ts';
 import { planned } from '../support/settings.ts';
@@ -16,7 +17,7 @@ import { eventually } from '../support/wait.ts';
 import { collector, provider, shop, tale } from './observed-outside.ts';
 
 const CLIENT = 3;
-const withVectors = (await hasPgvector()) ? test : test.skip;
+const withVectors = hasPgvector ? test : test.skip;
 
 const exported = () => collector.at('/v1/traces').flatMap(({ body }) => JSON.parse(body).resourceSpans);
 const allSpans = () => exported().flatMap(({ scopeSpans }) => scopeSpans.flatMap(({ spans }) => spans));

@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from '@jest/globals';
-import { SMTPServer } from 'smtp-server';
 import { Client } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
 import { Installation, onServers, OWNER } from '../support/installation.ts';
+import { MailServer } from '../support/mail-server.ts';
 import { setPolicy } from '../support/settings.ts';
 import { sessionOf, signIn } from '../support/sign-in.ts';
 import { eventually } from '../support/wait.ts';
@@ -315,20 +314,8 @@ test('teams hold members of their own organization, and stay while a project use
 });
 
 test('a mail password goes without TLS only to loopback', async () => {
-  const passwords: unknown[] = [];
-  const smtp = new SMTPServer({
-    disabledCommands: ['STARTTLS'],
-    allowInsecureAuth: true,
-    disableReverseLookup: true,
-    closeTimeout: 1,
-    onAuth({ password }, _session, done) {
-      passwords.push(password);
-      done(null, { user: 'tale' });
-    },
-  }).on('error', () => {});
-  await once(smtp.listen(0, '127.0.0.1'), 'listening');
-  smtp.server.unref();
-  const { port } = smtp.server.address() as any;
+  const mail = await new MailServer('mail-password', { disabledCommands: ['STARTTLS'] }).start();
+  const { port, passwords } = mail;
   const member = await tale.addMember('member');
   const input = { to: [member.id], title: 'Hi' };
   await tale.owner.deploy(documentOf('tells', [{ id: 'tell', type: 'notify.member', input }]));
@@ -342,7 +329,7 @@ test('a mail password goes without TLS only to loopback', async () => {
   await tale.owner.call('run_deployed', { name: 'tells' });
   expect(await eventually(() => passwords[0])).toBe('mail-password');
   await tale.restart('SIGTERM', { SMTP_URL: '' });
-  await new Promise<void>((resolve) => smtp.close(resolve));
+  await mail.close();
 });
 
 describe('keys', () => {

@@ -3,7 +3,7 @@ import pg from 'pg';
 import { documentOf } from '../support/documents.ts';
 import { signIn } from '../support/sign-in.ts';
 import { eventually } from '../support/wait.ts';
-import { emails, inboxOf, type Member, pagesOf, reader, rejections, step, tale } from './world.ts';
+import { inboxOf, mail, type Member, pagesOf, reader, step, tale } from './world.ts';
 
 /** Does not wait the two minutes: to the queue, the job looks lost. */
 async function sendPutOffEmail() {
@@ -15,7 +15,7 @@ async function sendPutOffEmail() {
 
 export function notificationCases() {
   describe('notifications', () => {
-    const emailsTo = (member: Member) => emails.filter(({ to }) => to.includes(member.email));
+    const emailsTo = (member: Member) => mail.to(member.email);
 
     test('notify.member fills the inbox, signals it, and sends one email in which the title stays text', async () => {
       const member = await tale.addMember('member');
@@ -74,18 +74,18 @@ export function notificationCases() {
 
     test('an email that is put off is sent again, and one that is rejected for good is dropped', async () => {
       const [busy, gone] = [await tale.addMember('member'), await tale.addMember('member')];
-      rejections.set(busy.email, 451).set(gone.email, 550);
+      mail.rejections.set(busy.email, 451).set(gone.email, 550);
       await step('notify.member', { to: [busy.id, gone.id], title: 'Hi' });
-      await eventually(() => rejections.size === 0);
+      await eventually(() => mail.rejections.size === 0);
       await sendPutOffEmail();
       expect([emailsTo(busy).length, emailsTo(gone).length]).toEqual([1, 0]);
     });
 
     test('an email that was put off is not sent to someone who was disabled meanwhile', async () => {
       const member = await tale.addMember('member');
-      rejections.set(member.email, 451);
+      mail.rejections.set(member.email, 451);
       await step('notify.member', { to: [member.id], title: 'Hi' });
-      await eventually(() => !rejections.has(member.email));
+      await eventually(() => !mail.rejections.has(member.email));
       await (await signIn(tale)).patch(`/api/v1/members/${member.id}`, { role: 'disabled' });
       await sendPutOffEmail();
       expect(emailsTo(member)).toEqual([]);

@@ -1,30 +1,11 @@
-import { once } from 'node:events';
-import { text } from 'node:stream/consumers';
-import { SMTPServer } from 'smtp-server';
 import type { Client } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
 import { Installation } from '../support/installation.ts';
+import { MailServer } from '../support/mail-server.ts';
 
 export type Member = Awaited<ReturnType<Installation['addMember']>>;
 
-export const emails: { to: string[]; source: string }[] = [];
-/** The reply code for the next try at each address. */
-export const rejections = new Map<string, number>();
-const smtp = new SMTPServer({
-  disabledCommands: ['STARTTLS', 'AUTH'],
-  disableReverseLookup: true,
-  closeTimeout: 1,
-  onRcptTo({ address }, _session, done) {
-    const responseCode = rejections.get(address);
-    done(rejections.delete(address) ? Object.assign(new Error('Not now'), { responseCode }) : undefined);
-  },
-  onData(stream, { envelope }, done) {
-    void text(stream).then((source) => {
-      emails.push({ to: envelope.rcptTo.map(({ address }) => address), source });
-      done();
-    });
-  },
-});
+export const mail = new MailServer('', { disabledCommands: ['STARTTLS', 'AUTH'] });
 
 export let tale: Installation;
 export let owner: Client;
@@ -61,9 +42,7 @@ export async function step(
 }
 
 export async function start() {
-  await once(smtp.listen(0, '127.0.0.1'), 'listening');
-  smtp.on('error', () => {});
-  const { port } = smtp.server.address() as any;
+  const { port } = await mail.start();
   tale = await Installation.start({ SMTP_URL: `smtp://127.0.0.1:${port}`, SMTP_FROM: 'Tale <tale@example.com>' });
   owner = tale.owner;
   [insider, outsider, reader] = [
@@ -78,5 +57,5 @@ export async function start() {
 }
 export async function stop() {
   await tale.close();
-  await new Promise<void>((resolve) => smtp.close(resolve));
+  await mail.close();
 }

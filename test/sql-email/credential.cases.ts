@@ -5,11 +5,11 @@ import { ok } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
 import { onServers } from '../support/installation.ts';
 import { Loopback } from '../support/loopback.ts';
+import { SELF_SIGNED } from '../support/mail-server.ts';
 import { decide, ended, pendingOf } from '../support/runs.ts';
 import { signIn } from '../support/sign-in.ts';
 import { runStep } from '../support/steps.ts';
 import { eventually } from '../support/wait.ts';
-import { SELF_SIGNED } from './mail-server.ts';
 import { ASKS_FOR } from './user-database.ts';
 import {
   database,

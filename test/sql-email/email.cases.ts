@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from '@jest/globals';
+import { attachmentsOf, headersOf } from '../support/mail-server.ts';
 import { runStep } from '../support/steps.ts';
-import { attachmentsOf, headersOf } from './mail-server.ts';
 import { bank, mail, owner, send, tale } from './world.ts';
 
 const retry = { attempts: 3, delayMs: 0 };

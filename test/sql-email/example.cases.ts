@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { strFromU8, unzipSync } from 'fflate';
 import { ok } from '../support/client.ts';
+import { attachmentsOf } from '../support/mail-server.ts';
 import { runLive, runStep } from '../support/steps.ts';
-import { attachmentsOf } from './mail-server.ts';
 import { bank, database, mail, owner } from './world.ts';
 
 export function exampleCases() {

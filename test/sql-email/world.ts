@@ -1,10 +1,10 @@
+import { makeCertificate } from '../support/certificate.ts';
 import { type Client, ok } from '../support/client.ts';
 import { Installation, onServers } from '../support/installation.ts';
 import { Loopback } from '../support/loopback.ts';
+import { MailServer } from '../support/mail-server.ts';
 import { setPolicy } from '../support/settings.ts';
 import { runStep } from '../support/steps.ts';
-import { makeCertificate } from '../operation/servers.ts';
-import { MailServer } from './mail-server.ts';
 import { UserDatabase } from './user-database.ts';
 
 export const PASSWORD = 'Tr0ub4dor/&#@3';

@@ -1,10 +1,7 @@
 import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { text as readText } from 'node:stream/consumers';
-import { KEEP_CONNECTIONS } from './loopback.ts';
+import type { IncomingHttpHeaders, ServerResponse } from 'node:http';
 import type { Client } from './client.ts';
+import { type Incoming, LoopbackServer } from './loopback-server.ts';
 import { applySettings } from './settings.ts';
 import { anthropic } from './vendors/anthropic.ts';
 import { compatible, deepseek, google, local, mistral, openrouter } from './vendors/completion-vendors.ts';
@@ -53,7 +50,7 @@ function moderation(scores: Record<string, number>) {
 }
 
 /** Model servers on loopback: each vendor's below `/<vendor>/v1`, and one for both formats at `/v1`. */
-export class FakeProvider {
+export class FakeProvider extends LoopbackServer {
   /** Every request, in order. */
   readonly requests: Received[] = [];
   /** What the vendors' rules turned down. */
@@ -70,23 +67,6 @@ export class FakeProvider {
   /** Gives the moderation categories of a text. */
   moderate: (text: string) => Record<string, number> = () => ({});
   private readonly queue: Script[] = [];
-  private readonly server = createServer(KEEP_CONNECTIONS, (request, response) => {
-    void readText(request).then(
-      (text) => this.answer(request.url.split('?')[0], request.headers, text ? JSON.parse(text) : {}, response),
-      () => response.destroy(),
-    );
-  });
-
-  static async start() {
-    const provider = new FakeProvider();
-    await once(provider.server.listen(0, '127.0.0.1'), 'listening');
-    return provider;
-  }
-
-  /** For TALE_ALLOW_PRIVATE_HOSTS. */
-  get host() {
-    return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
-  }
 
   get url() {
     return `http://${this.host}`;
@@ -120,12 +100,8 @@ export class FakeProvider {
     await applySettings(client, this.change(config));
   }
 
-  async close() {
-    this.server.closeAllConnections();
-    await new Promise((resolve) => this.server.close(resolve));
-  }
-
-  private async answer(path: string, headers: IncomingHttpHeaders, body: any, response: ServerResponse) {
+  protected async answer({ path, headers, body: text }: Incoming, response: ServerResponse) {
+    const body = text ? JSON.parse(text) : {};
     const [, name, route] = /^(?:\/(\w+))?\/v1(\/.*)$/.exec(path) ?? [];
     const vendor: Vendor = VENDORS[name] ?? (headers['anthropic-version'] ? anthropic : compatible);
     const format = vendor.config.apiFormat;

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { type IncomingMessage, request as requestPlain } from 'node:http';
 import { createServer, request } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { makeCertificate } from '../operation/servers.ts';
+import { makeCertificate } from './certificate.ts';
 import type { Installation } from './installation.ts';
 
 /** Ends TLS in front of an installation, as a reverse proxy does. It needs openssl. */

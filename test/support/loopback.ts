@@ -1,38 +1,12 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { buffer } from 'node:stream/consumers';
+import type { ServerResponse } from 'node:http';
+import { type Incoming, LoopbackServer } from './loopback-server.ts';
 
-/** A server that closes an idle connection can race with a write that is being sent on it. */
-export const KEEP_CONNECTIONS = { keepAliveTimeout: 0 };
-
-export type Incoming = IncomingMessage & { bytes: Buffer; body: string; path: string };
+export type { Incoming };
 
 /** An HTTP server with a handler for each path, for tests that need every byte of a request or an answer. */
-export class Loopback {
+export class Loopback extends LoopbackServer {
   readonly requests: Incoming[] = [];
   private readonly handlers = new Map<string, (request: Incoming, response: ServerResponse) => unknown>();
-  readonly server = createServer(KEEP_CONNECTIONS, (incoming, response) => {
-    buffer(incoming).then(
-      (bytes) => {
-        const body = new TextDecoder().decode(bytes);
-        const request = Object.assign(incoming, { bytes, body, path: incoming.url.split('?')[0] });
-        this.requests.push(request);
-        return (this.handlers.get(request.path) ?? (() => response.writeHead(404).end()))(request, response);
-      },
-      () => {},
-    );
-  });
-
-  static async start() {
-    const loopback = new Loopback();
-    await once(loopback.server.listen(0, '127.0.0.1'), 'listening');
-    return loopback;
-  }
-
-  get host() {
-    return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
-  }
 
   url = (path = '') => `http://${this.host}${path}`;
 
@@ -44,8 +18,10 @@ export class Loopback {
 
   at = (path: string) => this.requests.filter((request) => request.path === path);
 
-  close() {
-    this.server.close().closeAllConnections();
+  protected answer(request: Incoming, response: ServerResponse) {
+    this.requests.push(request);
+    const handler = this.handlers.get(request.path);
+    return handler ? handler(request, response) : response.writeHead(404).end();
   }
 }
 

@@ -1,8 +1,5 @@
-import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
-import { KEEP_CONNECTIONS } from './loopback.ts';
+import type { ServerResponse } from 'node:http';
+import { type Incoming, LoopbackServer } from './loopback-server.ts';
 
 export interface Received {
   path: string;
@@ -13,35 +10,9 @@ export interface Received {
 type Handler = (received: Received, response: ServerResponse) => unknown;
 
 /** The outside service of a run: it notes each request, and echoes the body unless a path has a handler. */
-export class Receiver {
+export class Receiver extends LoopbackServer {
   readonly received: Received[] = [];
   private readonly handlers = new Map<string, Handler>();
-  private readonly server = createServer(KEEP_CONNECTIONS, (request, response) => {
-    void text(request).then(
-      async (body) => {
-        const received = {
-          path: request.url,
-          body: body ? JSON.parse(body) : undefined,
-          key: request.headers['idempotency-key'] as string,
-        };
-        this.received.push(received);
-        response.setHeader('content-type', 'application/json');
-        const answer = await this.handlers.get(received.path)?.(received, response);
-        if (!response.destroyed) response.end(JSON.stringify(answer ?? received.body ?? {}));
-      },
-      () => {},
-    );
-  });
-
-  static async start() {
-    const receiver = new Receiver();
-    await once(receiver.server.listen(0, '127.0.0.1'), 'listening');
-    return receiver;
-  }
-
-  get host() {
-    return `127.0.0.1:${(this.server.address() as AddressInfo).port}`;
-  }
 
   on(path: string, handler: Handler) {
     this.handlers.set(path, handler);
@@ -75,7 +46,15 @@ export class Receiver {
     return { id, type: 'http.get', input: { url: `http://${this.host}${path}`, timeoutMs: 30_000 }, ...rest };
   }
 
-  close() {
-    this.server.close().closeAllConnections();
+  protected async answer({ url, body, headers }: Incoming, response: ServerResponse) {
+    const received = {
+      path: url,
+      body: body ? JSON.parse(body) : undefined,
+      key: headers['idempotency-key'] as string,
+    };
+    this.received.push(received);
+    response.setHeader('content-type', 'application/json');
+    const answer = await this.handlers.get(url)?.(received, response);
+    if (!response.destroyed) response.end(JSON.stringify(answer ?? received.body ?? {}));
   }
 }

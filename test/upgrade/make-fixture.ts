@@ -11,7 +11,7 @@ import { finish, type Fixture, readPage, readRun, readStep, type RunRecord } fro
 import { Outside } from './outside.ts';
 
 const checkout = process.env.TALE_RELEASE;
-const opened: { close(): Promise<void> }[] = [];
+const opened: { close(): unknown }[] = [];
 afterAll(() => Promise.all(opened.map((each) => each.close())));
 
 async function installRelease() {

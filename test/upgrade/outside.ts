@@ -69,10 +69,10 @@ export class Outside {
     ].sort((a, b) => (nameOf(a) < nameOf(b) ? -1 : Number(nameOf(a) > nameOf(b))));
   }
 
-  async close() {
+  close() {
     this.shop.close();
     this.web.close();
-    await this.model.close();
+    this.model.close();
   }
 }
 

@@ -6,7 +6,7 @@ import { Outside } from './outside.ts';
 
 let outside: Outside;
 let tale: Installation;
-afterAll(() => Promise.all([tale?.close(), outside?.close()]));
+afterAll(() => tale?.close().finally(() => outside.close()));
 
 (onServers ? test : test.skip)('background work that a release had left is done after the upgrade', async () => {
   outside = await Outside.start();

@@ -80,7 +80,7 @@ describe.each(readdirSync(RELEASES))('what release %s stored', (release) => {
       if (way === RESTORED) await ok(person.post('/api/v1/held-runs/decision', { decision: 'release' }));
       finished = { ...(await finish(person, fixture)), calls: outside.calls() };
     }, 240_000);
-    afterAll(() => Promise.all([tale.close(), outside.close()]));
+    afterAll(() => tale.close().finally(() => outside.close()));
 
     // An answer may gain fields, and may not lose or change one.
     test.each(

@@ -14,6 +14,8 @@ export class MailServer {
   /** The ends of the next emails: a reply code, or `hang up`, or `silence`. */
   behaviour: { endings?: (number | 'hang up' | 'silence')[] } = {};
   readonly emails: { from: string; to: string[]; source: string; isEncrypted: boolean }[] = [];
+  /** The reply code for the next try at each address. */
+  readonly rejections = new Map<string, number>();
   readonly passwords: string[] = [];
   private readonly server: SMTPServer;
 
@@ -31,8 +33,11 @@ export class MailServer {
         if (login.password === password) done(null, { user: login.username });
         else done(reply(535, `${login.password} is wrong`));
       },
-      onRcptTo: ({ address }, _session, done) =>
-        done(/^\d{3}/.test(address) ? reply(parseInt(address), 'Not here') : null),
+      onRcptTo: ({ address }, _session, done) => {
+        const code = this.rejections.get(address) ?? Number(/^\d{3}/.exec(address)?.[0]);
+        this.rejections.delete(address);
+        done(code ? reply(code, 'Not here') : null);
+      },
       onData: (stream, { envelope, secure }, done) => {
         void text(stream).then(
           (source) => {
