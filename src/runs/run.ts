@@ -44,6 +44,8 @@ export interface Run {
   startedBy: string | null;
   /** The key that started it, or its outermost ancestor. Its model calls count towards that key's budget. */
   apiKeyId: string | null;
+  /** Of the assistant that started it. Only the start has it. */
+  connectionId?: string;
   startedVia: StartedVia;
   triggerKind: TriggerKind | null;
   /** Outermost first. `byModel` marks one whose agent chose to start the next. */

@@ -2,8 +2,9 @@ import { generateKeyPairSync, randomUUID, sign } from 'node:crypto';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { Assistant, consent } from '../../scripts/support/assistant.mjs';
+import { sendModern, META } from '../mcp/wire.ts';
 import { Client, ok } from '../support/client.ts';
-import { single } from '../support/documents.ts';
+import { documentOf, single } from '../support/documents.ts';
 import { Installation, onServers } from '../support/installation.ts';
 import { Loopback } from '../support/loopback.ts';
 import { signIn } from '../support/sign-in.ts';
@@ -271,6 +272,22 @@ export function oauthCases(
         await ok(app.patch(`/api/v1/members/${id}`, { role }));
         expect([await statusOf(tokens), (await helper.renew(tokens)).error]).toEqual([401, 'invalid_grant']);
       }
+    });
+
+    test("an assistant that may only run cannot reach the tasks of its person's other assistants", async () => {
+      await tale.owner.deploy(documentOf('asks', [{ id: 'ask', type: 'human.ask', input: { question: 'Go on?' } }]));
+      const meta = { [META.capabilities]: { extensions: { 'io.modelcontextprotocol/tasks': {} } } };
+      const connect = async (scope: string) => {
+        const client = holding(await helper.signIn(app.headers, { scope }));
+        return async (method: string, params: object) => (await sendModern(client, method, params, { meta })).body;
+      };
+      const [own, other] = [await connect('tale:automations.run'), await connect('tale:automations.run')];
+      const { taskId } = (await own('tools/call', { name: 'run_deployed', arguments: { name: 'asks' } })).result;
+      expect((await other('tasks/cancel', { taskId })).error.data.code).toBe('TASK_NOT_FOUND');
+      expect((await own('tasks/get', { taskId })).result.status).toBe('working');
+      const deployer = await connect('tale:automations.deploy');
+      await deployer('tasks/cancel', { taskId });
+      expect((await own('tasks/get', { taskId })).result.status).toBe('cancelled');
     });
 
     test('people see and end their own connections, and admins those of all but owners', async () => {

@@ -34,12 +34,15 @@ export class RunFollower implements FollowedRuns {
     private readonly runs: RunsService,
   ) {}
 
-  /** A task can be answered and cancelled, so a key that may do neither to other runs reaches only those that it began. */
+  /** A task can be answered and cancelled, so a key or a connection that may do neither to other runs reaches only its own. */
   async isOwn(actor: Actor, runId: string): Promise<boolean> {
+    const { organizationId, personId, apiKeyId = null, connectionId = null } = actor;
+    // The run of a token has no connection if an earlier release started it.
     const own = await this.db.row(
       `SELECT FROM runs r WHERE id = $1 AND organization_id = $2 AND started_by = $3 AND started_via = 'mcp'
-       AND mode = 'live' AND ($4 OR api_key_id IS NOT DISTINCT FROM $5) AND ${runVisibleTo(actor)}`,
-      [runId, actor.organizationId, actor.personId, hasScope(actor, 'tale:automations.deploy'), actor.apiKeyId ?? null],
+       AND mode = 'live' AND ${runVisibleTo(actor)}
+       AND ($4 OR api_key_id IS NOT DISTINCT FROM $5 AND coalesce(connection_id = $6, true))`,
+      [runId, organizationId, personId, hasScope(actor, 'tale:automations.deploy'), apiKeyId, connectionId],
     );
     return own !== undefined;
   }

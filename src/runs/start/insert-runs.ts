@@ -31,10 +31,10 @@ const INSERT_RUNS = new Prepared(`
     SELECT g.* FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::int[], $6::text[], $7::text[], $8::text[],
                            $9::text[], $10::text[], $11::text[], $12::text[], $13::text[], $14::text[], $15::text[],
                            $16::int[], $17::text[], $18::text[], $19::int[], $20::text[], $21::text[], $22::text[], $23::text[],
-                           $24::text[], $25::text[], $26::text[])
+                           $24::text[], $25::text[], $26::text[], $27::text[])
       AS g (id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by, started_via,
             trigger_kind, parent_id, ancestors, replay_of, input, revision, key, request_hash, keep_ms, api_key_id, private_to,
-            kind, pinned_by, callbacks_of, trace, trigger_key)
+            kind, pinned_by, callbacks_of, trace, trigger_key, connection_id)
     LEFT JOIN current ON current.id = g.automation_id
     WHERE (g.kind = 'agent' OR current.revision = g.revision) AND (g.project_id IS NULL OR ${isAdmitted('g')})
   ), keyed AS (
@@ -45,10 +45,10 @@ const INSERT_RUNS = new Prepared(`
   )
   INSERT INTO runs (id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by,
                     started_via, trigger_kind, parent_id, ancestors, replay_of, input, api_key_id, private_to, kind, pinned_by,
-                    callbacks_of, trace, trigger_key, format)
+                    callbacks_of, trace, trigger_key, connection_id, format)
   SELECT id, organization_id, automation_id, name, version, document_id, project_id, mode, started_by, started_via,
          trigger_kind, parent_id, ancestors::json, replay_of, input::json, api_key_id, private_to, kind, pinned_by,
-         callbacks_of, trace::json, trigger_key, ${RUN_FORMAT}
+         callbacks_of, trace::json, trigger_key, connection_id, ${RUN_FORMAT}
   FROM given WHERE key IS NULL OR id IN (SELECT run_id FROM keyed)
   RETURNING id`);
 
@@ -81,6 +81,7 @@ export async function insertRuns(sql: Sql, runs: NewRun[]): Promise<boolean[]> {
     run.callbacksOf,
     run.trace && JSON.stringify(run.trace),
     triggerKey,
+    run.connectionId,
   ]);
   const columns = asColumns(rows).map((column, at) => (at === INPUT_COLUMN ? asTextList(column as string[]) : column));
   const stored = new Set((await sql.rows<{ id: string }>(INSERT_RUNS, columns)).map(({ id }) => id));

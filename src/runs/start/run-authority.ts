@@ -51,6 +51,7 @@ export type Authority = Pick<
   | 'pinnedBy'
   | 'startedBy'
   | 'apiKeyId'
+  | 'connectionId'
   | 'startedVia'
   | 'triggerKind'
   | 'ancestors'
@@ -139,6 +140,7 @@ export async function authorize(
     organizationId,
     projectId: await chooseProject(sql, starter, target, request),
     ...(actor ? originOf(actor) : { startedBy: null, apiKeyId: null, startedVia: trigger, triggerKind: trigger }),
+    connectionId: actor?.connectionId,
     pinnedBy: null,
     ancestors: null,
     privateTo: request.privateTo ?? null,
