@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { releaseFiles } from '../files/run-files.js';
 import type { Transaction } from '../infra/database/sql.js';
 import { deleteCallbacksOf } from './callbacks/callback-rows.js';
+import { rememberingReplays } from './history/replay-family.js';
 import { takeOutOfTallies } from './history/run-tallies.js';
 import { RunHooks } from './run-hooks.js';
 import { familiesOf, IS_UNFINISHED } from './run.js';
@@ -9,6 +10,8 @@ import { keepKeysOf } from './start/start-keys.js';
 import { isHeld } from './transitions.js';
 
 export const IS_IN_USE = `(${IS_UNFINISHED} OR ${isHeld('runs')})`;
+
+const DELETE = 'WITH gone AS (DELETE FROM runs WHERE id = ANY($1)) DELETE FROM run_journal WHERE run_id = ANY($1)';
 
 export interface LockedRun {
   id: string;
@@ -44,8 +47,6 @@ export class RunDeleter {
     await keepKeysOf(tx, ids);
     await deleteCallbacksOf(tx, ids);
     await releaseFiles(tx, ids);
-    await tx.rows('WITH gone AS (DELETE FROM runs WHERE id = ANY($1)) DELETE FROM run_journal WHERE run_id = ANY($1)', [
-      ids,
-    ]);
+    await rememberingReplays(tx, ids, () => tx.rows(DELETE, [ids]));
   }
 }

@@ -22,7 +22,7 @@ export const runSummarySchema = z.object({
   childCount: z.int().optional().describe('In a list with rootOnly or parentRunId.'),
   replayOf: z.string().optional(),
   replayedBy: z
-    .array(z.object({ runId: z.string(), status: z.enum(RUN_STATUSES) }))
+    .array(z.object({ runId: z.string(), status: z.enum(RUN_STATUSES), deleted: z.literal(true).optional() }))
     .optional()
     .describe('Its live replays, newest first.'),
   labels: z.record(z.string(), z.string()).optional(),

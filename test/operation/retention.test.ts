@@ -204,14 +204,20 @@ test('once that run has ended and aged, it goes with what it held, and the short
   await tale.sql(
     `UPDATE audit_events SET created_at = created_at - interval '8 days' WHERE sequence <= 10 AND organization_id <> 'org_other'`,
   );
+  const { runId: source } = await owner.call('run_deployed', { name: 'child' });
+  const again = { runId: source, kind: 'again' };
+  await ended(owner, (await owner.call('replay_run', again)).runId);
   await passDays(8);
+  // A replay goes before its source if that is a child of a run that lasts.
+  await tale.sql('UPDATE runs SET finished_at = now() WHERE id = $1', [source]);
   // More children than a batch takes, and too new for the walk to reach them.
   await tale.sql(
     `INSERT INTO runs SELECT (json_populate_record(r, json_build_object('id', 'run_z' || n, 'started_at', now()))).*
      FROM runs r, generate_series(1, 2500) n WHERE id = (SELECT min(id) FROM runs WHERE parent_id IS NOT NULL)`,
   );
   await sweep(3);
-  expect(await column('SELECT name FROM runs')).toEqual(['theirs']);
+  expect(await column('SELECT name FROM runs ORDER BY 1')).toEqual(['child', 'theirs']);
+  expect((await owner.refused('replay_run', again)).code).toBe('REPLAY_CONFIRM_REQUIRED');
   expect(await versionsOf('long')).toEqual([3]);
   expect(await column(`SELECT min(sequence)::int FROM audit_events WHERE organization_id <> 'org_other'`)).toEqual([
     11,

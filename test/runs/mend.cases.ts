@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { ok } from '../support/client.ts';
 import { documentOf, single } from '../support/documents.ts';
 import { ended, liftApprovals, settled, startRun } from '../support/runs.ts';
-import { outside, owner, tale } from './writes-world.ts';
+import { deployWrite, outside, owner, tale } from './writes-world.ts';
 
 const GO_ON = { kind: 'failed', version: 'deployed' };
 const failAll = (name: string, inputs: unknown[]) =>
@@ -10,6 +10,18 @@ const failAll = (name: string, inputs: unknown[]) =>
 const allEnded = (replays: { runId: string }[]) => Promise.all(replays.map(({ runId }) => ended(owner, runId)));
 const audited = async (action: string, subjectId: string) =>
   (await ok(owner.get(`/api/v1/audit/events?action=${action}&subjectId=${subjectId}`))).events;
+const planOf = async (runId: string) => (await owner.call('replay_run', { runId, ...GO_ON, dryRun: true })).plan;
+const replayed = async (runId: string, rest: object = {}): Promise<string> =>
+  (await ended(owner, (await owner.call('replay_run', { runId, ...GO_ON, ...rest })).runId)).runId;
+const erase = (runId: string) => ok(owner.delete(`/api/v1/runs/${runId}`));
+
+async function expectReplayedBefore(runId: string, rest: object = {}) {
+  expect((await owner.refused('replay_run', { runId, ...GO_ON, ...rest })).code).toBe('REPLAY_CONFIRM_REQUIRED');
+  expect(await owner.call('replay_run', { runIds: [runId], ...GO_ON, ...rest, confirm: true })).toMatchObject({
+    replays: [],
+    refused: [{ code: 'REPLAY_ALREADY_REPLAYED' }],
+  });
+}
 
 export function mendCases() {
   describe('mending many runs', () => {
@@ -77,6 +89,67 @@ export function mendCases() {
       expect(await audited('run.replayed', unsure)).toMatchObject([
         { metadata: { replayRunId: runId, confirm: true } },
       ]);
+    });
+
+    test('a replay that was deleted still counts, until its whole family is gone', async () => {
+      outside.on('/forget', (_request, response) => void (response.statusCode = 422));
+      await deployWrite('forget');
+      const [original] = await failAll('forget', [{}]);
+      const first = await replayed(original);
+      const second = await replayed(first);
+      const sibling = await replayed(original, { confirm: true });
+      const sent = outside.count('/forget');
+
+      await erase(first);
+      expect((await planOf(second)).replayedBy).toEqual([{ runId: sibling, status: 'failed' }]);
+      await erase(second);
+      await erase(sibling);
+      const gone = (...runIds: string[]) => runIds.map((runId) => ({ runId, status: 'failed', deleted: true }));
+      expect(await planOf(original)).toMatchObject({
+        needsConfirm: true,
+        writesAgain: 1,
+        replayedBy: gone(sibling, second, first),
+      });
+      for (const kind of ['failed', 'again']) await expectReplayedBefore(original, { kind });
+      expect((await settled(owner, original)).replayedBy).toEqual(gone(sibling, first));
+      expect((await owner.call('list_runs', { name: 'forget', replayed: false })).runs).toEqual([]);
+      expect(outside.count('/forget')).toBe(sent);
+
+      const last = await replayed(original, { confirm: true });
+      await erase(original);
+      await expectReplayedBefore(last);
+      const kept = () => tale.sql('SELECT id FROM deleted_replays WHERE original_id = $1', [original]);
+      expect(await kept()).toHaveLength(3);
+      await erase(last);
+      expect(await kept()).toEqual([]);
+    });
+
+    test('a deleted mock replay counts for nothing, and hides no live one', async () => {
+      await owner.deploy(single('rehearsed', 'throw new Error("no");'));
+      const [original] = await failAll('rehearsed', [{}]);
+      await erase(await replayed(original, { mode: 'mock' }));
+      expect(await planOf(original)).toMatchObject({ needsConfirm: false });
+      const mock = await replayed(original, { mode: 'mock' });
+      await replayed(mock, { kind: 'again', mode: 'live' });
+      await erase(mock);
+      await expectReplayedBefore(original);
+    });
+
+    test('a child and its caller each know of the replays of the other, deleted ones too', async () => {
+      outside.on('/callee', (_request, response) => void (response.statusCode = 422));
+      await deployWrite('callee');
+      await owner.deploy(documentOf('caller', [{ id: 'call', type: 'subautomation', automation: 'callee' }]));
+      const [one, other] = await failAll('caller', [{}, {}]);
+      const childOf = async (parentRunId: string) => (await owner.call('list_runs', { parentRunId })).runs[0].id;
+
+      await erase(await replayed(await childOf(one)));
+      expect(await planOf(one)).toMatchObject({ repeats: [{ nodeId: 'call', writes: 1 }], needsConfirm: true });
+
+      const anew = await replayed(other, { kind: 'again' });
+      await expectReplayedBefore(await childOf(other));
+      expect(await planOf(await childOf(anew))).toMatchObject({ needsConfirm: false });
+      await erase(anew);
+      await expectReplayedBefore(await childOf(other));
     });
 
     test('a child is not replayed beside its parent', async () => {

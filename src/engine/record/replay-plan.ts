@@ -78,11 +78,15 @@ export function planReplay({ source, target, types, from, earlier }: ReplayOptio
     takeover.sharesCallbacks ||= step.paths.some(([root]) => root === 'callbacks');
   }
   takeover.entries.push([KEYS.reused, JSON.stringify([...reusedIds])]);
-  if (plan.rerun.some(({ effect }) => effect === 'write' || effect === 'agent')) {
+  if (mayWrite(plan)) {
     const kept = new Set(allSteps(reused).map(({ id }) => id));
     plan.writesAgain = countWrites(earlier ?? [effectsBehind(source)], kept);
   }
   return { plan, takeover };
+}
+
+export function mayWrite({ rerun }: Pick<ReplayPlan, 'rerun'>): boolean {
+  return rerun.some(({ effect }) => effect === 'write' || effect === 'agent');
 }
 
 /** Sorts the nodes of the version that will run. */

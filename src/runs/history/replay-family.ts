@@ -1,63 +1,78 @@
-import type { Actor } from '../../auth/actor.js';
-import type { Sql } from '../../infra/database/sql.js';
-import { runVisibleTo } from '../run-access.js';
-import type { RunStatus } from '../run.js';
+import type { Sql, Transaction } from '../../infra/database/sql.js';
+import { type Run, withAncestors } from '../run.js';
+import type { RunSummary } from '../schemas.js';
 
-export interface Relative {
-  runId: string;
-  status: RunStatus;
+/** A family is a run that is no replay, its original, with all replays of that and of one another. */
+
+export type Replay = NonNullable<RunSummary['replayedBy']>[number];
+
+export interface Relative extends Replay {
   /** The run itself, or one that it is a replay of. */
   isInLine: boolean;
-  isVisible: boolean;
 }
 
-export interface OtherReplays {
-  needsConfirm: boolean;
-  replayedBy: Pick<Relative, 'runId' | 'status'>[];
+export const MAX_LISTED_REPLAYS = 10;
+
+/** Follows FROM: every run, and what is kept of the replays that were deleted. */
+export const RUNS_AND_DELETED_REPLAYS = `(
+  SELECT id, replay_of, mode, status, NULL::boolean AS deleted FROM runs
+  UNION ALL SELECT id, replay_of, mode, status, true FROM deleted_replays)`;
+
+/** Each run of `$1` and those that it is a replay of. Its original is the deepest, and may have been deleted. */
+const LINES = `line (run_id, id, depth) AS (
+  SELECT id COLLATE "C", id COLLATE "C", 0 FROM unnest($1::text[]) id
+  UNION ALL SELECT run_id, source::text COLLATE "C", depth + 1
+  FROM line, LATERAL (SELECT replay_of AS source FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE r.id = line.id LIMIT 1) r
+  WHERE source IS NOT NULL)`;
+
+const ORIGINALS = `WITH RECURSIVE ${LINES}
+  SELECT DISTINCT ON (run_id) run_id, id AS original_id FROM line ORDER BY run_id, depth DESC`;
+
+/** Until the commit, no other replay of these runs' families starts. */
+export async function lockReplaysOf(tx: Transaction, runIds: string[]): Promise<void> {
+  const originals = await tx.rows<{ id: string }>(`SELECT original_id AS id FROM (${ORIGINALS}) o ORDER BY 1`, [
+    runIds,
+  ]);
+  for (const { id } of originals) await tx.lock(`replay ${id}`);
 }
 
-const MAX_LISTED = 10;
-
-/** The run and those that it is a replay of, the original last. That one may have been deleted. */
-const LINE = `line (id, depth) AS (
-  SELECT $1::text COLLATE "C", 0
-  UNION ALL SELECT r.replay_of::text COLLATE "C", depth + 1 FROM runs r JOIN line ON r.id = line.id WHERE r.replay_of IS NOT NULL)`;
-
-export async function originalOf(sql: Sql, runId: string): Promise<string> {
-  const original = await sql.row<{ id: string }>(
-    `WITH RECURSIVE ${LINE} SELECT id FROM line ORDER BY depth DESC LIMIT 1`,
-    [runId],
+/** The live runs of these runs' families, newest first. */
+export async function liveRelativesOf(sql: Sql, runIds: string[]): Promise<Relative[]> {
+  const relatives = await sql.rows<Relative>(
+    `WITH RECURSIVE ${LINES}, family (id) AS (
+       SELECT id FROM line
+       UNION SELECT unnest(ARRAY(SELECT id::text FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE replay_of = family.id)) COLLATE "C" FROM family)
+     SELECT id AS "runId", status, deleted, id IN (SELECT id FROM line) AS "isInLine" FROM ${RUNS_AND_DELETED_REPLAYS} r
+     WHERE id = ANY (ARRAY(SELECT id FROM family)) AND mode = 'live' ORDER BY id DESC`,
+    [runIds],
   );
-  return original?.id ?? runId;
+  return relatives.map((relative) => ({ ...relative, deleted: relative.deleted ?? undefined }));
 }
 
-/** The live runs among a run, its original and all replays of either, newest first. */
-export function liveRelativesOf(sql: Sql, actor: Actor, runId: string): Promise<Relative[]> {
-  return sql.rows<Relative>(
-    `WITH RECURSIVE ${LINE}, family (id) AS (
-       SELECT id FROM line UNION SELECT r.id::text COLLATE "C" FROM runs r JOIN family ON r.replay_of = family.id)
-     SELECT r.id AS "runId", r.status, r.id IN (SELECT id FROM line) AS "isInLine", ${runVisibleTo(actor)} AS "isVisible"
-     FROM runs r WHERE r.id = ANY (ARRAY(SELECT id FROM family)) AND r.organization_id = $2 AND r.mode = 'live'
-     ORDER BY r.id DESC`,
-    [runId, actor.organizationId],
+/** The live replays that may have done a run's work: those of its family, and of a child's callers, that did not lead to it. */
+export async function otherReplays(sql: Sql, run: Pick<Run, 'id' | 'ancestors'>): Promise<Replay[]> {
+  const relatives = await liveRelativesOf(sql, withAncestors(run));
+  return relatives.flatMap(({ isInLine, ...replay }) => (isInLine ? [] : replay));
+}
+
+/** Has `remove` delete the runs. Those that are replays are remembered for as long as a run of their family is stored. */
+export async function rememberingReplays(
+  tx: Transaction,
+  ids: string[],
+  remove: () => Promise<unknown>,
+): Promise<void> {
+  const remembered = await tx.rows<{ originalId: string }>(
+    `INSERT INTO deleted_replays (id, replay_of, original_id, mode, status)
+     SELECT id, replay_of, original_id, mode, status FROM runs JOIN (${ORIGINALS}) o ON run_id = id
+     WHERE id = ANY($1) AND replay_of IS NOT NULL RETURNING original_id AS "originalId"`,
+    [ids],
   );
-}
-
-/** The live replays that are neither the source nor on the way to it. */
-export async function otherReplays(sql: Sql, actor: Actor, source: { id: string }): Promise<OtherReplays> {
-  const others = (await liveRelativesOf(sql, actor, source.id)).filter(({ isInLine }) => !isInLine);
-  const listed = others.filter(({ isVisible }) => isVisible).slice(0, MAX_LISTED);
-  return { needsConfirm: others.length > 0, replayedBy: listed.map(({ runId, status }) => ({ runId, status })) };
-}
-
-/** The live replays of a run itself, and theirs. */
-export async function liveReplaysOf(sql: Sql, runId: string): Promise<string[]> {
-  const replays = await sql.rows<{ id: string }>(
-    `WITH RECURSIVE family (id, mode) AS (
-       SELECT id, mode FROM runs WHERE replay_of = $1
-       UNION SELECT r.id, r.mode FROM runs r JOIN family ON r.replay_of = family.id)
-     SELECT id FROM family WHERE mode = 'live'`,
-    [runId],
+  await remove();
+  await tx.rows(
+    `DELETE FROM deleted_replays WHERE original_id = ANY (ARRAY(
+       SELECT original_id FROM deleted_replays WHERE original_id = ANY($1) GROUP BY original_id
+       HAVING NOT EXISTS (SELECT FROM runs WHERE id = original_id OR replay_of = original_id)
+         AND NOT bool_or((SELECT true FROM runs WHERE replay_of = deleted_replays.id LIMIT 1) IS NOT NULL)))`,
+    [[...ids, ...remembered.map(({ originalId }) => originalId)]],
   );
-  return replays.map(({ id }) => id);
 }

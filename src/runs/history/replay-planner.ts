@@ -1,5 +1,4 @@
 import { Injectable } from '@nestjs/common';
-import type { Actor } from '../../auth/actor.js';
 import { DocumentsService } from '../../automations/documents.service.js';
 import { EnvironmentsService } from '../../automations/environments.service.js';
 import { Refusal } from '../../common/refusal.js';
@@ -13,7 +12,7 @@ import type { Takeover } from '../../engine/record/replay/takeover.js';
 import { Database } from '../../infra/database/database.js';
 import { isFinished, type Run } from '../run.js';
 import { loadTarget } from '../start/start-target.js';
-import { liveRelativesOf, liveReplaysOf } from './replay-family.js';
+import { liveRelativesOf } from './replay-family.js';
 import type { GoneOn, Planned } from './replay-views.js';
 import { RunReader } from './run-reader.js';
 import type { FoundRun } from './run-store.js';
@@ -23,8 +22,8 @@ interface Asked {
   from?: string;
   confirm?: boolean;
   isLive: boolean;
-  /** Given if the writes of the source's other replays count too. */
-  seenBy?: Actor;
+  /** Whether the writes of the source's other replays count too. */
+  withRelatives?: boolean;
 }
 
 /** What makes the start of a child a replay. */
@@ -49,11 +48,12 @@ export class ReplayPlanner {
     private readonly environments: EnvironmentsService,
   ) {}
 
-  async plan(source: FoundRun, documentId: string, { kind, from, confirm, isLive, seenBy }: Asked): Promise<Planned> {
+  async plan(source: FoundRun, documentId: string, asked: Asked): Promise<Planned> {
+    const { kind, from, confirm, isLive, withRelatives = false } = asked;
     const { organizationId } = source;
     if (kind !== 'failed') {
       const { types } = await this.surroundings(source, documentId);
-      const options = { documentId, types, from, seenBy: isLive ? seenBy : undefined };
+      const options = { documentId, types, from, withRelatives: isLive && withRelatives };
       return this.reader.view(organizationId, 'replay', source, options);
     }
     const { plan, takeover, firstRunId } = await this.goOn(source, documentId, true, confirm === true);
@@ -63,7 +63,7 @@ export class ReplayPlanner {
       });
     }
     if (!isLive) return { plan: { ...plan, repeats: [] }, takeover };
-    if (seenBy) plan.writesAgain = await this.withRelatives(seenBy, source, { plan, takeover, firstRunId });
+    if (withRelatives) plan.writesAgain = await this.writesWithRelatives(source, { plan, takeover, firstRunId });
     return { plan, takeover };
   }
 
@@ -75,8 +75,8 @@ export class ReplayPlanner {
   }
 
   /** Other replays may have sent what is left to do, and so may the run that this work was begun anew from. */
-  private async withRelatives(actor: Actor, source: FoundRun, { plan, takeover, firstRunId }: GoneOn): Promise<number> {
-    const relatives = await liveRelativesOf(this.db, actor, source.id);
+  private async writesWithRelatives(source: FoundRun, { plan, takeover, firstRunId }: GoneOn): Promise<number> {
+    const relatives = await liveRelativesOf(this.db, [source.id]);
     const ids = relatives.map(({ runId }) => runId);
     const goneOnFrom = relatives.flatMap(({ runId, isInLine }) => (isInLine && runId >= firstRunId ? [runId] : []));
     if (goneOnFrom.length === ids.length) return plan.writesAgain;
@@ -121,10 +121,12 @@ export class ReplayPlanner {
     const child = await this.reader.findChild(runId);
     // What a deleted child did is not known.
     if (!child) return { plan: { writesAgain: 1, repeats: asWhole(1) } };
-    const replays = await liveReplaysOf(this.db, runId);
+    const others = (await liveRelativesOf(this.db, [runId])).filter(({ isInLine }) => !isInLine);
+    const replays = others.map((replay) => replay.runId);
     const documentId = isFinished(child.status) ? await this.documentOf(parent, node, child) : undefined;
     const unkept = documentId ? replays : [runId, ...replays];
-    const writes = unkept.length > 0 ? await this.reader.view(child.organizationId, 'writesOf', unkept) : 0;
+    const known = unkept.length > 0 ? await this.reader.view(child.organizationId, 'writesOf', unkept) : 0;
+    const writes = others.some(({ deleted }) => deleted) ? Math.max(known, 1) : known;
     // One that is still going may write yet.
     const repeats = writes > 0 || replays.length > 0 || !isFinished(child.status) ? asWhole(writes) : [];
     if (!documentId) return { plan: { writesAgain: writes, repeats } };

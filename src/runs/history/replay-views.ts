@@ -1,4 +1,3 @@
-import type { Actor } from '../../auth/actor.js';
 import type { Effect } from '../../engine/execution/host.js';
 import { type Continuation, KEYS } from '../../engine/execution/journal-entries.js';
 import { readEffects } from '../../engine/execution/trace.js';
@@ -19,8 +18,8 @@ import type { FoundRun } from './run-store.js';
 
 interface Replaying extends Pick<ReplayOptions, 'types' | 'from'> {
   documentId: string;
-  /** Given if the writes of the source's live relatives count too. */
-  seenBy?: Actor;
+  /** Whether the writes of the source's live relatives count too. */
+  withRelatives: boolean;
 }
 
 type Continuing = Pick<GoOnOptions, 'types' | 'vars' | 'isInputStale'> & Pick<Continuation, 'isConfirmed'>;
@@ -36,8 +35,12 @@ export interface GoneOn extends Planned {
 }
 
 export const REPLAY_VIEWS = {
-  async replay(loader: RunLoader, found: FoundRun, { documentId, seenBy, ...options }: Replaying): Promise<Planned> {
-    const earlier = seenBy && (await earlierEffects(loader, seenBy, found.id));
+  async replay(
+    loader: RunLoader,
+    found: FoundRun,
+    { documentId, withRelatives, ...options }: Replaying,
+  ): Promise<Planned> {
+    const earlier = withRelatives ? await earlierEffects(loader, found.id) : undefined;
     const target = await loader.store.program(documentId);
     return planReplay({ ...options, source: await loader.load(found), target, earlier });
   },
@@ -96,13 +99,13 @@ function withoutInput(effect: Effect): Effect {
 }
 
 /** What each live run of a family wrote. A child that was replayed by itself brings its own family. */
-async function earlierEffects(loader: RunLoader, actor: Actor, runId: string): Promise<Effect[][]> {
+async function earlierEffects(loader: RunLoader, runId: string): Promise<Effect[][]> {
   async function* ofChild({ id }: FoundRun): AsyncGenerator<Effect[]> {
-    const runs = await earlierEffects(loader, actor, id);
+    const runs = await earlierEffects(loader, id);
     yield runs.reduce((most, run) => (run.length > most.length ? run : most), []);
   }
   const earlier: Effect[][] = [];
-  for (const id of await loader.store.relatives(actor, runId)) {
+  for (const id of await loader.store.relatives(runId)) {
     const run = await loader.find(id);
     if (!run) continue;
     const own = effectsBehind(await loader.load(run)).map(withoutInput);

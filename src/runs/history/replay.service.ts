@@ -6,21 +6,21 @@ import { type AutomationRow, requireAutomation, selectVersion } from '../../auto
 import { versionOr } from '../../automations/fields.js';
 import type { Json } from '../../common/json.js';
 import { Refusal } from '../../common/refusal.js';
-import type { ReplayPlan } from '../../engine/record/replay-plan.js';
+import { mayWrite, type ReplayPlan } from '../../engine/record/replay-plan.js';
 import { anyJson } from '../../engine/values/any-json.js';
 import { Database } from '../../infra/database/database.js';
 import { text } from '../../infra/fields.js';
-import { isFinished, RUN_MODES, type RunMode } from '../run.js';
+import { isFinished, RUN_MODES, type RunMode, withAncestors } from '../run.js';
 import type { StartedView } from '../schemas.js';
 import { byPerson, RunStarter } from '../start/run-starter.js';
 import { callerKey } from '../start/start-keys.js';
 import { loadTarget, requireRunnable, type TargetQuery } from '../start/start-target.js';
-import { originalOf, type OtherReplays, otherReplays } from './replay-family.js';
+import { lockReplaysOf, MAX_LISTED_REPLAYS, otherReplays, type Replay } from './replay-family.js';
 import { ReplayPlanner, wouldRepeat } from './replay-planner.js';
 import { type RunAddress, RunReader } from './run-reader.js';
 import { toStartedView } from './run-row.js';
 import type { FoundRun } from './run-store.js';
-import { seedReplay } from './seed-replay.js';
+import { holdSource, seedReplay } from './seed-replay.js';
 
 export const replayRequestSchema = z
   .strictObject({
@@ -54,7 +54,7 @@ export interface DescribedReplay extends ReplayPlan {
   version: { source: number; target: ReplayRequest['version']; resolved: number };
   mode: RunMode;
   deployed: boolean;
-  replayedBy?: OtherReplays['replayedBy'];
+  replayedBy?: Replay[];
   needsConfirm: boolean;
   refusal?: { code: string; message: string; hint?: string };
 }
@@ -119,8 +119,9 @@ export class ReplayService {
     return (isOnce) =>
       this.db.transaction(async (tx) => {
         // Of two replays that race, the later sees the earlier.
-        await tx.lock(`replay ${await originalOf(tx, source.id)}`);
-        const replays = isLive && (isOnce || !confirm) ? await otherReplays(tx, actor, source) : undefined;
+        await lockReplaysOf(tx, withAncestors(source));
+        await holdSource(tx, source.id);
+        const others = isLive && (isOnce || !confirm) ? await otherReplays(tx, source) : [];
         const begun = await this.starter.startInTransaction(tx, byPerson(actor), {
           ...target,
           automationId: automation.id,
@@ -132,7 +133,7 @@ export class ReplayService {
           key: callerKey(idempotencyKey, { ...asked, runId: source.id }),
         });
         if (begun.duplicate) return toStartedView(begun);
-        if (replays?.needsConfirm) throw isOnce ? alreadyReplayed() : replayedBefore(replays);
+        if (others.length > 0) throw isOnce ? alreadyReplayed() : replayedBefore(others);
         if (isLive && !confirm && planned?.plan.repeats?.length) throw wouldRepeat(planned.plan.repeats);
         if (takeover) await seedReplay(tx, begun.run.id, source.id, takeover);
         const facts = {
@@ -165,7 +166,8 @@ export class ReplayService {
     request: ReplayRequest,
   ): Promise<DescribedReplay> {
     const deployed = target.version === automation.deployedVersion;
-    const { replayedBy, needsConfirm } = await otherReplays(this.db, actor, source);
+    const others = await otherReplays(this.db, source);
+    const isLive = target.mode === 'live';
     const head = {
       kind: request.kind,
       sourceRunId: source.id,
@@ -173,13 +175,15 @@ export class ReplayService {
       mode: target.mode,
       deployed,
       liveAllowed: deployed && hasRole(actor, 'developer'),
-      replayedBy: replayedBy.length > 0 ? replayedBy : undefined,
-      needsConfirm: needsConfirm && target.mode === 'live',
+      replayedBy: others.length > 0 ? others.slice(0, MAX_LISTED_REPLAYS) : undefined,
+      needsConfirm: isLive && others.length > 0,
     };
     try {
       const documentId = await this.documentToRun(source, target, request);
-      const isLive = target.mode === 'live';
-      const { plan } = await this.planner.plan(source, documentId, { ...request, isLive, seenBy: actor });
+      const { plan } = await this.planner.plan(source, documentId, { ...request, isLive, withRelatives: true });
+      // What a deleted replay wrote is not known, nor which child of a caller's replay stands for this one.
+      const isUncounted = others.some(({ deleted }) => deleted || source.ancestors);
+      if (isLive && isUncounted && mayWrite(plan)) plan.writesAgain ||= 1;
       return { ...head, ...plan, needsConfirm: head.needsConfirm || Boolean(plan.repeats?.length) };
     } catch (error) {
       if (!(error instanceof Refusal) || !error.code.startsWith('REPLAY_')) throw error;
@@ -193,17 +197,27 @@ function keepsSteps({ kind }: ReplayRequest): boolean {
   return kind === 'from' || kind === 'failed';
 }
 
-function replayedBefore({ replayedBy }: OtherReplays): Refusal {
-  return new Refusal('conflict', 'REPLAY_CONFIRM_REQUIRED', 'This run has been replayed live before.', {
-    hint: 'Another replay may send the same writes again. dryRun counts them; to go ahead, give confirm: true.',
-    data: { replayedBy },
-  });
+function replayedBefore(others: Replay[]): Refusal {
+  return new Refusal(
+    'conflict',
+    'REPLAY_CONFIRM_REQUIRED',
+    'This run, or one that called it, has been replayed live before.',
+    {
+      hint: 'Another replay may send the same writes again. dryRun counts them; to go ahead, give confirm: true.',
+      data: { replayedBy: others.slice(0, MAX_LISTED_REPLAYS) },
+    },
+  );
 }
 
 export function alreadyReplayed(): Refusal {
-  return new Refusal('conflict', 'REPLAY_ALREADY_REPLAYED', 'The run has been replayed live before.', {
-    hint: 'Go on from its newest replay, or replay it by itself and confirm that.',
-  });
+  return new Refusal(
+    'conflict',
+    'REPLAY_ALREADY_REPLAYED',
+    'The run, or one that called it, has been replayed live before.',
+    {
+      hint: 'Go on from its newest replay, or replay it by itself and confirm that.',
+    },
+  );
 }
 
 function requireReplayable(source: FoundRun, mode: RunMode, request: ReplayRequest): void {

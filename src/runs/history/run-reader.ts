@@ -60,7 +60,7 @@ export class RunReader implements OnApplicationShutdown {
     );
     const shared: Omit<RunStore, 'program'> = {
       find: (runIds) => Promise.all(runIds.map((id) => this.found.add(id))),
-      relatives: async (actor, id) => (await liveRelativesOf(db, actor, id)).map(({ runId }) => runId),
+      relatives: async (id) => (await liveRelativesOf(db, [id])).map(({ runId }) => runId),
     };
     this.store = { ...shared, program: (id) => documents.program(id) };
     this.thread = new ViewThread({

@@ -6,6 +6,7 @@ import { shownLabels } from '../labels/labels.js';
 import { type Run, RUN_COLUMNS, type RunStatus } from '../run.js';
 import type { RunSummary, StartedView } from '../schemas.js';
 import type { Started } from '../start/run-starter.js';
+import { MAX_LISTED_REPLAYS, RUNS_AND_DELETED_REPLAYS } from './replay-family.js';
 
 /** A run and where it stands, without its values. */
 export interface RunRow extends Run {
@@ -19,16 +20,16 @@ export interface RunRow extends Run {
 }
 
 /** Follows FROM: the live replays of the run `r`. */
-export const LIVE_REPLAYS = `runs replay WHERE replay.replay_of = r.id AND replay.mode = 'live'`;
+export const LIVE_REPLAYS = `${RUNS_AND_DELETED_REPLAYS} replay
+  WHERE replay.replay_of = r.id AND replay.replay_of IS NOT NULL AND replay.mode = 'live'`;
 
 export const RUN_ROW_COLUMNS = `${RUN_COLUMNS}, r.status, r.waiting_for AS "waitingFor", r.error,
   ${asEpochMs('r.wake_at')} AS "wakeAt", ${asEpochMs('r.started_at')} AS "startedAt",
   ${asEpochMs('r.finished_at')} AS "finishedAt",
-  (SELECT json_agg(json_build_object('runId', replay.id, 'status', replay.status) ORDER BY replay.id DESC)
+  (SELECT json_strip_nulls(json_agg(json_build_object('runId', id, 'status', status, 'deleted', deleted) ORDER BY id DESC))
    FROM ${LIVE_REPLAYS}) AS "replayedBy"`;
 
 const MAX_DETAIL = 500;
-const MAX_REPLAYS = 10;
 /** A list reads no journal. Errors are stored masked, but older ones were not. */
 const BY_LOOKS = new Mask();
 
@@ -60,7 +61,7 @@ export function toSummary(run: RunRow): RunSummary {
     startedVia,
     parentRunId: run.ancestors?.at(-1)?.id,
     replayOf: run.replayOf ?? undefined,
-    replayedBy: run.replayedBy?.slice(0, MAX_REPLAYS),
+    replayedBy: run.replayedBy?.slice(0, MAX_LISTED_REPLAYS),
     labels: shownLabels(run.labels),
     detail: waitingFor ? WAIT_DETAILS[waitingFor] : error?.message && BY_LOOKS.text(error.message).slice(0, MAX_DETAIL),
     failureCode: status === 'failed' ? (error?.failure?.code ?? 'node_error') : undefined,

@@ -1,4 +1,3 @@
-import type { Actor } from '../../auth/actor.js';
 import { Refusal } from '../../common/refusal.js';
 import { RUN_FORMAT } from '../../engine/execution/journal-entries.js';
 import type { Program } from '../../engine/execution/program.js';
@@ -22,7 +21,7 @@ export interface RunStore {
   find(runIds: string[]): Promise<(FoundRun | undefined)[]>;
   program(documentId: string): Promise<Program>;
   /** The ids of the live runs among a run, its original and their replays. */
-  relatives(actor: Actor, runId: string): Promise<string[]>;
+  relatives(runId: string): Promise<string[]>;
   /** Absent on the thread that answers requests. */
   long?: LongParts;
 }

@@ -5,6 +5,7 @@ import { textIdsIn } from '../../engine/values/packing.js';
 import { passFiles } from '../../files/run-files.js';
 import type { Sql } from '../../infra/database/sql.js';
 import { entriesIn, journalLine, journalPages } from '../journal/journal-rows.js';
+import { runNotFound } from '../run-access.js';
 
 /** From here on the replay's worker starts from a summary, and does not read the calls of its long loops. */
 const SUMMED_UP_BYTES = 256 * 1024;
@@ -12,8 +13,14 @@ const MOST_SUMMARY_BYTES = 4 * LIMITS.valueBytes;
 const VALUES_AT_ONCE = 16;
 const ENTRIES_AT_ONCE = 2000;
 
+/** Keeps it from being deleted until the commit. A replay that found nothing to take over would send everything again. */
+export async function holdSource(sql: Sql, sourceId: string): Promise<void> {
+  if (!(await sql.row('SELECT FROM runs WHERE id = $1 FOR KEY SHARE', [sourceId]))) throw runNotFound();
+}
+
 /** Gives a replay the entries that it takes over and the large values that those name, a page at a time, and the files. */
 export async function seedReplay(sql: Sql, runId: string, sourceId: string, takeover: Takeover): Promise<void> {
+  await holdSource(sql, sourceId);
   await passFiles(sql, sourceId, runId);
   const taker = new Taker(takeover);
   let sequence = -1;

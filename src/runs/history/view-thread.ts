@@ -1,18 +1,15 @@
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
-import type { Actor } from '../../auth/actor.js';
 import { Refusal } from '../../common/refusal.js';
 import type { Automation } from '../../engine/document/automation.js';
 import { occasionalThread } from '../../engine/occasional-thread.js';
 import type { CommitPlace, JournalPage } from '../journal/journal-rows.js';
-import { type FoundRun, tooHeavyToView } from './run-store.js';
+import { type RunStore, tooHeavyToView } from './run-store.js';
 import type { ViewName } from './views.js';
 
 /** What the thread, which has no database, may ask for. */
-export interface Supplies {
-  find(runIds: string[]): Promise<(FoundRun | undefined)[]>;
+export interface Supplies extends Pick<RunStore, 'find' | 'relatives'> {
   document(documentId: string): Promise<Automation>;
-  relatives(actor: Actor, runId: string): Promise<string[]>;
   page(runId: string, after: CommitPlace): Promise<JournalPage | undefined>;
   text(runId: string, id: string): Promise<string>;
 }

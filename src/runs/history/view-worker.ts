@@ -23,7 +23,7 @@ export default async function handle({ name, args, port, answers }: ViewTask): P
   const loader = new RunLoader({
     find: (runIds) => Promise.resolve(ask('find', runIds)),
     program: (documentId) => Promise.resolve(programs.memo(documentId)),
-    relatives: (actor, runId) => Promise.resolve(ask('relatives', actor, runId)),
+    relatives: (runId) => Promise.resolve(ask('relatives', runId)),
     long: { page: (runId, after) => ask('page', runId, after), text: (runId, id) => ask('text', runId, id) },
   });
   try {

@@ -48,7 +48,8 @@ function Notes({ run, isOpen, toggle }: { run: Run; isOpen: boolean; toggle: () 
         <Time at={startedAt} />
       </Box>
       {replayOf && <span>A replay</span>}
-      {replay && (
+      {replay?.deleted && <span>Replayed</span>}
+      {replay && !replay.deleted && (
         <Anchor component={Link} to={`/runs/${replay.runId}`} inherit>
           Replayed
         </Anchor>

@@ -72,11 +72,15 @@ function Replays({ run: { replayedBy } }: { run: Run }): ReactNode {
     <Alert color="gray" mb="md" py="xs" icon={<History size={18} />}>
       <Group gap="xs">
         This run was replayed:
-        {replayedBy.map(({ runId, status }) => (
+        {replayedBy.map(({ runId, status, deleted }) => (
           <Group key={runId} gap={6} wrap="nowrap">
-            <Anchor component={Link} to={`/runs/${runId}`} inherit underline="always">
-              Run {shortId(runId)}
-            </Anchor>
+            {deleted ? (
+              `Run ${shortId(runId)} (deleted)`
+            ) : (
+              <Anchor component={Link} to={`/runs/${runId}`} inherit underline="always">
+                Run {shortId(runId)}
+              </Anchor>
+            )}
             <StatusBadge look={RUN_STATUSES[status]} />
           </Group>
         ))}
