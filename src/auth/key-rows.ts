@@ -15,6 +15,10 @@ export async function revokeKey(tx: Transaction, id: string): Promise<boolean> {
   return Boolean(affected);
 }
 
+export async function revokeKeysOf(tx: Transaction, personId: string): Promise<void> {
+  await tx.manager.update(ApiKey, { personId, revokedAt: IsNull() }, { revokedAt: new Date() });
+}
+
 /** Ends one of a person's keys in the organization, or all of them. Gives the ids of those that this ended. */
 export async function endKeys(
   tx: Transaction,

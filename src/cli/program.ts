@@ -62,10 +62,14 @@ export function createProgram(): Command {
 
   program
     .command('reset-password')
-    .description('give a person a new password, printed once, and end their sessions')
+    .description('give a person a new password, printed once, and end their sessions, keys and assistants')
     .argument('<email>', 'the address that the person signs in with')
     .option('--password-stdin', 'read the password from standard input instead of generating one')
     .option('--clear-second-factor', 'also remove their authenticator and recovery codes')
+    .option(
+      '--keep-keys',
+      'leave their API keys and connected assistants working: for a password that was only forgotten',
+    )
     .action(async (email: string, options: ResetPasswordOptions) =>
       (await import('./reset-password.js')).resetPassword(email, options),
     );

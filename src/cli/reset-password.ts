@@ -1,24 +1,24 @@
 import { text } from 'node:stream/consumers';
 import { StartError } from '../infra/start-error.js';
 import { MAX_PASSWORD_LENGTH } from '../people/dto-fields.js';
-import { PasswordsService } from '../people/passwords/passwords.service.js';
+import { type PasswordReset, PasswordsService } from '../people/passwords/passwords.service.js';
 import { withService } from './with-service.js';
 
-export interface ResetPasswordOptions {
+export interface ResetPasswordOptions extends Omit<PasswordReset, 'password'> {
   passwordStdin?: boolean;
-  clearSecondFactor?: boolean;
 }
 
 export async function resetPassword(
   email: string,
-  { passwordStdin, clearSecondFactor }: ResetPasswordOptions,
+  { passwordStdin, clearSecondFactor, keepKeys }: ResetPasswordOptions,
 ): Promise<void> {
   const given = passwordStdin ? await readPassword() : undefined;
   const password = await withService(PasswordsService, (passwords) =>
-    passwords.reset(email, { password: given, clearSecondFactor }),
+    passwords.reset(email, { password: given, clearSecondFactor, keepKeys }),
   );
+  const ended = keepKeys ? 'sessions' : 'sessions, API keys and connected assistants';
   console.error(
-    `Reset the password${clearSecondFactor ? ' and second factor' : ''} of ${email}, and ended their sessions.`,
+    `Reset the password${clearSecondFactor ? ' and second factor' : ''} of ${email}, and ended their ${ended}.`,
   );
   if (!passwordStdin) console.log(password);
 }

@@ -290,6 +290,17 @@ export function oauthCases(
       expect((await own('tasks/get', { taskId })).result.status).toBe('cancelled');
     });
 
+    test("the operator's reset of a password ends its person's keys and connections, unless told to keep them", async () => {
+      const member = await tale.addMember('member');
+      const tokens = await helper.signIn((await signIn(tale, member.email)).headers);
+      const statuses = async () => String([(await member.post(MCP, PING)).status, await statusOf(tokens)]);
+      expect((await tale.command(['reset-password', member.email, '--keep-keys'])).code).toBe(0);
+      expect(await statuses()).toBe('200,200');
+      await tale.command(['reset-password', member.email]);
+      await eventually(async () => (await statuses()) === '401,401');
+      expect((await helper.renew(tokens)).error).toBe('invalid_grant');
+    });
+
     test('people see and end their own connections, and admins those of all but owners', async () => {
       const [member, admin, owner] = await Promise.all(['member', 'admin', 'owner'].map(connectedMember));
       const end = async (who: typeof member, whose: typeof member) =>

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { TOTP } from 'otpauth';
+import { Assistant } from '../../scripts/support/assistant.mjs';
 import { Client, ok } from '../support/client.ts';
 import { type Installation, OWNER } from '../support/installation.ts';
 import { setPolicy } from '../support/settings.ts';
@@ -14,11 +15,17 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
   let tale: Installation;
   let settings: Record<string, unknown>;
   let admin: Client;
+  /** Of the deployment editor. */
+  let editorId: string;
 
+  /** Its domains are its own and example.com, which all of these tests share. */
   async function organization(slug: string, role: string, more: object = {}) {
     const { email } = await tale.addMember(role, slug);
     const session = await signIn(tale, email);
-    await ok(session.put(SETTINGS, { ...settings, ...more }));
+    await ok(session.put(SETTINGS, { ...settings, domains: [`${slug}.Example`], ...more }));
+    await tale.sql(`UPDATE single_sign_ons SET domains = domains || '{example.com}' WHERE organization_id = $1`, [
+      `org_${slug}`,
+    ]);
     return { session, email };
   }
 
@@ -55,13 +62,16 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
       `INSERT INTO memberships (organization_id, person_id, role) SELECT id, $1, 'admin' FROM organizations WHERE slug = $2`,
       [id, slug],
     );
+  const leave = (id: string, slug: string) =>
+    tale.sql('DELETE FROM memberships WHERE person_id = $1 AND organization_id = $2', [id, `org_${slug}`]);
 
   describe('single sign-on', () => {
     beforeAll(async () => {
       ({ tale } = world());
+      editorId = (await ok(tale.owner.get('/api/v1/me'))).user.id;
       const issuer = await startIdentityProvider(tale, world().issuerPort, ['acme', 'strict', 'brief', 'coded']);
       settings = { issuer, ...REGISTRATION, domains: ['Example.com'], defaultRole: 'editor' };
-      admin = (await organization('acme', 'admin', { domains: ['example.com', 'acme.example'] })).session;
+      admin = (await organization('acme', 'admin')).session;
     });
 
     test('a newcomer joins with the default role, and keeps the account when their address changes', async () => {
@@ -120,13 +130,11 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
     });
 
     test('the issuer that an admin chose signs in no owner and no deployment editor', async () => {
-      await join((await ok(tale.owner.get('/api/v1/me'))).user.id, 'acme');
+      await join(editorId, 'acme');
       const failures = [];
       for (const { email } of [await tale.addMember('owner', 'acme'), OWNER])
         failures.push((await signOn('acme', { email })).failure);
-      await tale.sql(
-        `DELETE FROM memberships WHERE organization_id = 'org_acme' AND person_id IN (SELECT id FROM people WHERE is_first_owner)`,
-      );
+      await leave(editorId, 'acme');
       expect(failures).toEqual(['SSO_NOT_TRUSTED', 'SSO_NOT_TRUSTED']);
     });
 
@@ -139,9 +147,18 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
       const member = await tale.addMember('developer', 'acme');
       const session = await signOn('acme', { email: member.email });
       const key = tale.clientWithKey((await ok(session.post('/api/v1/api-keys', { name: 'Posed' }))).key);
+      const helper = await Assistant.register(tale.server.url);
+      const tokens = [
+        await helper.signIn(session.headers),
+        await helper.signIn((await signIn(tale, member.email)).headers),
+      ];
       await ok(promote(session));
       const answers = await Promise.all([session, key, member].map((client) => client.get('/api/v1/me')));
       expect(answers.map(({ status }) => status)).toEqual([401, 401, 200]);
+      expect(await Promise.all(tokens.map((held) => helper.renew(held)))).toMatchObject([
+        { error: 'invalid_grant' },
+        { token_type: 'Bearer' },
+      ]);
     });
 
     test('an account that it made joins another organization with a first password', async () => {
@@ -158,7 +175,7 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
       await tale.addMember('owner', 'third');
       await join(id, 'third');
       expect((await accept(session, NEW_PASSWORD)).body.hint).toContain('reset-password');
-      await tale.sql(`DELETE FROM memberships WHERE organization_id = 'org_third' AND person_id = $1`, [id]);
+      await leave(id, 'third');
 
       expect((await ok(accept(session, NEW_PASSWORD))).organizations).toMatchObject([
         { slug: 'acme' },
@@ -169,7 +186,7 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
     });
 
     test('without the exemption it needs the second factor too, and still opens one organization', async () => {
-      const { session: boss } = await organization('coded', 'owner', { domains: ['coded.example'] });
+      const { session: boss } = await organization('coded', 'owner');
       const claims = { email: 'new@coded.example' };
       const earlier = await signOn('coded', claims);
       const owner = tale.clientWithKey((await ok(boss.post('/api/v1/api-keys', { name: 'Settings' }))).key);
@@ -222,15 +239,34 @@ export function singleSignOnCases(world: () => { tale: Installation; issuerPort:
       ]);
 
       // The issuer may not sign in a deployment editor, who therefore keeps their password.
-      await join((await ok(tale.owner.get('/api/v1/me'))).user.id, 'strict');
+      await join(editorId, 'strict');
       const { organizations } = await ok((await signIn(tale)).get('/api/auth/session'));
-      await tale.sql(
-        `DELETE FROM memberships WHERE organization_id = 'org_strict' AND person_id IN (SELECT id FROM people WHERE is_first_owner)`,
-      );
+      await leave(editorId, 'strict');
       expect(organizations).toMatchObject([{ slug: 'default' }, { slug: 'strict' }]);
 
       const { stdout } = await tale.command(['reset-password', email]);
       expect((await (await signIn(tale, email, stdout.trim())).get(SETTINGS)).status).toBe(200);
+    });
+
+    test('only a deployment editor adds a domain that another organization or its people have', async () => {
+      const { id } = await tale.addMember('member');
+      await tale.sql(`UPDATE people SET email = 'someone@elsewhere.example' WHERE id = $1`, [id]);
+      const { session } = await organization('grasping', 'owner');
+      const save = (client: Client, domain: string) =>
+        client.put(SETTINGS, { ...settings, domains: ['grasping.example', domain] });
+      for (const domain of ['elsewhere.example', 'Coded.example']) {
+        expect((await save(session, domain)).body).toMatchObject({
+          code: 'FORBIDDEN_INSTANCE_ADMIN',
+          error: expect.stringContaining(domain.toLowerCase()),
+        });
+      }
+      const begun = await new Client(tale.server.url).post('/api/auth/sso', { who: 'someone@elsewhere.example' });
+      expect(begun.body.code).toBe('SSO_NOT_FOUND');
+
+      await join(editorId, 'grasping');
+      await ok(save((await signIn(tale)).with({ 'x-organization-slug': 'grasping' }), 'elsewhere.example'));
+      await leave(editorId, 'grasping');
+      await ok(save(session, 'elsewhere.example'));
     });
 
     test('turning it off ends its sessions', async () => {

@@ -376,8 +376,8 @@ describe('keys', () => {
   test('operator commands work while the server is stopped', async () => {
     const { email } = await tale.addMember('member');
     await tale.server.stop();
-    const created = await tale.command(['create-key', email, '--name', 'Rescue', '--expires-in-days', '1']);
     const reset = await tale.command(['reset-password', email]);
+    const created = await tale.command(['create-key', email, '--name', 'Rescue', '--expires-in-days', '1']);
     await tale.restart();
     expect((await tale.clientWithKey(created.stdout.trim()).get('/api/v1/me')).body).toMatchObject({
       user: { email },

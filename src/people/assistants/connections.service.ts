@@ -72,14 +72,14 @@ export class ConnectionsService {
   }
 
   /** It lapses soon, unless the assistant fetches its tokens. */
-  async add(tx: Transaction, actor: Actor, consent: Consent): Promise<string> {
+  async add(tx: Transaction, actor: Actor, consent: Consent, isBySignOn: boolean): Promise<string> {
     const id = newId('con');
     const { clientId, clientName, redirectHost, endpoint, scopes } = consent;
     await tx.rows(
       `INSERT INTO assistant_connections
-         (id, organization_id, person_id, client_id, client_name, redirect_host, endpoint, scopes, expires_at)
-       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, now() + interval '5 minutes')`,
-      [id, actor.organizationId, actor.personId, clientId, clientName, redirectHost, endpoint, scopes],
+         (id, organization_id, person_id, client_id, client_name, redirect_host, endpoint, scopes, is_by_sign_on, expires_at)
+       VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, now() + interval '5 minutes')`,
+      [id, actor.organizationId, actor.personId, clientId, clientName, redirectHost, endpoint, scopes, isBySignOn],
     );
     await this.audit.record(tx, { ...actor, clientId, clientName }, 'connection.created', id, {
       redirectHost,
@@ -117,10 +117,16 @@ export class ConnectionsService {
   }
 
   /** Gives the ids of those that this ended. */
-  async endIn(tx: Transaction, organizationId: string, personId: string): Promise<string[]> {
+  async endIn(
+    tx: Transaction,
+    organizationId: string,
+    personId: string,
+    { onlyBySignOn = false } = {},
+  ): Promise<string[]> {
     const ended = await tx.rows<{ id: string }>(
-      'DELETE FROM assistant_connections WHERE organization_id = $1 AND person_id = $2 RETURNING id',
-      [organizationId, personId],
+      `DELETE FROM assistant_connections WHERE organization_id = $1 AND person_id = $2 AND (is_by_sign_on OR NOT $3)
+       RETURNING id`,
+      [organizationId, personId, onlyBySignOn],
     );
     return ended.map(({ id }) => id);
   }
@@ -135,6 +141,10 @@ export class ConnectionsService {
       });
     });
   }
+}
+
+export async function endConnectionsOf(tx: Transaction, personId: string): Promise<void> {
+  await tx.rows('DELETE FROM assistant_connections WHERE person_id = $1', [personId]);
 }
 
 export async function endEveryConnection(tx: Transaction): Promise<void> {

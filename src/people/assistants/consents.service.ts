@@ -68,7 +68,7 @@ export class ConsentsService {
   }
 
   /** This and `deny` give the address at which the browser goes on. */
-  async allow(actor: Actor, { hash }: Session, pending: Interaction, scopes: Scope[]): Promise<string> {
+  async allow(actor: Actor, { hash, identity }: Session, pending: Interaction, scopes: Scope[]): Promise<string> {
     const asked = await this.describe(pending);
     if (scopes.some((scope) => !asked.scopes.includes(scope))) {
       throw invalidInput('INVALID_BODY', [
@@ -78,7 +78,7 @@ export class ConsentsService {
     const grantId = await this.db.transaction(async (tx) => {
       // A removal that races with this either ends the session first or finds the connection.
       if ((await this.sessions.lockEndings(tx, hash)).includes(actor.organizationId)) throw notSignedIn();
-      return this.connections.add(tx, actor, { ...asked, scopes });
+      return this.connections.add(tx, actor, { ...asked, scopes }, identity.onlyIn !== null);
     });
     return this.finish(pending, { login: { accountId: actor.personId, remember: false }, consent: { grantId } });
   }

@@ -24,6 +24,13 @@ import { lockAsAdmin, memberNotFound, requireMayGrant, roleOf } from './member-r
 export const memberSchema = userSchema.extend({ role: z.enum(ROLES), joinedAt: epochMs });
 export type Member = z.infer<typeof memberSchema>;
 
+/** What a change of membership ended, for the audit log. */
+interface Ended {
+  endedInvitationIds?: string[];
+  endedKeyIds?: string[];
+  endedConnectionIds?: string[];
+}
+
 @Injectable()
 export class MembersService {
   constructor(
@@ -78,16 +85,15 @@ export class MembersService {
     });
   }
 
-  /** Ends for good what a member in this role no longer has, and gives it for the audit log. */
+  /** Ends for good what a member in this role no longer has. */
   private async endWhatOutlives(
     tx: Transaction,
     { organizationId }: Actor,
     personId: string,
     role: Role,
-  ): Promise<{ endedInvitationIds: string[]; endedKeyIds?: string[]; endedConnectionIds?: string[] }> {
+  ): Promise<Ended> {
     const endedInvitationIds = await this.invitations.withdrawAbove(tx, organizationId, personId, role);
-    if (role === 'owner')
-      return { endedInvitationIds, endedKeyIds: await this.endSignOns(tx, organizationId, personId) };
+    if (role === 'owner') return { endedInvitationIds, ...(await this.endSignOns(tx, organizationId, personId)) };
     if (role !== 'disabled') return { endedInvitationIds };
     // Sessions first: that waits for a key or a connection which one of them is making.
     await this.sessions.endIn(tx, organizationId, personId);
@@ -98,9 +104,9 @@ export class MembersService {
     };
   }
 
-  /** An issuer that no owner saved may have posed as the person, and must not rise with them. Gives the ended keys. */
-  private async endSignOns(tx: Transaction, organizationId: string, personId: string): Promise<string[] | undefined> {
-    if (await tx.manager.existsBy(SingleSignOn, { organizationId, admitsOwners: true })) return undefined;
+  /** An issuer that no owner saved may have posed as the person, and must not rise with them. */
+  private async endSignOns(tx: Transaction, organizationId: string, personId: string): Promise<Ended> {
+    if (await tx.manager.existsBy(SingleSignOn, { organizationId, admitsOwners: true })) return {};
     if ((await tx.manager.findOneByOrFail(Person, { id: personId })).passwordHash === null) {
       throw new Refusal(
         'conflict',
@@ -112,8 +118,9 @@ export class MembersService {
       );
     }
     await this.sessions.endSignOns(tx, organizationId, personId);
-    const ended = await this.keys.endSignOnKeys(tx, organizationId, personId);
-    return ended.length > 0 ? ended : undefined;
+    const keyIds = await this.keys.endSignOnKeys(tx, organizationId, personId);
+    const connectionIds = await this.connections.endIn(tx, organizationId, personId, { onlyBySignOn: true });
+    return keyIds.length + connectionIds.length > 0 ? { endedKeyIds: keyIds, endedConnectionIds: connectionIds } : {};
   }
 
   /** Takes the lock, checks that the member may be given the role, and gives the one that they have. */

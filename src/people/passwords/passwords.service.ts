@@ -1,10 +1,12 @@
 import { Injectable } from '@nestjs/common';
+import { revokeKeysOf } from '../../auth/key-rows.js';
 import { canonicalPassword, hashPassword } from '../../auth/password-hash.js';
 import { Person } from '../../auth/person.entity.js';
 import { Refusal } from '../../common/refusal.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { AccountsService, OPERATOR, passwordSessionsOnly, signedInAuthor } from '../accounts.service.js';
+import { endConnectionsOf } from '../assistants/connections.service.js';
 import { SignInRulesService } from '../rules/sign-in-rules.service.js';
 import { SecondFactorStore } from '../second-factor/second-factor-store.js';
 import { NO_FAILURES } from '../sessions/lockout.service.js';
@@ -17,6 +19,8 @@ export interface PasswordReset {
   /** Generated when left out. */
   password?: string;
   clearSecondFactor?: boolean;
+  /** And connected assistants. */
+  keepKeys?: boolean;
 }
 
 @Injectable()
@@ -45,7 +49,10 @@ export class PasswordsService {
   }
 
   /** For the operator. It gives the new password. */
-  async reset(email: string, { password, clearSecondFactor = false }: PasswordReset): Promise<string> {
+  async reset(
+    email: string,
+    { password, clearSecondFactor = false, keepKeys = false }: PasswordReset,
+  ): Promise<string> {
     const { id } = await this.accounts.require(email);
     const rules = (await this.rules.ofPerson(id)).password;
     const next = password ?? generatePassword(rules);
@@ -54,11 +61,19 @@ export class PasswordsService {
     await this.db.transaction(async (tx) => {
       await this.replace(tx, id, passwordHash);
       await tx.manager.update(Person, id, { passwordResetAt: new Date() });
+      // Whoever had the old password may have made them, and a key opens organizations that its holder joins later.
+      if (!keepKeys) {
+        await revokeKeysOf(tx, id);
+        await endConnectionsOf(tx, id);
+      }
       if (clearSecondFactor) {
         await this.secondFactors.remove(tx, id);
         await tx.manager.update(Person, id, { secondFactorAskedAt: null });
       }
-      await this.accounts.record(tx, OPERATOR, id, { action: 'person.password_reset', details: { clearSecondFactor } });
+      await this.accounts.record(tx, OPERATOR, id, {
+        action: 'person.password_reset',
+        details: { clearSecondFactor, keepKeys },
+      });
     });
     return next;
   }

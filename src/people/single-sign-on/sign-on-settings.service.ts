@@ -8,10 +8,12 @@ import { Person } from '../../auth/person.entity.js';
 import { Refusal } from '../../common/refusal.js';
 import { Config } from '../../infra/config/config.js';
 import { Database } from '../../infra/database/database.js';
+import type { Sql } from '../../infra/database/sql.js';
 import { invalidInput } from '../../infra/input-issues.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
 import { type SecretAddress, SecretStore } from '../../infra/secrets/secret-store.js';
 import { lockAsAdmin } from '../members/member-rules.js';
+import { deploymentEditorsOnly } from '../organizations/organizations.service.js';
 import { SessionsService } from '../sessions/sessions.service.js';
 import { causeOf, Issuers, type Registration } from './issuers.js';
 import { SingleSignOn } from './single-sign-on.entity.js';
@@ -100,8 +102,11 @@ export class SignOnSettingsService {
         await this.sessions.endSignOns(tx, organizationId);
       }
       const person = await tx.manager.findOneByOrFail(Person, { id: actor.personId });
+      const isDeploymentEditor = this.identities.isDeploymentEditor(person);
+      const added = change.domains.filter((domain) => !before?.domains.includes(domain));
+      if (!isDeploymentEditor) await requireUnshared(tx, organizationId, added);
       const admitsOwners = kept?.admitsOwners || admin.role === 'owner';
-      const admitsDeploymentEditors = kept?.admitsDeploymentEditors || this.identities.isDeploymentEditor(person);
+      const admitsDeploymentEditors = kept?.admitsDeploymentEditors || isDeploymentEditor;
       await tx.manager.upsert(SingleSignOn, { ...change, organizationId, admitsOwners, admitsDeploymentEditors }, [
         'organizationId',
       ]);
@@ -154,4 +159,16 @@ export class SignOnSettingsService {
     });
     return clientSecret;
   }
+}
+
+/** Nothing proves a domain, yet its people are sent to the issuer, which can then speak for their accounts. */
+async function requireUnshared(sql: Sql, organizationId: string, domains: string[]): Promise<void> {
+  const shared = await sql.row<{ domain: string }>(
+    `SELECT domain FROM unnest($2::text[]) AS domain WHERE domain IN (
+       SELECT unnest(domains) FROM single_sign_ons WHERE organization_id <> $1
+       UNION SELECT split_part(email, '@', 2) FROM people p JOIN memberships m ON m.person_id = p.id
+             WHERE p.id NOT IN (SELECT person_id FROM memberships WHERE organization_id = $1))`,
+    [organizationId, domains],
+  );
+  if (shared) throw deploymentEditorsOnly(`add the domain ${shared.domain}, which another organization uses`);
 }
