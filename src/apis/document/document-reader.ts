@@ -38,7 +38,6 @@ export class DocumentReader implements OnApplicationShutdown {
     const answer = await this.outbound.request(request, MAX_DOCUMENT_BYTES).catch((error: unknown) => {
       throw error instanceof OutboundError ? unfetched(error.message) : error;
     });
-    answer.release();
     if (answer.status !== 200) throw unfetched(`${answer.url.host} answered ${answer.status}.`);
     return { bytes: answer.body, contentType: answer.headers['content-type'] };
   }

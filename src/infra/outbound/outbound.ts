@@ -33,8 +33,6 @@ export interface OutboundResponse {
   status: number;
   headers: IncomingHttpHeaders;
   body: Buffer;
-  /** Call it when the body, and what was made of it, no longer takes memory. Other large answers wait for that. */
-  release: () => void;
 }
 
 export interface FetchLimits {
@@ -72,7 +70,9 @@ export class Outbound implements OnApplicationShutdown {
   async request(request: OutboundRequest & { timeoutMs: number }, maxBytes: number): Promise<OutboundResponse> {
     const response = await this.open(request);
     const { url, method, status, headers, body } = response;
-    return { url, method, status, headers, body: await readBody(response, maxBytes), release: () => body.release() };
+    const bytes = await readBody(response, maxBytes);
+    body.release();
+    return { url, method, status, headers, body: bytes };
   }
 
   /** For SDKs. They send credentials of their own, so a redirect never leaves the origin. */

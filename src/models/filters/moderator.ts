@@ -107,8 +107,7 @@ export class Moderator {
       timeoutMs,
       signal,
     };
-    const { status, body, release } = await this.outbound.request(request, MAX_ANSWER_BYTES);
-    release();
+    const { status, body } = await this.outbound.request(request, MAX_ANSWER_BYTES);
     if (status >= 300) throw new NoVerdict(`It answered ${status}.`);
     try {
       return JSON.parse(body.toString()) as Json;

@@ -98,8 +98,7 @@ async function fetchDocument(outbound: Outbound, url: URL): Promise<Response> {
   try {
     const request = { url, method: 'GET', headers: { accept: 'application/json' }, timeoutMs: DOCUMENT_TIMEOUT_MS };
     const refuseRedirect = (): string => "a client's document must be at its own address";
-    const { status, headers, body, release } = await outbound.request({ ...request, refuseRedirect }, DOCUMENT_BYTES);
-    release();
+    const { status, headers, body } = await outbound.request({ ...request, refuseRedirect }, DOCUMENT_BYTES);
     return new Response(new Uint8Array(body), { status, headers: { 'cache-control': headers['cache-control'] ?? '' } });
   } catch (error) {
     // The caller is a stranger, and hears only that it failed.
