@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isJsonObject, type Json } from '../../common/json.js';
 import { CALL_TIMEOUT_MS, type ChatMessage, isPdf, type ModelFile } from '../model-call.js';
 import { type CatalogModel, modelId } from '../providers/provider.schemas.js';
-import { portableCallId } from './tool-call-ids.js';
+import { portableCallId, withCallIds } from './tool-call-ids.js';
 import {
   type Connection,
   ifSound,
@@ -152,7 +152,7 @@ function bodyOf(request: WireRequest): Anthropic.MessageCreateParamsNonStreaming
     cache_control: caches === 'conversation' ? CACHED : undefined,
     temperature: temperature && Math.min(temperature, 1),
     thinking: thinks(request) ? { type: 'adaptive' } : undefined,
-    messages: toTurns(messages),
+    messages: toTurns(withCallIds(messages, portableCallId)),
     tools: tools?.length
       ? tools.map(({ name, description, inputSchema }) => ({
           name,
@@ -183,19 +183,13 @@ function blocksOf(message: ChatMessage): Anthropic.ContentBlockParam[] {
   if (message.role === 'user') return [...said, ...(message.files ?? []).map(toBlock)];
   if (message.role === 'tool') {
     const content = message.files?.length ? [...said, ...message.files.map(toBlock)] : text;
-    return [
-      { type: 'tool_result', tool_use_id: portableCallId(message.toolCallId), content, is_error: message.isError },
-    ];
+    return [{ type: 'tool_result', tool_use_id: message.toolCallId, content, is_error: message.isError }];
   }
   if (message.original) return [...(message.original.message as unknown as Anthropic.ContentBlockParam[])];
   return [
     ...((message.reasoning ?? []) as unknown as Anthropic.ContentBlockParam[]),
     ...said,
-    ...(message.toolCalls ?? []).map(({ id, ...call }) => ({
-      type: 'tool_use' as const,
-      id: portableCallId(id),
-      ...call,
-    })),
+    ...(message.toolCalls ?? []).map((call) => ({ type: 'tool_use' as const, ...call })),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { type AssistantMessage, type ChatMessage, isPdf, type ModelFile } from '../model-call.js';
 import type { Dialect } from './dialects.js';
-import { plainCallId } from './tool-call-ids.js';
+import { namedSchema, resultText } from './openai-client.js';
+import { plainCallId, withCallIds } from './tool-call-ids.js';
 import { dataUrl, type WireRequest } from './wire.js';
 
 const CACHED = { type: 'ephemeral' };
@@ -16,12 +17,13 @@ export function completionsBody(request: WireRequest, dialect: Dialect): object 
   const caches = dialect === 'openrouter' && /^~?anthropic\//.test(model) ? request.caches : undefined;
   const content = caches === 'system' ? [{ type: 'text', text: system, cache_control: CACHED }] : system;
   const limit = dialect === 'openai-modern' || request.limitsCompletion ? 'max_completion_tokens' : 'max_tokens';
+  const messages = dialect === 'mistral' ? withCallIds(request.messages, plainCallId) : request.messages;
   const asksForUsage = onText && dialect !== 'mistral' && !request.omitsStreamUsage;
   return {
     model,
     messages: [
       ...(system ? [{ role: 'system', content }] : []),
-      ...inTurns(request.messages).map((message) => toMessage(message, dialect)),
+      ...inTurns(messages).map((message) => toMessage(message, dialect)),
     ],
     tools: tools?.length
       ? tools.map(({ name, description, inputSchema }) => ({
@@ -42,7 +44,7 @@ function formatOf({ format, tools }: WireRequest, dialect: Dialect): object | un
   // Beside tools, most servers refuse a format or hold the model to it, so that it can call none.
   if (!format || (tools?.length && dialect !== 'openai-modern')) return undefined;
   if (dialect === 'deepseek') return { type: 'json_object' };
-  return { type: 'json_schema', json_schema: { name: 'answer', schema: format.schema, strict: format.isStrict } };
+  return { type: 'json_schema', json_schema: namedSchema(format) };
 }
 
 function effortOf({ reasoningEffort: effort }: WireRequest, dialect: Dialect): object | undefined {
@@ -70,17 +72,15 @@ function inTurns(messages: ChatMessage[]): ChatMessage[] {
 }
 
 function toMessage(message: ChatMessage, dialect: Dialect): unknown {
-  const idOf = (id: string): string => (dialect === 'mistral' ? plainCallId(id) : id);
   const { text } = message;
   if (message.role === 'user') {
     const files = message.files?.map((file) => toPart(file, dialect)) ?? [];
     return { role: 'user', content: files.length > 0 ? [{ type: 'text', text }, ...files] : text };
   }
-  if (message.role === 'tool')
-    return { role: 'tool', tool_call_id: idOf(message.toolCallId), content: message.isError ? `Error: ${text}` : text };
+  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.toolCallId, content: resultText(message) };
   if (message.original) return message.original.message;
   const calls = message.toolCalls?.map(({ id, name, input }, index) => ({
-    id: idOf(id),
+    id,
     type: 'function',
     function: { name, arguments: JSON.stringify(input) },
     extra_content: dialect === 'google' && index === 0 ? UNSIGNED : undefined,

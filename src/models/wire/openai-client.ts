@@ -132,3 +132,12 @@ export function unlessError<Answer>(answer: Answer): Answer {
   if (!error) return answer;
   throw new ServerError(typeof error.code === 'number' ? error.code : undefined, error);
 }
+
+/** These formats have no field that marks a tool's failure. */
+export function resultText({ text, isError }: { text: string; isError?: boolean }): string {
+  return isError ? `Error: ${text}` : text;
+}
+
+export function namedSchema({ schema, isStrict }: NonNullable<WireRequest['format']>): object {
+  return { name: 'answer', schema, strict: isStrict };
+}

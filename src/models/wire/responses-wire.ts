@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Json } from '../../common/json.js';
 import { type ChatMessage, isPdf, type ModelFile } from '../model-call.js';
-import { DOES_NOT_REASON, OpenAiClient, unlessError } from './openai-client.js';
-import { portableCallId } from './tool-call-ids.js';
+import { DOES_NOT_REASON, namedSchema, OpenAiClient, resultText, unlessError } from './openai-client.js';
+import { portableCallId, withCallIds } from './tool-call-ids.js';
 import { dataUrl, ifSound, type Sending, tokenCount, type Wire, type WireAnswer, type WireRequest } from './wire.js';
 
 const item = z.looseObject({ type: z.string() });
@@ -82,7 +82,7 @@ function bodyOf(request: WireRequest): object {
     store: false,
     include: carriesReasoning ? ['reasoning.encrypted_content'] : undefined,
     instructions: system || undefined,
-    input: messages.flatMap(toItems),
+    input: withCallIds(messages, portableCallId).flatMap(toItems),
     tools: tools?.length
       ? tools.map(({ name, description, inputSchema }) => ({
           type: 'function',
@@ -93,7 +93,7 @@ function bodyOf(request: WireRequest): object {
           strict: false,
         }))
       : undefined,
-    text: format && { format: { type: 'json_schema', name: 'answer', schema: format.schema, strict: format.isStrict } },
+    text: format && { format: { type: 'json_schema', ...namedSchema(format) } },
     max_output_tokens: maxOutputTokens,
     temperature,
     reasoning: effort && { effort },
@@ -103,15 +103,15 @@ function bodyOf(request: WireRequest): object {
 function toItems(message: ChatMessage): unknown[] {
   if (message.role === 'user') return [{ role: 'user', content: contentOf(message.text, message.files) }];
   if (message.role === 'tool') {
-    const output = contentOf(message.isError ? `Error: ${message.text}` : message.text, message.files);
-    return [{ type: 'function_call_output', call_id: portableCallId(message.toolCallId), output }];
+    const output = contentOf(resultText(message), message.files);
+    return [{ type: 'function_call_output', call_id: message.toolCallId, output }];
   }
   if (message.original) return message.original.message as unknown[];
   return [
     ...(message.text ? [{ role: 'assistant', content: message.text }] : []),
     ...(message.toolCalls ?? []).map(({ id, name, input }) => ({
       type: 'function_call',
-      call_id: portableCallId(id),
+      call_id: id,
       name,
       arguments: JSON.stringify(input),
     })),
