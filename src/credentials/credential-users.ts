@@ -6,7 +6,7 @@ import { allNodes, type Automation, type AutomationNode } from '../engine/docume
 import { credentialPrefix } from '../engine/document/node-types.js';
 import { Database } from '../infra/database/database.js';
 import { CredentialHooks, USER_KINDS } from './credential-hooks.js';
-import type { Credential } from './credential.entity.js';
+import { baseUrlsOf, type Credential } from './credential.entity.js';
 import { CredentialsService } from './credentials.service.js';
 
 const PAGE_SIZE = 100;
@@ -66,9 +66,12 @@ function isUsedBy({ nodes, triggers = {} }: Automation, credential: Credential):
 }
 
 /** A name or a URL that is only known at run time counts if it could lead to the credential. */
-function mayUse({ type, credential: named, input }: AutomationNode, { name, baseUrl, isDefault }: Credential): boolean {
+function mayUse({ type, credential: named, input }: AutomationNode, stored: Credential): boolean {
+  const { name, isDefault } = stored;
   if (named !== undefined) return named === name || name.startsWith(credentialPrefix(named) ?? '\0');
   if (!isDefault || !type.startsWith('http.') || typeof input?.url !== 'string') return false;
   const [start = '', template] = input.url.split('{{');
-  return start.startsWith('/') || start.startsWith(baseUrl) || (template !== undefined && baseUrl.startsWith(start));
+  const mayLieBelow = (base: string): boolean =>
+    start.startsWith(base) || (template !== undefined && base.startsWith(start));
+  return start.startsWith('/') || baseUrlsOf(stored).some(mayLieBelow);
 }

@@ -369,12 +369,14 @@ export function credentialCases(world: () => OAuthWorld) {
     });
 
     test('its users are those that name it, may name it, or get it as the default', async () => {
-      await store('shop-eu', { kind: 'bearer', secret: 'of-the-shop', isDefault: true });
+      const otherBaseUrls = [w.web.url('/uploads')];
+      await store('shop-eu', { kind: 'bearer', secret: 'of-the-shop', isDefault: true, otherBaseUrls });
       const reading = (url: string, credential?: string) => deployStep(w.owner, 'http.get', { url }, { credential });
       const users = [
         await reading('/a', 'shop-eu'),
         await reading('/a', 'shop-{{ input.region }}'),
         await reading('/a'),
+        await reading(w.web.url('/uploads/a')),
       ];
       await reading('/a', 'shop-us');
       await reading(w.web.url('/open'));
