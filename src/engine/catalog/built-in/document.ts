@@ -3,7 +3,8 @@ import { defineAction, type InputOf } from './define-action.js';
 
 export const documentList = defineAction({
   type: 'document.list',
-  description: 'List the files in a folder. A live run needs `folderId` or `folderPath`.',
+  description:
+    'List the files in a folder: the first 1,000, with `truncated` if it has more. A live run needs `folderId` or `folderPath`.',
   effect: 'read',
   input: z.strictObject({
     folderId: z.string().optional().describe('Id of the folder.'),
