@@ -2,6 +2,8 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { pdf, scannedPdf } from '../knowledge/files.ts';
 import type { Client } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
+import { modelOf } from '../support/fake-provider.ts';
+import { sendJson } from '../support/loopback.ts';
 import { decide, ended, startRun } from '../support/runs.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
@@ -149,6 +151,36 @@ export function modelCases() {
         expect.stringMatching(/left out[^]*Message 21$/),
       ]);
     });
+
+    test('keeps none of the secrets of its run in its memory', async () => {
+      const { model } = world;
+      const [password, token, key] = ['correct-horse', 'granted-to-the-run', `ghp_${'a1'.repeat(18)}`];
+      const url = world.outside.on('/sign-in', (_, response) => sendJson(response, { access_token: token }));
+      const prompt = '{{ input.text }} {{ input.password }} {{ nodes.login.output.body.access_token }}';
+      const nodes = [{ id: 'login', type: 'http.get', input: { url } }, agent({ prompt, memory: { key: 'k' } })];
+      await owner.deploy(documentOf('discreet', nodes));
+      const { runId } = await runLive(owner, 'discreet', { text: `Try ${key} or`, password });
+      await runLive(owner, 'discreet', { text: 'Again:', password });
+      const masked = 'Try [redacted] or [redacted] [redacted]';
+      expect(model.chats.at(-1).said).toEqual([masked, `Again: ${password} ${token}`]);
+      expect(await world.tale.sql('SELECT exchange FROM agent_memories WHERE run_id = $1', [runId])).toEqual([
+        { exchange: { prompt: masked, answer: `Echo: ${masked}` } },
+      ]);
+    });
+
+    test.each(['anthropic', 'openai'] as const)(
+      'answers a call under the id that %s knows it by, however odd',
+      async (vendor) => {
+        const { model } = world;
+        await model.install(owner, { vendor });
+        await owner.deploy(
+          documentOf('odd', [agent({ model: `fake-${vendor}/${modelOf(vendor)}`, tools: ['task.list'] })]),
+        );
+        model.script({ toolCalls: [{ name: 'task_list', id: 'functions.task_list:0' }] }, 'None.');
+        const { output } = await runLive(owner, 'odd', { text: 'Any tasks?' });
+        expect([output?.text, model.refusals]).toEqual(['None.', []]);
+      },
+    );
 
     test('gets as much of its memory as its context holds, and none of a deleted run', async () => {
       const { model } = world;

@@ -85,6 +85,24 @@ export function taskCases() {
       });
     });
 
+    test("a secret in its description reaches no view of the agent's run, and no setting", async () => {
+      const { owner, person, model, projectId } = world;
+      const key = `ghp_${'b2'.repeat(18)}`;
+      const fields = { title: 'Rotate it', description: `This one leaked: ${key}` };
+      const { id: taskId } = await ok(person.post(`/api/v1/projects/${projectId}/tasks`, fields));
+      model.script(calls('task_get', { taskId }), 'Rotated.');
+      const { runId } = await ok(owner.post(`/api/v1/tasks/${taskId}/agent-runs`));
+      await afterRuns(taskId, 1);
+      const shown = JSON.stringify([
+        await owner.call('get_run', { runId, detail: ['input', 'trace', 'effects'] }),
+        await owner.call('get_run_node', { runId, node: 'agent' }),
+        await owner.call('get_settings', { kinds: ['task-instructions'], ids: [`${projectId}/${taskId}`] }),
+        await ok(owner.get('/api/v1/audit/events')),
+      ]);
+      expect(shown).toContain('This one leaked: [redacted]');
+      expect(shown).not.toContain(key);
+    });
+
     test('review_policy keeps work and review apart', async () => {
       const { owner } = world;
       await setPolicy(owner, 'review_policy', { requireIndependentReviewer: true });

@@ -1,11 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import type { JsonObject } from '../../common/json.js';
 import { AGENT_PARTS } from '../../engine/execution/journal-entries.js';
+import { Mask } from '../../engine/record/mask.js';
+import { secretsIn } from '../../engine/record/named-secrets.js';
 import { Database } from '../../infra/database/database.js';
 import type { Sql } from '../../infra/database/sql.js';
 import { sha256 } from '../../infra/ids.js';
 import type { ChatMessage } from '../../models/model-call.js';
 import type { LiveCall } from '../../runs/calls/live-call.js';
+import { RunReader } from '../../runs/history/run-reader.js';
 import { RunHooks } from '../../runs/run-hooks.js';
 import { AGENT_LIMITS } from '../harness.js';
 import { agentFailure, type History } from '../loop/assignment.js';
@@ -21,6 +24,7 @@ const UNDER_KEY = 'automation_id = $1 AND hash = $2';
 export class AgentMemory {
   constructor(
     private readonly db: Database,
+    private readonly runs: RunReader,
     hooks: RunHooks,
   ) {
     hooks.beforeErase.push(async (tx, ids) => {
@@ -46,11 +50,15 @@ export class AgentMemory {
     return { messages, isCut: messages.length / 2 < latest };
   }
 
-  keep(loop: LoopContext, { prompt, answer }: Exchange): Promise<void> {
+  /** An exchange outlives its run and is shown to other runs, so it is stored masked. */
+  async keep(loop: LoopContext, { prompt, answer }: Exchange): Promise<void> {
     const address = addressOf(loop.call);
     const { memoryLength, memoryExchanges } = AGENT_LIMITS;
-    const exchange: Exchange = { prompt: cutText(prompt, memoryLength), answer: cutText(answer, memoryLength) };
-    return loop.report(AGENT_PARTS.memory(loop.call.key), async (tx) => {
+    const mask = await this.maskOf(loop.call);
+    // Cutting comes last, or half a secret could stay.
+    const kept = (text: string): string => cutText(mask.text(text), memoryLength);
+    const exchange: Exchange = { prompt: kept(prompt), answer: kept(answer) };
+    await loop.report(AGENT_PARTS.memory(loop.call.key), async (tx) => {
       await tx.lock(`agent-memory/${address.join('/')}`);
       await tx.rows(
         `WITH forgotten AS (DELETE FROM agent_memories WHERE ${UNDER_KEY} AND number <= $3::int - $4::int)
@@ -65,6 +73,13 @@ export class AgentMemory {
         ],
       );
     });
+  }
+
+  private async maskOf({ input, lease: { run } }: LiveCall): Promise<Mask> {
+    let mask = new Mask(secretsIn([input]));
+    for (const { id } of [run, ...(run.ancestors ?? [])])
+      mask = mask.with(await this.runs.maskOf(run.organizationId, id));
+    return mask;
   }
 }
 
