@@ -29,7 +29,7 @@ export function hasScope({ scopes }: ScopeHolder, scope: Scope): boolean {
 }
 
 /** What the holder lacks. It is undefined if they are admitted, and empty if no scope would admit them. */
-export function missingScopes(holder: ScopeHolder, need: ScopeNeed | undefined): Scope[] | undefined {
+function missingScopes(holder: ScopeHolder, need: ScopeNeed | undefined): Scope[] | undefined {
   if (!holder.scopes) return undefined;
   if (need === undefined) return [];
   if (typeof need === 'string') return hasScope(holder, need) ? undefined : [need];

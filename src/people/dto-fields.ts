@@ -1,21 +1,14 @@
 import { applyDecorators } from '@nestjs/common';
 import { ApiProperty } from '@nestjs/swagger';
-import { Transform } from 'class-transformer';
 import { ArrayNotEmpty, ArrayUnique, IsArray, IsIn, IsString, Length, Matches, MaxLength } from 'class-validator';
 import { z } from 'zod';
 import type { Role } from '../auth/actor.js';
 import { SCOPES } from '../auth/scope-names.js';
-import { IsText } from '../infra/http/dto-fields.js';
+import { IsText, LowerCased, Trimmed } from '../infra/http/dto-fields.js';
 
 export const MAX_PASSWORD_LENGTH = 1024;
 export const MAX_NAME_LENGTH = 200;
 export const MAX_EMAIL_LENGTH = 254;
-
-function Tidied(tidy: (text: string) => string): PropertyDecorator {
-  return Transform(({ value }: { value: unknown }) => (typeof value === 'string' ? tidy(value) : value));
-}
-
-export const LowerCased = (): PropertyDecorator => Tidied((text) => text.trim().toLowerCase());
 
 export function EmailField(): PropertyDecorator {
   return applyDecorators(
@@ -29,7 +22,7 @@ export function EmailField(): PropertyDecorator {
 
 export function NameField(): PropertyDecorator {
   return applyDecorators(
-    Tidied((text) => text.trim()),
+    Trimmed(),
     IsText(MAX_NAME_LENGTH),
     Matches(/^\P{Cc}*$/u, { message: 'Must be one line of text' }),
   );

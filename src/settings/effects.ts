@@ -4,7 +4,7 @@ export type Risk = (typeof RISKS)[number];
 /** What a change can do beyond storing a value. The names and risks are Tale's. */
 export const EFFECTS = {
   'may-lock-out-members': { risk: 'critical', meaning: 'Members may be unable to sign in or work until they act.' },
-  'signs-out-members': { risk: 'critical', meaning: 'Idle sessions end sooner.' },
+  'signs-out-members': { risk: 'critical', meaning: 'Some sessions end at once, or sooner when idle.' },
   'removes-human-approval': { risk: 'critical', meaning: 'Something that waited for a person no longer does.' },
   'requires-empty-corpus': { risk: 'critical', meaning: 'It applies only while knowledge holds no document.' },
   're-embeds-documents': { risk: 'critical', meaning: 'Every document is embedded again.' },

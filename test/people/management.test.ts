@@ -270,7 +270,13 @@ describe('ended access', () => {
   let tries = 0;
   await eventually(async () => (await upload(`after-${tries++}.txt`)) === 'UPLOAD_TYPE_NOT_ALLOWED');
   await editor.app.delete(`/api/v1/api-keys/key_${editor.id}`);
-  await answers(editor, 401);
+  await setRole(owner.app, leaver.id, 'member');
+  // As long as the manual promises.
+  await sleep(1000);
+  const statuses = [editor, leaver].map(
+    async (client) => (await client.at(other.url).get('/api/v1/invitations')).status,
+  );
+  expect(await Promise.all(statuses)).toEqual([401, 403]);
   await owner.app.delete(`/api/v1/members/${leaver.id}`);
   await answers(leaver, 403);
   await answers(leaver.app, 403);
@@ -356,22 +362,6 @@ describe('keys', () => {
     expect((await holder.get('/api/v1/me')).status).toBe(401);
     expect(JSON.stringify(await tale.sql('SELECT * FROM audit_events'))).not.toContain(key);
   });
-
-  (onServers ? test : test.skip)(
-    'a lowered role and a revoked key hold in another process a second later',
-    async () => {
-      const { owner, slug } = await newOrganization(tale);
-      const admin = await tale.addMember('admin', slug);
-      const elsewhere = admin.at((await tale.serve('api')).url);
-      const { key } = (await elsewhere.get('/api/v1/me')).body;
-      await setRole(owner.app, admin.id, 'member');
-      await sleep(1000);
-      expect((await elsewhere.get('/api/v1/invitations')).status).toBe(403);
-      await admin.delete(`/api/v1/api-keys/${key.id}`);
-      await sleep(1000);
-      expect((await elsewhere.get('/api/v1/me')).status).toBe(401);
-    },
-  );
 
   test('operator commands work while the server is stopped', async () => {
     const { email } = await tale.addMember('member');

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import { Refusal } from '../../common/refusal.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { Config } from '../../infra/config/config.js';
 import { Database } from '../../infra/database/database.js';
 import { Upkeep } from '../../infra/queue/upkeep.js';
@@ -8,7 +9,7 @@ import type { Budget } from './budget.js';
 
 /** A process draws this share of a bucket at a time, which spares most requests a round trip. */
 const DRAW_SHARE = 0.01;
-const PRUNE_INTERVAL_MS = 600_000;
+const PRUNE_INTERVAL_MS = 10 * MINUTE_MS;
 
 interface Bucket {
   key: string;
@@ -78,7 +79,7 @@ export class BudgetsService {
     if (!bucket) {
       const scale = budget.scaled ? this.config.env.TALE_RATE_LIMIT_SCALE : 1;
       const burst = Math.max(1, Math.floor(budget.burst * scale));
-      bucket = { key, burst, perMs: (budget.perMinute * scale) / 60_000, held: 0, seen: burst, seenAt: Date.now() };
+      bucket = { key, burst, perMs: (budget.perMinute * scale) / MINUTE_MS, held: 0, seen: burst, seenAt: Date.now() };
       this.buckets.set(key, bucket);
     }
     return bucket;

@@ -12,7 +12,8 @@ export interface ConfigEntry {
 }
 
 const VARIABLE = /\$\{(?:env:)?([^}:]+)(?::-([^}]*))?\}/g;
-const OUR_OWN_VARIABLE = /^(TALE_(NEW_)?ENCRYPTION_KEY|TALE_INIT_.*|TALE_PROVIDER_KEY_.*|DATABASE_URL|REDIS_URL)$/;
+const OUR_OWN_VARIABLE =
+  /^(TALE_((NEW_)?ENCRYPTION_KEY|METRICS_TOKEN|INIT_.*|PROVIDER_KEY_.*)|(DATABASE|REDIS|SMTP)_URL|OTEL_.*_HEADERS)$/;
 const TRANSPORTS = new Map([
   ['stdio', 'stdio'],
   ['sse', 'sse'],

@@ -23,10 +23,15 @@ export function MayBeAbsent(options: ApiPropertyOptions = {}): PropertyDecorator
   );
 }
 
-/** A pasted key often ends with a line break. */
-export function Trimmed(): PropertyDecorator {
-  return Transform(({ value }: { value: unknown }) => (typeof value === 'string' ? value.trim() : value));
+function Tidied(tidy: (text: string) => string): PropertyDecorator {
+  return Transform(({ value }: { value: unknown }) => (typeof value === 'string' ? tidy(value) : value));
 }
+
+/** Pasted text often ends with a line break. */
+export const Trimmed = (): PropertyDecorator => Tidied((text) => text.trim());
+
+/** And trimmed. */
+export const LowerCased = (): PropertyDecorator => Tidied((text) => text.trim().toLowerCase());
 
 /** `true` or `false` in a query string. */
 export function IsFlag(): PropertyDecorator {

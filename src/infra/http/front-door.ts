@@ -6,11 +6,10 @@ import { Refusal } from '../../common/refusal.js';
 import type { Config } from '../config/config.js';
 import { CONTRACT_VERSION } from '../package.js';
 import { StartError } from '../start-error.js';
-import { observeRequest } from '../telemetry/observe-request.js';
+import { observeRequest, PROBES } from '../telemetry/observe-request.js';
 import { noSuchRoute, sendRefusal } from './refusal.filter.js';
 import { REQUEST_ID_HEADER } from './request-id.js';
 
-const WORKER_PATHS = ['/healthz', '/readyz', '/metrics'];
 // Longer than the idle time of common proxies, so that they close first.
 const KEEP_ALIVE_MS = 75_000;
 const DRAIN_POLL_MS = 50;
@@ -72,7 +71,7 @@ export class FrontDoor {
     if (!this.application) {
       const data = { retryAfterMs: 1000 };
       sendRefusal(response, new Refusal('unavailable', 'NOT_READY', 'The server is starting or stopping.', { data }));
-    } else if (this.config.role === 'worker' && !WORKER_PATHS.includes(request.url ?? '')) {
+    } else if (this.config.role === 'worker' && !PROBES.has(request.url ?? '')) {
       sendRefusal(response, noSuchRoute());
     } else {
       this.application(request, response);

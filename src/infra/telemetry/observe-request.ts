@@ -1,11 +1,13 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { EVENT_STREAM } from '../http/event-stream.js';
 import { asRunId, NO_ROUTE, observations, type RequestObservation } from './observations.js';
 import { type SpanEnd, type TraceHeaders, tracer } from './tracing.js';
 
 /** nginx's status for a caller who left before the answer. */
 const CALLER_LEFT = 499;
 
-const PROBES = new Set(['/healthz', '/readyz', '/metrics']);
+/** What machines ask for. They are not traced, and are all that a worker answers. */
+export const PROBES: ReadonlySet<string> = new Set(['/healthz', '/readyz', '/metrics']);
 
 export interface TracedRequest extends IncomingMessage {
   /** Of its span, while tracing is on. */
@@ -39,7 +41,7 @@ export function observeRequest(request: RoutedRequest, response: ServerResponse,
       ms: performance.now() - began,
       code: refusalCodes.get(response),
       runId: asRunId(request.params?.runId),
-      isStream: String(response.getHeader('Content-Type')).startsWith('text/event-stream'),
+      isStream: String(response.getHeader('Content-Type')).startsWith(EVENT_STREAM),
     };
     observations.emit('request', observed);
     span?.end(spanEndOf(observed));

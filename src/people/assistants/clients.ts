@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { AdapterPayload } from 'oidc-provider';
+import { HOUR_MS } from '../../common/time.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { Upkeep } from '../../infra/queue/upkeep.js';
@@ -7,7 +8,6 @@ import { type SecretAddress, SecretStore } from '../../infra/secrets/secret-stor
 
 export const CLIENT_ID_PREFIX = 'client';
 const CLIENT_ID = /^client_[0-9a-f]+$/;
-const PRUNE_INTERVAL_MS = 3_600_000;
 
 const secretOf = (id: string): SecretAddress => ({ ownerId: id, record: 'assistant-client' });
 
@@ -19,7 +19,7 @@ export class AssistantClients {
     private readonly secrets: SecretStore,
     upkeep: Upkeep,
   ) {
-    upkeep.every(PRUNE_INTERVAL_MS, 'prune assistant clients', () => this.prune());
+    upkeep.every(HOUR_MS, 'prune assistant clients', () => this.prune());
   }
 
   add(id: string, { client_secret: secret, ...metadata }: AdapterPayload): Promise<void> {

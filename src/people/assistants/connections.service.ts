@@ -7,6 +7,7 @@ import { IdentitiesService } from '../../auth/identities.service.js';
 import { userSchema } from '../../auth/me.controller.js';
 import { SCOPES } from '../../auth/scope-names.js';
 import { Refusal } from '../../common/refusal.js';
+import { HOUR_MS } from '../../common/time.js';
 import { Database } from '../../infra/database/database.js';
 import { asEpochMs, type Transaction } from '../../infra/database/sql.js';
 import { epochMs } from '../../infra/fields.js';
@@ -15,8 +16,6 @@ import { newId } from '../../infra/ids.js';
 import { type Listing, readCursor, toListing } from '../../infra/paging.js';
 import { Upkeep } from '../../infra/queue/upkeep.js';
 import { roleOf } from '../members/member-rules.js';
-
-const PRUNE_INTERVAL_MS = 3_600_000;
 
 export const connectionSchema = z.object({
   id: z.string(),
@@ -48,7 +47,7 @@ export class ConnectionsService {
     private readonly identities: IdentitiesService,
     upkeep: Upkeep,
   ) {
-    upkeep.every(PRUNE_INTERVAL_MS, 'prune assistant connections', async () => {
+    upkeep.every(HOUR_MS, 'prune assistant connections', async () => {
       await db.rows('DELETE FROM assistant_connections WHERE expires_at < now()');
       await db.rows('DELETE FROM assistant_tokens WHERE expires_at < now()');
     });

@@ -3,6 +3,7 @@ import { In, MoreThan } from 'typeorm';
 import { z } from 'zod';
 import { AuditService } from '../../audit/audit.service.js';
 import { type Actor, type Role, ROLES } from '../../auth/actor.js';
+import { deploymentEditorsOnly } from '../../auth/deployment-editors.js';
 import { IdentitiesService } from '../../auth/identities.service.js';
 import { Person } from '../../auth/person.entity.js';
 import { Refusal } from '../../common/refusal.js';
@@ -14,7 +15,6 @@ import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId, newToken, sha256 } from '../../infra/ids.js';
 import { type Listing, readCursor, toListing } from '../../infra/paging.js';
 import { lockAsAdmin, mayGrant, requireMayGrant, roleOf } from '../members/member-rules.js';
-import { deploymentEditorsOnly } from '../organizations/organizations.service.js';
 import { Invitation } from './invitation.entity.js';
 
 const INVITATION_LIFE_MS = 7 * DAY_MS;

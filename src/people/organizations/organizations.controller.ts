@@ -6,7 +6,8 @@ import type { Identity, OrganizationAccess } from '../../auth/identity.js';
 import { organizationAccessSchema } from '../../auth/me.controller.js';
 import { SLUG } from '../../infra/config/environment.js';
 import { Answers } from '../../infra/http/answers.js';
-import { LowerCased, NameField } from '../dto-fields.js';
+import { LowerCased } from '../../infra/http/dto-fields.js';
+import { NameField } from '../dto-fields.js';
 import { OrganizationsService } from './organizations.service.js';
 
 class NewOrganizationDto {

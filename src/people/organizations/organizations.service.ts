@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
+import { deploymentEditorsOnly } from '../../auth/deployment-editors.js';
 import { IdentitiesService } from '../../auth/identities.service.js';
 import { authorOf, type Identity, type OrganizationAccess } from '../../auth/identity.js';
 import { Membership } from '../../auth/membership.entity.js';
@@ -9,12 +10,6 @@ import { Database } from '../../infra/database/database.js';
 import { isUniqueViolation } from '../../infra/database/errors.js';
 import { newId } from '../../infra/ids.js';
 import { requireActiveMember } from '../accounts.service.js';
-
-export function deploymentEditorsOnly(deed: string): Refusal {
-  return new Refusal('forbidden', 'FORBIDDEN_INSTANCE_ADMIN', `Only a deployment editor can ${deed}.`, {
-    hint: 'The operator lists them in TALE_DEPLOYMENT_EDITORS; by default it is the first owner.',
-  });
-}
 
 @Injectable()
 export class OrganizationsService {

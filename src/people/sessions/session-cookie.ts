@@ -6,12 +6,13 @@ import { requestOf } from '../../auth/guards/access.js';
 import type { SessionIdentities } from '../../auth/guards/authentication.guard.js';
 import type { Identity } from '../../auth/identity.js';
 import { Refusal } from '../../common/refusal.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { Config } from '../../infra/config/config.js';
 import { type SessionView, toSessionView } from './session-view.js';
 import { DuringSteps, type Session, type SessionRequest, type Step, stepRequired } from './session.js';
 import { SESSION_LIFE_MS, SessionsService } from './sessions.service.js';
 
-const PENDING_LIFE_MS = 900_000;
+const PENDING_LIFE_MS = 15 * MINUTE_MS;
 
 /** Carries sessions over HTTP, and keeps other sites from using them. */
 @Injectable()

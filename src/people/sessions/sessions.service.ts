@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { IdentitiesService, IDENTITY_COLUMNS } from '../../auth/identities.service.js';
 import { notSignedIn } from '../../auth/guards/authentication.guard.js';
 import { type Identity, isEndedEverywhere } from '../../auth/identity.js';
-import { DAY_MS } from '../../common/time.js';
+import { DAY_MS, HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { Database } from '../../infra/database/database.js';
 import type { Sql, Transaction } from '../../infra/database/sql.js';
 import { newToken, sha256 } from '../../infra/ids.js';
@@ -14,10 +14,9 @@ import { SignInRulesService } from '../rules/sign-in-rules.service.js';
 import type { Session, Step } from './session.js';
 
 export const SESSION_LIFE_MS = 30 * DAY_MS;
-const SECOND_FACTOR_WAIT_MS = 600_000;
+const SECOND_FACTOR_WAIT_MS = 10 * MINUTE_MS;
 /** Activity is written no more often than this. */
 const ACTIVITY_GRAIN_MS = 5000;
-const PRUNE_INTERVAL_MS = 3_600_000;
 
 /**
  * The memberships that a password does not open. Those whom the issuer may not sign in keep theirs, and the operator's
@@ -66,7 +65,7 @@ export class SessionsService {
     policies.add(IDLE_TIMEOUT_POLICY, {
       onChange: (tx, { organizationId }, before) => this.endIdle(tx, organizationId, idleMinutesOf(before)),
     });
-    upkeep.every(PRUNE_INTERVAL_MS, 'prune sessions', () => db.rows('DELETE FROM sessions WHERE expires_at < now()'));
+    upkeep.every(HOUR_MS, 'prune sessions', () => db.rows('DELETE FROM sessions WHERE expires_at < now()'));
   }
 
   /** Gives the token for the cookie. */
@@ -176,7 +175,7 @@ export class SessionsService {
     if (!row || isEndedEverywhere(row)) return undefined;
     const { person, organizations, endedIn, onlyIn, idleMs, recoveryCodesLeft } = row;
     const rules = await this.rules.ofOrganizations([...organizations, ...endedIn]);
-    if (idleMs > rules.idleMinutes * 60_000) {
+    if (idleMs > rules.idleMinutes * MINUTE_MS) {
       await this.end(this.db, hash);
       return undefined;
     }

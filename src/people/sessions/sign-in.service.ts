@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import { BUDGETS } from '../../auth/budgets/budget.js';
 import { BudgetsService, rateLimited } from '../../auth/budgets/budgets.service.js';
 import { notSignedIn } from '../../auth/guards/authentication.guard.js';
-import { hashPassword, matchesPassword } from '../../auth/password-hash.js';
+import { matchesPassword } from '../../auth/password-hash.js';
 import { Person } from '../../auth/person.entity.js';
 import { Refusal } from '../../common/refusal.js';
 import { Database } from '../../infra/database/database.js';
@@ -64,12 +64,8 @@ export class SignInService {
 
   private async tryPassword(email: string, password: string, address: string): Promise<string | undefined> {
     const found = await this.accounts.find(email);
-    if (!found) {
-      // As much work as a comparison.
-      await hashPassword(password);
-      return undefined;
-    }
-    const matched = await matchesPassword(found.passwordHash, password);
+    const matched = await matchesPassword(found?.passwordHash ?? null, password);
+    if (!found) return undefined;
     const rules = await this.rules.ofPerson(found.id);
     return this.db.transaction(async (tx) => {
       const person = await this.accounts.lock(tx, found.id);

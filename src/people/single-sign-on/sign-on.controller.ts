@@ -9,9 +9,9 @@ import { Access } from '../../auth/guards/access.js';
 import { Refusal } from '../../common/refusal.js';
 import { Config } from '../../infra/config/config.js';
 import { Answers } from '../../infra/http/answers.js';
-import { IsText, MayBeAbsent } from '../../infra/http/dto-fields.js';
+import { IsText, LowerCased, MayBeAbsent } from '../../infra/http/dto-fields.js';
 import { newToken } from '../../infra/ids.js';
-import { LowerCased, MAX_EMAIL_LENGTH } from '../dto-fields.js';
+import { MAX_EMAIL_LENGTH } from '../dto-fields.js';
 import { SessionCookie } from '../sessions/session-cookie.js';
 import { SignOnService } from './sign-on.service.js';
 

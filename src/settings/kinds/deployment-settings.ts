@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { type Actor, hasRole } from '../../auth/actor.js';
+import { deploymentEditorsOnly } from '../../auth/deployment-editors.js';
 import { IdentitiesService } from '../../auth/identities.service.js';
 import { Person } from '../../auth/person.entity.js';
-import { Refusal } from '../../common/refusal.js';
+import type { Refusal } from '../../common/refusal.js';
 import { sameValue } from '../../engine/diff/value-diff.js';
 import type { SandboxOptions } from '../../engine/sandbox/sandbox.js';
 import { Database } from '../../infra/database/database.js';
@@ -59,10 +60,7 @@ export class DeploymentSettings {
 
   private async refuseUnlessEditor({ personId }: Actor): Promise<Refusal | undefined> {
     const person = await this.db.manager.findOneByOrFail(Person, { id: personId });
-    if (this.identities.isDeploymentEditor(person)) return undefined;
-    return new Refusal('forbidden', 'FORBIDDEN_INSTANCE_ADMIN', 'You are not an editor of this deployment.', {
-      hint: 'The operator lists the editors in TALE_DEPLOYMENT_EDITORS; without it, the first owner is the only one.',
-    });
+    return this.identities.isDeploymentEditor(person) ? undefined : deploymentEditorsOnly('do this');
   }
 }
 

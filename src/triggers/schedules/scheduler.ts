@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { MINUTE_MS } from '../../common/time.js';
 import type { Schedule } from '../../engine/triggers/schedules/schedule.js';
 import { TriggerFault } from '../../engine/triggers/trigger-fault.js';
 import type { ScheduleDefinition } from '../../engine/triggers/trigger-schema.js';
@@ -16,7 +17,7 @@ import { pileOf } from './waiting-runs.js';
 
 const TICK_MS = 500;
 const TICK_SIZE = 5000;
-const LATE_LIMIT_MS = 10 * 60_000;
+const LATE_LIMIT_MS = 10 * MINUTE_MS;
 
 interface DueSchedule extends TriggerRow<ScheduleDefinition> {
   dueAt: number;
