@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../audit/audit.service.js';
+import { HOUR_MS } from '../common/time.js';
 import { Database } from '../infra/database/database.js';
 import { Lifecycle } from '../infra/lifecycle.js';
 import { Upkeep } from '../infra/queue/upkeep.js';
@@ -15,7 +16,7 @@ import { pruneVersions } from './prune-versions.js';
 import type { Expiry, Pruning } from './pruning.js';
 import type { Subject } from './retention.dto.js';
 
-const SWEEP_MS = 3_600_000;
+const SWEEP_MS = HOUR_MS;
 
 interface PeriodInForce {
   organizationId: string;

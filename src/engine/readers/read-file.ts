@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import { LIMITS } from '../../common/limits.js';
+import { MINUTE_MS } from '../../common/time.js';
 import type { FileReadInput } from '../catalog/built-in/file.js';
 import { FORMAT_LIMITS } from '../formats/limits.js';
 import { type PackedTable, type Page, pageOf } from '../formats/packed-table.js';
@@ -18,7 +19,7 @@ const ENTRY_BYTES = 4096;
 const tables = new LRUCache<string, PackedTable>({
   maxSize: FORMAT_LIMITS.packedTableBytes + ENTRY_BYTES,
   sizeCalculation: ({ bytes }) => bytes + ENTRY_BYTES,
-  ttl: 10 * 60_000,
+  ttl: 10 * MINUTE_MS,
   ttlAutopurge: true,
   updateAgeOnGet: true,
 });

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
+import { HOUR_MS } from '../../common/time.js';
 import { roundCents } from '../../engine/record/model-usage.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
@@ -20,7 +21,7 @@ import { type Spending, UsageLedger } from './usage-ledger.js';
 const LEAST_OUTPUT_TOKENS = 16;
 const RESERVATION_MS = CALL_TIMEOUT_MS + 60_000;
 const LONGEST_PERIOD_DAYS = 31;
-const TIDY_MS = 6 * 3_600_000;
+const TIDY_MS = 6 * HOUR_MS;
 
 /** A call that is about to be made. */
 export interface Expense {

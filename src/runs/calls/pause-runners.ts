@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Json } from '../../common/json.js';
+import { DAY_MS } from '../../common/time.js';
 import { ActionError, refusingInput } from '../../connectors/action-error.js';
 import { humanAsk, waitSleep, wakeTime } from '../../engine/catalog/built-in/pauses.js';
 import { findAddressees } from '../requests/addressees.js';
@@ -7,7 +8,7 @@ import { RequestOpener } from '../requests/request-opener.js';
 import type { LiveCall } from './live-call.js';
 import { CallRunners } from './call-runners.js';
 
-const ASK_EXPIRY_MS = 7 * 86_400_000;
+const ASK_EXPIRY_MS = 7 * DAY_MS;
 
 @Injectable()
 export class PauseRunners {

@@ -1,10 +1,11 @@
+import { DAY_MS } from '../../common/time.js';
 import { ActionError, NoRoom } from '../../connectors/action-error.js';
 import type { RetryPolicy } from '../../engine/document/automation.js';
 import type { LiveCall } from './live-call.js';
 
 const DEFAULT_DELAY_MS = 1000;
 const DEFAULT_FACTOR = 2;
-const MAX_DELAY_MS = 86_400_000;
+const MAX_DELAY_MS = DAY_MS;
 
 /** Tries again after a transient failure, as the policy says. The back-off is durable, and waiting for room is no try. */
 export async function withRetries<Result>(

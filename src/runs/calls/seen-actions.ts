@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Json, JsonObject } from '../../common/json.js';
+import { HOUR_MS } from '../../common/time.js';
 import { ActionRegistry } from '../../connectors/action-registry.js';
 import type { RunScope } from '../../connectors/live-action.js';
 import { distinctIds, markSeen, type SeenId, unseen } from '../../engine/catalog/built-in/seen.js';
@@ -9,7 +10,7 @@ import { sha256 } from '../../infra/ids.js';
 import { Upkeep } from '../../infra/queue/upkeep.js';
 import { AUTOMATION_ID } from './position-actions.js';
 
-const PRUNE_MS = 3_600_000;
+const PRUNE_MS = HOUR_MS;
 const PRUNED_AT_ONCE = 5000;
 
 /** Sets of ids that an automation keeps between runs, for each project. */
