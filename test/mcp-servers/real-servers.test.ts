@@ -168,6 +168,7 @@ describe('reading a client configuration', () => {
     [{ url, headers: { A: '1', B: '2' } }, /several headers/],
     [{ url: '${MISSING}' }, /MISSING, which is not set/],
     [{ url, headers: { A: '${DATABASE_URL}' } }, /never passed on/],
+    [{ url, headers: { A: '${SMTP_URL}' } }, /never passed on/],
     [{ type: 'ws', url }, /"ws"/],
     [{ command: 'run', disabled: true }, /disabled/],
     [{ command: 'run', envFile: '.env' }, /envFile: Not supported/],

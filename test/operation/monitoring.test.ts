@@ -9,6 +9,7 @@ import { openRemote } from '../../src/infra/database/remote-server.js';
 import { Client } from '../support/client.ts';
 import { documentOf, single } from '../support/documents.ts';
 import { Installation, onServers, OWNER } from '../support/installation.ts';
+import { Loopback } from '../support/loopback.ts';
 import { ended, runWhere, startRun } from '../support/runs.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -107,8 +108,14 @@ test('a flood of refusals is counted, not written out', async () => {
   });
 });
 
-test("at the debug level every request is logged, and a webhook's token is in no line or metric", async () => {
-  await tale.restart('SIGTERM', { TALE_LOG_LEVEL: 'debug' });
+test("at the debug level every request is logged, and a webhook's token is in no line, metric or span", async () => {
+  const collector = await Loopback.start();
+  const OTEL_EXPORTER_OTLP_TRACES_ENDPOINT = collector.on('/spans', (_, response) => response.end());
+  await tale.restart('SIGTERM', {
+    TALE_LOG_LEVEL: 'debug',
+    OTEL_EXPORTER_OTLP_TRACES_ENDPOINT,
+    OTEL_BSP_SCHEDULE_DELAY: '20',
+  });
   const { token } = await owner.call('set_trigger', { name: 'broken', trigger: { kind: 'webhook' } });
   const path = `/api/automations/webhook/${token}`;
   const sender = new Client(tale.server.url);
@@ -122,7 +129,15 @@ test("at the debug level every request is logged, and a webhook's token is in no
     route: '/api/automations/webhook/:token',
     status: 202,
   });
-  expect(tale.server.stderr + (await scrape(tale.server)).body).not.toContain(token);
+  const spans = () =>
+    collector
+      .at('/spans')
+      .map(({ body }) => body)
+      .join();
+  await eventually(() => spans().includes(headers.get('x-request-id')));
+  collector.close();
+  expect(collector.at('/spans')[0].headers['content-type']).toBe('application/x-protobuf');
+  expect(tale.server.stderr + (await scrape(tale.server)).body + spans()).not.toContain(token);
 });
 
 (onServers ? test : test.skip)(

@@ -16,15 +16,17 @@ async function expectOneSentence(starting: Promise<ServerProcess>, pattern: RegE
   expect(server.output.trim().split('\n')).toEqual([expect.stringMatching(pattern)]);
 }
 
-test('with TALE_INIT_FILE, as in the image, the first password and key go to a private file and are not printed', async () => {
+test('with TALE_INIT_FILE, as in the image, the first password and key go to a private file and are not printed; no tracing is loaded', async () => {
   tale = await Installation.create({ TALE_INIT_API_KEY: undefined, TALE_INIT_PASSWORD: undefined });
   const file = join(tale.folder, 'first-owner.txt');
-  const { output } = await tale.serve('all', { TALE_INIT_FILE: file });
+  const { output } = await tale.serve('all', { TALE_INIT_FILE: file, NODE_DEBUG: 'esm,module' });
   const [, password, key] = /Password: (\S+)\s+API key: +(\S+)/.exec(readFileSync(file, 'utf8'));
   expect([file, password, key].map((text) => output.includes(text))).toEqual([true, false, false]);
   expect(statSync(file).mode & 0o777).toBe(0o600);
   for (const client of [tale.clientWithKey(key), await signIn(tale, OWNER.email, password)])
     expect((await client.get('/api/v1/runs')).status).toBe(200);
+  const loaded = ['telemetry/tracing.js', '@opentelemetry'].map((name) => tale.server.stderr.includes(name));
+  expect(loaded).toEqual([true, false]);
 });
 
 test('the first start prints a key that works, once, and later mistakes each stop a start with one sentence', async () => {
