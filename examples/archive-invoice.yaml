@@ -1,4 +1,4 @@
-# Store http credentials named `shop` and `books`, each with its API's base URL.
+# Store credentials named `shop` and `books`, each with its API's base URL.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/archive-invoice, with the type http.send.
 version: 1
 name: archive-invoice

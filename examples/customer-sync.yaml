@@ -1,4 +1,4 @@
-# Store http credentials named `shop` and `crm`, each with its API's base URL.
+# Store credentials named `shop` and `crm`, each with its API's base URL.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/customer-sync, with the type http.send.
 version: 1
 name: customer-sync

@@ -1,4 +1,4 @@
-# Store an http credential named `books` with your accounting API's base URL, and set the variable `finance_team` to a team's name.
+# Store a credential named `books` with your accounting API's base URL, and set the variable `finance_team` to a team's name.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/expense-approval, with the type http.send.
 version: 1
 name: expense-approval

@@ -1,4 +1,4 @@
-# Store http credentials named `shop` and `chat`, each with its API's base URL, and give it a schedule trigger.
+# Store credentials named `shop` and `chat`, each with its API's base URL, and give it a schedule trigger.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/new-reviews, with the type http.send.
 version: 1
 name: new-reviews

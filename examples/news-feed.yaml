@@ -1,4 +1,4 @@
-# Store http credentials named `news` and `chat`, each with its base URL, and give it a schedule trigger.
+# Store credentials named `news` and `chat`, each with its base URL, and give it a schedule trigger.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/news-feed, with the type http.send.
 version: 1
 name: news-feed

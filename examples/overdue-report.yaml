@@ -1,4 +1,4 @@
-# Store an http credential named `bank`, a postgres one named `shop` and an smtp one named `mail`.
+# Store a credential named `bank`, a postgres one named `shop` and an smtp one named `mail`.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/overdue-report, with the type email.send.
 version: 1
 name: overdue-report

@@ -1,4 +1,4 @@
-# Store http credentials named `printer` and `shop`, each with its API's base URL. The printer must reach this server at TALE_URL.
+# Store credentials named `printer` and `shop`, each with its API's base URL. The printer must reach this server at TALE_URL.
 # An admin lifts approval for it: the act `grant` of the setting automation-approval/print-order, with the type http.send.
 version: 1
 name: print-order

@@ -1,4 +1,4 @@
-# Store an http credential named `shop` whose base URL is your shop's API.
+# Store a credential named `shop` whose base URL is your shop's API.
 # By default each refund also waits for approval; the approval policy can lift that.
 version: 1
 name: refund-request

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { Assistant } from '../../scripts/support/assistant.mjs';
 import { ok } from '../support/client.ts';
@@ -46,6 +47,19 @@ const without = (...scopes: string[]) =>
   ALL.filter((scope) => !scopes.some((lacking) => scope === lacking || scope === INCLUDED_IN[lacking]));
 
 export function scopeCases(stage: () => Stage) {
+  test("the manual's table gives the roles and scopes that are tried here", () => {
+    const page = readFileSync('docs/access.md', 'utf8');
+    const stated = [...page.matchAll(/^\| .* \| (`.*) \| (\w+) \| (.*) \|$/gm)].flatMap(([, calls, who, scopes]) =>
+      calls.split(', ').map((call) => [call.replaceAll('`', '').replace(' /', ' ~/'), who, scopes.replaceAll('`', '')]),
+    );
+    const tried = stated.map(([label]) => {
+      const row = ROWS.find((each) => each.label === label);
+      return row && [label, row.who, row.only ? 'signed in' : (needOf(row)?.all.join(', ') ?? 'unscoped')];
+    });
+    expect(stated.length).toBeGreaterThanOrEqual(page.match(/^\| /gm).length);
+    expect(stated).toEqual(tried);
+  });
+
   test("an owner's token with every scope opens its endpoint, and no other route", async () => {
     const { tale, app } = stage().ours;
     const { access_token } = await (await Assistant.register(tale.server.url)).signIn(app.headers);

@@ -1,5 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect } from '@jest/globals';
 import { crashCases } from './crash.cases.ts';
+import { manualCases } from './manual.cases.ts';
 import { mistakeCases } from './mistake.cases.ts';
 import { ordinaryCases } from './ordinary.cases.ts';
 import { triggerCases } from './trigger.cases.ts';
@@ -13,3 +14,4 @@ ordinaryCases();
 mistakeCases();
 crashCases();
 triggerCases();
+manualCases();

@@ -4,6 +4,7 @@ import { Client, ok } from '../support/client.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
 import { Installation } from '../support/installation.ts';
 import { Loopback } from '../support/loopback.ts';
+import { freePort } from '../support/processes.ts';
 import { runWhere, startRun } from '../support/runs.ts';
 import { applySettings } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
@@ -23,13 +24,17 @@ export let manager: Member;
 export let accountant: Member;
 export let services: Services;
 export let model: FakeProvider;
+/** Where the tutorial starts its billing API. */
+export let tutorialPort: number;
 let loopback: Loopback;
 
 /** Sets up what the examples' first lines ask for, and nothing else. */
 export async function start() {
   services = new Services((loopback = await Loopback.start()));
   model = await FakeProvider.start();
-  tale = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: `${loopback.host},${model.host}`, TALE_RATE_LIMIT_SCALE: undefined });
+  tutorialPort = await freePort();
+  const hosts = [loopback.host, model.host, `127.0.0.1:${tutorialPort}`];
+  tale = await Installation.start({ TALE_ALLOW_PRIVATE_HOSTS: hosts.join(), TALE_RATE_LIMIT_SCALE: undefined });
   owner = tale.owner;
   for (const name of SERVICES) {
     const baseUrl = loopback.url(`/${name}`);

@@ -9,7 +9,7 @@ const WRITERS = {
   language: () =>
     `# The automation language\n\n${languageReference('The topic `actions` lists the built-in ones.')}\n\n${STEP_BY_STEP}\n`,
   actions: () => `# Built-in actions\n\n${actionsReference('##')}\n`,
-  validation: validationReference,
+  validation: () => validationReference({ withFixes: true }),
   skill: () => SKILL,
 };
 

@@ -78,15 +78,16 @@ at once; to poll, repeat a \`block\` that holds a \`wait.sleep\`.
 
 ${yamlBlock(LOOP_SAMPLE)}
 
-**Paging.** A \`repeatUntil\` on a block, or one that reads \`previous\` or has \`collect\`, must come to its end. It fails with
-\`REPEAT_LIMIT\` at \`maxRepeats\` (default ${LIMITS.defaultPagingRepeats}), and with \`REPEAT_STUCK\` if \`previous\` gives the same input twice running,
-or goes round in a circle, with no pause. Any other stops at \`maxRepeats\` (default ${LIMITS.defaultRepeats}) and succeeds, so check its result.
+**Paging.** A loop pages if its \`repeatUntil\` is on a block, or if it reads \`previous\` or has \`collect\`. It must then
+reach its end. It fails with \`REPEAT_LIMIT\` at \`maxRepeats\` (default ${LIMITS.defaultPagingRepeats}), and with \`REPEAT_STUCK\` if, with no pause,
+\`previous\` gives the same input twice running or goes round in a circle. Any other loop stops at \`maxRepeats\` (default
+${LIMITS.defaultRepeats}) and succeeds, so check its result.
 
 **Errors.** A failed node ends the run, and writes already made stay made. With \`onError: continue\` the run goes on and
 the node counts as skipped; react to it with \`when: nodes.<id>.error\`, as \`elseOf\` answers only to a \`when\`. \`error\` is
 null or \`{reason, message, mayHaveArrived, status?, body?}\`. Under \`forEach\`, \`errors\` lists those of the failed items,
-each with its \`index\`. Reading either spreads no skip. \`mayHaveArrived\` is false only if the node or item wrote
-nothing: in no item, pass, inner node or child. \`failWhen\` turns an answer into the failure \`FAIL_WHEN\`; a write
+each with its \`index\`. Reading either spreads no skip. \`mayHaveArrived\` is false only if nothing was written by any
+item, pass, inner node or child of it. \`failWhen\` turns an answer into the failure \`FAIL_WHEN\`; a write
 that fails so has arrived, and is retried only if it is \`idempotent\`. To fail a run on purpose, as after an undo, \`throw\`
 in a transform.
 

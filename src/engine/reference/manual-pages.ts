@@ -9,6 +9,13 @@ import { validationReference } from './validation-page.js';
 
 const NOTICE = '<!-- Generated from src/engine/reference by `npm run docs`. -->';
 
+const LANGUAGE_OPENING = `This is the reference for every field of a document, its tests and its limits. If you are new, begin with the
+[tutorial](tutorial.md).`;
+
+const ACTIONS_OPENING = `An action is a node that reaches outside its run. These come with every installation, and [imported APIs](apis.md) and
+[MCP servers](mcp-servers.md) add more. To use one, give its name as a node's \`type\`:
+\`{id: order, type: http.get, input: {url: https://shop.example.com/orders/7}}\`.`;
+
 function defaultMock(action: ActionDefinition): string {
   const [input = stubForSchema(action.inputSchema) as JsonObject] = (action.inputSchema.examples ?? []) as JsonObject[];
   const [given, answered] = [input, action.mock(input)].map((value) => inlineCode(JSON.stringify(value)));
@@ -19,8 +26,8 @@ function defaultMock(action: ActionDefinition): string {
 export function manualPages(): Record<string, string> {
   const language = languageReference('[Built-in actions](actions.md) lists those that every installation has.');
   return {
-    'language.md': `${NOTICE}\n# The automation language\n\n${language}\n\n${AUTHORING_LOOP}\n\n${STEP_BY_STEP}\n`,
-    'validation.md': `${NOTICE}\n${validationReference()}`,
-    'actions.md': `${NOTICE}\n# Built-in actions\n\n${actionsReference('##', defaultMock)}\n`,
+    'language.md': `${NOTICE}\n# The automation language\n\n${LANGUAGE_OPENING}\n\n${language}\n\n${AUTHORING_LOOP}\n\n${STEP_BY_STEP}\n`,
+    'validation.md': `${NOTICE}\n${validationReference({ withFixes: false })}`,
+    'actions.md': `${NOTICE}\n# Built-in actions\n\n${ACTIONS_OPENING}\n\n${actionsReference('##', defaultMock)}\n`,
   };
 }

@@ -1,5 +1,4 @@
 import { LIMITS } from '../../common/limits.js';
-import { REASONING_EFFORTS } from '../document/automation.js';
 import { fieldsOfNodeType } from './field-tables.js';
 import { yamlBlock } from './markdown.js';
 import { AGENT_SAMPLE, BLOCK_SAMPLE, LLM_SAMPLE, PARENT_SAMPLE, TRANSFORM_SAMPLE } from './samples.js';
@@ -36,8 +35,7 @@ whenever a later node needs a field. \`list_models\` names the models. The defau
 first \`enum\` value, \`"mock"\`, 0, false, a list of one item, only the required keys.
 
 \`files\` maps names to files. Images and PDFs go to the model as such, and others as their text. \`maxOutputTokens\`
-limits the answer, and one that is cut fails. \`temperature\` (0 to 2) and \`reasoningEffort\` (${REASONING_EFFORTS.join(', ')})
-are sent only to a model that takes them. An answer that does not fit goes back to the model once.`,
+limits the answer, and one that is cut fails. \`temperature\` and \`reasoningEffort\` are sent only to a model that takes them. An answer that does not fit goes back to the model once.`,
     sample: LLM_SAMPLE,
   },
   agent: {
@@ -77,9 +75,9 @@ ${LIMITS.childDepth} deep.`,
   block: {
     summary: 'Runs several nodes as one, in the same run: the body of a loop, a branch or a "try".',
     keywords: 'group steps loop body paging pagination paginate cursor poll try catch',
-    details: `Its nodes read each other, outer nodes, and its \`item\`, \`index\` and \`previous\`, in \`when\` and \`forEach\` too; an inner
-loop's hide those. All else, its own conditions included, sees only its \`output\`, in which a skipped node is null. A
-skipped outer node skips only the inner nodes that read it. An inner node that fails without \`onError: continue\` fails
+    details: `Its nodes read each other and outer nodes. They also read its \`item\`, \`index\` and \`previous\`, even in \`when\` and \`forEach\`,
+unless an inner loop has its own. Outer nodes, and the block's own conditions, see only its \`output\`, in which a skipped
+node is null. A skipped outer node skips only the inner nodes that read it. An inner node that fails without \`onError: continue\` fails
 the block, whose \`error.node\` names it. Ids are unique in the document, so tests and edits name an inner node by its id.
 Blocks nest ${LIMITS.blockDepth} deep.`,
     sample: BLOCK_SAMPLE,

@@ -2,20 +2,31 @@ import { type CodeDefinition, CODES } from '../validation/codes.js';
 import { MAX_ISSUES } from '../validation/issues.js';
 import { inlineCode, table } from './markdown.js';
 
-function codesTable(belongs: (definition: CodeDefinition) => boolean): string {
-  const rows = Object.entries<CodeDefinition>(CODES)
-    .filter(([, definition]) => belongs(definition))
-    .map(([code, { meaning, fix }]) => [inlineCode(code), meaning, fix]);
-  return table(['Code', 'Meaning', 'Fix'], rows);
-}
-
-export function validationReference(): string {
+/** An issue carries its fix as `hint`, so the manual's tables do without. */
+export function validationReference({ withFixes }: { withFixes: boolean }): string {
+  const columns = withFixes ? 3 : 2;
+  const codesTable = (belongs: (definition: CodeDefinition) => boolean): string =>
+    table(
+      ['Code', 'Meaning', 'Fix'].slice(0, columns),
+      Object.entries<CodeDefinition>(CODES)
+        .filter(([, definition]) => belongs(definition))
+        .map(([code, { meaning, fix }]) => [inlineCode(code), meaning, fix].slice(0, columns)),
+    );
   return `# Validation
 
 \`validate_automation\` checks a document without running it, and answers \`{valid, errors, warnings, live, analysis?, types?}\`.
 Errors block a save and a deploy. Warnings never do, but most name a run that would fail or a test that proves nothing.
 Where a value's type is unknown, such as the body of an HTTP response, validation says nothing about it: only a test
 with a realistic mock checks that.
+
+Each issue says where it is and how to fix it. \`tale-mcp validate\` prints one like this:
+
+\`\`\`text
+total.yaml:5:13: error REF_UNKNOWN_NODE: There is no node \`ordr\`.
+  5 | output: "{{ nodes.ordr.output.body }}"
+    |             ^
+  Did you mean \`order\`? Use the id of a node of this document.
+\`\`\`
 
 Pass \`detail: []\` for the issues alone. Details that would take the answer past 200,000 characters are left out, and
 \`note\` names them. Errors in the document's structure can hide others, so validate again after a
