@@ -1,13 +1,4 @@
-import { readFileSync } from 'node:fs';
-
-const MS_PER_TICK = 10;
-
-/** The CPU time of a process, its threads and those of its children that have ended; NaN where there is no /proc. */
-export function cpuMs(program) {
-  if (!program || process.platform !== 'linux') return NaN;
-  const fields = readFileSync(`/proc/${program.pid}/stat`, 'utf8').split(') ').at(-1).split(' ');
-  return fields.slice(11, 15).reduce((ticks, field) => ticks + Number(field), 0) * MS_PER_TICK;
-}
+import { cpuMs } from './cpu.mjs';
 
 /** A closed loop: each connection starts an operation when its last one ends, for as long as `goOn` says. */
 export async function drive(operation, connections, goOn) {

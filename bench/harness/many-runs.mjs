@@ -11,25 +11,29 @@ const orders = (code) => ({
   output: '{{ nodes.only.output }}',
 });
 
+/** Makes the labels of seeded runs searchable. */
+export const indexLabels = (tale) =>
+  tale.sql(
+    `INSERT INTO run_labels (label, run_id)
+     SELECT left(encode(sha256(convert_to(format('["%s","%s","%s"]', organization_id, key, value), 'UTF8')), 'hex'), 32), id
+     FROM runs, json_each_text(labels) ORDER BY 1, 2 ON CONFLICT DO NOTHING`,
+  );
+
 /** Copies of one real run, a second apart, each with an order of its own and one of a few regions. Gives the first's time. */
 async function seedRuns(tale, count) {
   await tale.deploy(orders('return 1;'));
   const { runId } = await tale.call('run_deployed', { name: 'orders', input: { order: 'none', region: 'none' } });
   const first = Date.now() - (count + 3600) * STEP_MS;
   await tale.sql(
-    `WITH copies AS (
-       INSERT INTO runs (id, organization_id, automation_id, name, version, document_id, mode, started_by, started_via,
-                         input, output, status, queued_at, started_at, finished_at, labels)
-       SELECT 'run_' || lpad(to_hex(ms), 12, '0') || repeat('0', 20), organization_id, automation_id, name, version,
-              document_id, mode, started_by, started_via, input, output, status, NULL, to_timestamp(ms / 1000.0),
-              to_timestamp(ms / 1000.0), json_build_object('order', n::text, 'region', (n % ${REGIONS})::text)
-       FROM runs, generate_series(1, $2::int) n, LATERAL (SELECT $3::bigint + n::bigint * ${STEP_MS} AS ms) times WHERE id = $1
-       RETURNING id, organization_id, labels)
-     INSERT INTO run_labels (label, run_id)
-     SELECT left(encode(sha256(convert_to(format('["%s","%s","%s"]', organization_id, key, value), 'UTF8')), 'hex'), 32), id
-     FROM copies, json_each_text(labels)`,
+    `INSERT INTO runs (id, organization_id, automation_id, name, version, document_id, mode, started_by, started_via,
+                       input, output, status, queued_at, started_at, finished_at, labels)
+     SELECT 'run_' || lpad(to_hex(ms), 12, '0') || repeat('0', 20), organization_id, automation_id, name, version,
+            document_id, mode, started_by, started_via, input, output, status, NULL, to_timestamp(ms / 1000.0),
+            to_timestamp(ms / 1000.0), json_build_object('order', n::text, 'region', (n % ${REGIONS})::text)
+     FROM runs, generate_series(1, $2::int) n, LATERAL (SELECT $3::bigint + n::bigint * ${STEP_MS} AS ms) times WHERE id = $1`,
     [runId, count, first],
   );
+  await indexLabels(tale);
   // Otherwise the workers would spend the measurement on tallying them.
   await tale.sql('UPDATE run_tally_mark SET finished_until = now()');
   await tale.sql('VACUUM ANALYZE');

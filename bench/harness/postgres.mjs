@@ -16,6 +16,12 @@ export async function createDatabase() {
   return new URL(`/${name}`, clusterUrl()).href;
 }
 
+/** The process whose children are all of PostgreSQL's others. */
+export async function postmaster() {
+  const [{ lines }] = await query(clusterUrl(), `SELECT pg_read_file('postmaster.pid') AS lines`);
+  return { pid: parseInt(lines) };
+}
+
 export async function describeCluster() {
   const [{ version, fsync, commit }] = await query(
     clusterUrl(),

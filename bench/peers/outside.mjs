@@ -31,7 +31,7 @@ async function complete({ messages, tools }) {
   const turn = messages.filter(({ role }) => role === 'assistant').length + 1;
   const read = { name: 'http_get', arguments: JSON.stringify({ url: messages[1]?.content }) };
   const message =
-    tools && turn < 30
+    tools && turn < 30 && messages[1].content.startsWith('http')
       ? { content: null, reasoning_content: 'x'.repeat(1000), tool_calls: [{ id: `call_${turn}`, function: read }] }
       : { content: String(Number(content) + 1) };
   return {
@@ -54,6 +54,10 @@ const ROUTES = {
   '/release': () => held.splice(0).map((answer) => answer({})).length,
   '/page': pageOf,
   '/put': ({ id }) => ({ ok: true, id }),
+  '/call-back': ({ to }) => {
+    setTimeout(() => void fetch(to, { method: 'POST' }).then((answer) => answer.text()), 20);
+    return {};
+  },
   '/v1/models': () => ({ data: [{ id: 'instant' }] }),
   '/v1/chat/completions': complete,
 };

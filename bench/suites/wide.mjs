@@ -1,6 +1,8 @@
 // Every screen, route, tool and command, on a small installation and a large one.
 import { launchChromium } from '../../scripts/support/chromium.mjs';
+import { cpuMs } from '../harness/cpu.mjs';
 import { percentile, timed } from '../harness/load.mjs';
+import { postmaster } from '../harness/postgres.mjs';
 import { callCases } from '../wide/calls.mjs';
 import { commandCases } from '../wide/commands.mjs';
 import { screenCases } from '../wide/screens.mjs';
@@ -30,27 +32,44 @@ const TOO_SLOW_TO_REPEAT_MS = 3000;
 const SHOWN = 40;
 
 /** A case prepares an operation for a stage, untimed. The operation throws if it does not get its usual answer. */
-async function medianMs({ prepare }, stage) {
-  const times = [];
-  while (times.length < TRIES && !(times[0] > TOO_SLOW_TO_REPEAT_MS)) times.push(await timed(await prepare(stage)));
-  return percentile(times, 0.5);
+async function medianCost({ prepare }, stage, postgres) {
+  const tries = [];
+  while (tries.length < TRIES && !(tries[0]?.wall > TOO_SLOW_TO_REPEAT_MS)) {
+    const operation = await prepare(stage);
+    const before = [stage.tale.server, postgres].map(cpuMs);
+    const wall = await timed(operation);
+    const [server, database] = [stage.tale.server, postgres].map((program, index) => cpuMs(program) - before[index]);
+    tries.push({ wall, server, database });
+  }
+  const median = (key) =>
+    percentile(
+      tries.map((one) => one[key]),
+      0.5,
+    );
+  return { wall: median('wall'), server: median('server'), database: median('database') };
 }
 
 async function timeAll({ report }, what, cases, [small, large]) {
+  const postgres = await postmaster();
   const measured = [];
   for (const one of cases) {
     try {
-      measured.push({ name: one.name, smallMs: await medianMs(one, small), largeMs: await medianMs(one, large) });
+      const [little, much] = [await medianCost(one, small, postgres), await medianCost(one, large, postgres)];
+      measured.push({
+        Case: one.name,
+        'Large ms': much.wall,
+        'Small ms': little.wall,
+        'Server CPU ms': much.server,
+        'PostgreSQL CPU ms': much.database,
+      });
     } catch (error) {
       console.error(`${one.name} failed: ${error.message}`);
       process.exitCode = 1;
     }
   }
-  const largeTimes = measured.map(({ largeMs }) => largeMs);
+  const largeTimes = measured.map((row) => row['Large ms']);
   report.figure(`${measured.length} ${what}: the median`, percentile(largeTimes, 0.5), ' ms');
-  for (const { name, smallMs, largeMs } of measured.sort((a, b) => b.largeMs - a.largeMs).slice(0, SHOWN)) {
-    report.figure(name, largeMs, ` ms (small: ${smallMs.toFixed(1)} ms)`);
-  }
+  report.table(measured.sort((a, b) => b['Large ms'] - a['Large ms']).slice(0, SHOWN));
 }
 
 async function screens(bench, stages) {

@@ -1,6 +1,8 @@
 // What a run costs each program as worker processes are added. Once they outnumber the cores, the rate says little, but
 // the costs still give the ceilings of the two that all workers share: PostgreSQL, and an api process.
-import { cpuMs, drive } from '../harness/load.mjs';
+import { cpuMs, sum } from '../harness/cpu.mjs';
+import { drive } from '../harness/load.mjs';
+import { postmaster } from '../harness/postgres.mjs';
 import { Tale } from '../harness/tale.mjs';
 import { APPROVE_WRITES, chain, writes } from '../workloads.mjs';
 
@@ -8,14 +10,10 @@ import { APPROVE_WRITES, chain, writes } from '../workloads.mjs';
 const WORKERS = [4, 2, 1];
 const CONNECTIONS = 64;
 
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-
 /** Counters that only grow. A transaction takes an id only if it writes. */
 async function countersOf(tale, workers) {
-  const [{ postmaster, backends, ...counts }] = await tale.sql(
-    `SELECT split_part(pg_read_file('postmaster.pid'), E'\\n', 1) AS postmaster,
-            ARRAY(SELECT pid FROM pg_stat_activity WHERE pid <> pg_backend_pid() AND backend_type NOT LIKE 'autovacuum w%') AS backends,
-            pg_snapshot_xmax(pg_current_snapshot())::text::float8 AS commits,
+  const [counts] = await tale.sql(
+    `SELECT pg_snapshot_xmax(pg_current_snapshot())::text::float8 AS commits,
             (SELECT xact_commit::float8 FROM pg_stat_database WHERE datname = current_database()) AS transactions,
             (pg_current_wal_insert_lsn() - '0/0')::float8 AS wal`,
   );
@@ -23,7 +21,7 @@ async function countersOf(tale, workers) {
     ...counts,
     api: cpuMs(tale.program),
     workers: sum(workers.map(({ program }) => cpuMs(program))),
-    postgres: sum([postmaster, ...backends].map((pid) => cpuMs({ pid }))),
+    postgres: cpuMs(await postmaster()),
     redis: cpuMs(tale.redis),
   };
 }

@@ -36,6 +36,11 @@ const COMMANDS = {
       'default',
     ],
   }),
+  'apis export': () => ({ args: ['apis', 'export', scratchFolder(), '--org', 'default'] }),
+  pull: ({ tale }) => ({
+    args: ['pull', scratchFolder()],
+    env: { TALE_URL: tale.server.url, TALE_API_KEY: tale.env.TALE_INIT_API_KEY },
+  }),
   backup: (stage) => ({ args: ['backup', (stage.backup = join(scratchFolder(), 'backup'))] }),
   restore: async (stage) => ({ args: ['restore', stage.backup], env: { DATABASE_URL: await createDatabase() } }),
   'rotate-key'({ tale: { env } }) {

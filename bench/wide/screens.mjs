@@ -7,13 +7,13 @@ const PATHS = ROUTES.match(/(?<=')\/.*(?=':)/g);
 
 const isEndless = (request) => /\/live$|\/stream\b|waitMs=/.test(request.url());
 
-class Window {
+export class Window {
   loading = new Set();
 
-  static async signedIn(browser, { tale, ours }) {
-    const context = await browser.newContext({ baseURL: tale.server.url, viewport: { width: 1360, height: 860 } });
-    const [, name, value] = /(.*?)=(.*)/.exec(ours.app.headers.cookie);
-    await context.addCookies([{ name, value, url: tale.server.url }]);
+  static async signedIn(browser, url, { cookie }) {
+    const context = await browser.newContext({ baseURL: url, viewport: { width: 1360, height: 860 } });
+    const [, name, value] = /(.*?)=(.*)/.exec(cookie);
+    await context.addCookies([{ name, value, url }]);
     return new Window(await context.newPage());
   }
 
@@ -64,7 +64,8 @@ function urlIn({ ours }, template) {
 
 export async function screenCases(browser, stages) {
   const windows = new Map();
-  for (const stage of stages) windows.set(stage, await Window.signedIn(browser, stage));
+  for (const stage of stages)
+    windows.set(stage, await Window.signedIn(browser, stage.tale.server.url, stage.ours.app.headers));
   const templates = [];
   for (const path of PATHS) {
     const queries = await windows.get(stages[0]).furtherTabs(urlIn(stages[0], path));

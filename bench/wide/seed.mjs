@@ -1,5 +1,6 @@
 // The stage of the access tests, with as many copies of each fixture as a size asks for.
 import { seedAudit } from '../harness/audit-rows.mjs';
+import { indexLabels } from '../harness/many-runs.mjs';
 import { until } from '../harness/tale.mjs';
 import { chain, documentOf } from '../workloads.mjs';
 import { Stage } from './table.mjs';
@@ -7,8 +8,8 @@ import { Stage } from './table.mjs';
 const DAYS = 90;
 
 /** SQL for the id of row `n`, made at `time`. */
-const idAt = (prefix, time = `now() - interval '1 hour'`) =>
-  `'${prefix}_' || lpad(to_hex((extract(epoch FROM ${time}) * 1000)::bigint), 12, '0') || lpad(n::text, 20, '0')`;
+const idAt = (prefix, time = `now() - interval '1 hour'`, n = 'n') =>
+  `'${prefix}_' || lpad(to_hex((extract(epoch FROM ${time}) * 1000)::bigint), 12, '0') || lpad((${n})::text, 20, '0')`;
 const numbered = (word) => `'${word}' || n`;
 
 /** Copies the first row of `source` `count` times. `changes` holds SQL over its number `n`. */
@@ -95,9 +96,11 @@ async function copyVersions({ tale, name }, { versions }) {
   ]);
 }
 
-/** Half of the runs are those of flow-1, which always fails. */
+/** Half of the runs are those of flow-1, which always fails. Most of the others are children, and few are replays. */
 async function copyRuns({ tale, runId, approvalId, askId }, { runs, automations, projects, requests }) {
-  const startedAt = `now() - interval '1 hour' - interval '${DAYS} days' * (1 - n::float8 / ${runs})`;
+  const startOf = (n) => `now() - interval '1 hour' - interval '${DAYS} days' * (1 - (${n})::float8 / ${runs})`;
+  const startedAt = startOf('n');
+  const earlierRun = (n) => idAt('run', startOf(n), n);
   const flow = `(n % 2 * (n / 2 % ${automations}) + 1)`;
   const owned = (number) => ({
     automation_id: `'aut_' || ${number}`,
@@ -111,9 +114,14 @@ async function copyRuns({ tale, runId, approvalId, askId }, { runs, automations,
     mode: `CASE WHEN n % 49999 = 1 THEN 'mock' ELSE 'live' END`,
     status: `CASE WHEN ${flow} = 1 OR n % 23 = 0 THEN 'failed' WHEN n % 199 = 0 THEN 'cancelled' ELSE 'success' END`,
     started_via: `CASE WHEN n % 3 = 0 THEN 'webhook' ELSE original.started_via END`,
+    labels: `json_build_object('order', n::text, 'region', (n % 20)::text)`,
+    parent_id: `CASE WHEN n % 2 = 1 AND n % 200 > 1 THEN ${earlierRun('n - n % 200 + 1')} END`,
+    replay_of: `CASE WHEN n % 100 = 0 THEN ${earlierRun('n - 2')} END`,
+    failure_noted: 'true',
     started_at: startedAt,
     finished_at: `${startedAt} + n % 997 * interval '1 ms'`,
   });
+  await indexLabels(tale);
   await copy(tale, 'model_usage', 'true', DAYS * automations, {
     ...owned(`(n / ${DAYS} + 1)`),
     day: `original.day - n % ${DAYS}`,
@@ -140,6 +148,7 @@ async function copyPeople({ tale, owner, personId, teamId }, { people, settings,
   const hash = 'md5(n::text)';
   await copy(tale, 'invitations', 'true', settings, { id: idAt('inv'), email: `'new' || ${address}`, hash });
   await copy(tale, 'api_keys', `person_id = '${owner.id}'`, settings, { id: idAt('key'), hash });
+  await copy(tale, 'assistant_connections', 'true', people, { id: idAt('con'), ...person });
   await copy(tale, 'notifications', `person_id = '${owner.id}'`, notifications, { id: idAt('ntf') });
 }
 
@@ -151,6 +160,8 @@ async function copyConnections({ tale, owner, server, upstream }, { settings, se
   const name = numbered('copy-');
   await copy(tale, 'mcp_servers', `name = '${server}'`, servers, { id: idAt('mcp'), name });
   await copy(tale, 'credentials', 'true', settings, { id: idAt('crd'), name, is_default: 'false' });
+  await copy(tale, 'apis', 'true', servers, { id: idAt('api'), name });
+  await copy(tale, 'variables', 'true', settings - 1, { name: numbered('copy_') });
   await copy(tale, 'agent_secrets', 'true', settings, { name });
   await copy(tale, 'skills', 'project_id IS NULL', settings / 2, { id: idAt('skl'), slug: name });
 }
@@ -196,6 +207,7 @@ export async function seededStage(size) {
       await copySome(ours, size);
     }
     for (const scene of [ours, ourProject]) await enlarge(scene, size);
+    await tale.sql(`UPDATE automations SET run_by_members = true WHERE name LIKE 'flow-%'`);
     await copyVersions(ours, size);
     await seedAudit(tale, size.auditEvents);
     // It has not seen the copies arrive.
