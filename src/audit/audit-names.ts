@@ -1,7 +1,7 @@
 import type { Sql } from '../infra/database/sql.js';
 import type { AuditEvent, Choices, NamedEvent } from './audit.schemas.js';
 
-const ID = /\b(?:usr|key|team|proj|agt|aut|tsk|doc|fld|inv)_[\w-]+/g;
+const ID = /\b(?:usr|key|team|proj|agt|aut|tsk|doc|fld|inv|skl|run|apr|ask)_[\w-]+/g;
 
 /** Members, and those who once were. `$1` is the organization, here and below. */
 const isKnownHere = (person: string): string => `(
@@ -9,7 +9,7 @@ const isKnownHere = (person: string): string => `(
   OR EXISTS (SELECT FROM audit_events WHERE organization_id = $1 AND subject_id = ${person} AND action = 'member.removed'))`;
 
 /** The `id` and `name` of all that events refer to by id. */
-export const NAMED = `(
+const NAMED = `(
   SELECT id::text, name FROM people p WHERE ${isKnownHere('p.id')}
   UNION ALL SELECT id, name FROM api_keys k WHERE ${isKnownHere('k.person_id')}
   UNION ALL SELECT t.id, t.title FROM tasks t JOIN projects p ON p.id = t.project_id WHERE p.organization_id = $1
@@ -19,16 +19,25 @@ export const NAMED = `(
 
 const idsIn = ({ subjectId, metadata }: AuditEvent): string[] => JSON.stringify([subjectId, metadata]).match(ID) ?? [];
 
-/** What is gone keeps the name that its last event gave it. */
+/** A run goes by its automation's name. Runs are too many to be among `NAMED`, which a search reads whole. */
+const NAMED_RUNS = 'SELECT id::text, name FROM runs WHERE organization_id = $1 AND id = ANY($2) AND private_to IS NULL';
+
+/** Where an event has the name of its subject. */
+const NAME_FIELDS = ['name', 'email', 'automation', 'slug'];
+
+/** What is gone, or has no name of its own, has the one that its last event gave it. */
 export async function withNames(sql: Sql, organizationId: string, events: AuditEvent[]): Promise<NamedEvent[]> {
   const rows = await sql.rows<{ id: string; name: string | null; last: AuditEvent['metadata'] | null }>(
     `SELECT id, named.name, (SELECT metadata FROM audit_events
        WHERE named.name IS NULL AND organization_id = $1 AND subject_id = wanted.id
        ORDER BY created_at DESC, sequence DESC LIMIT 1) AS last
-     FROM unnest($2::text[]) AS wanted (id) LEFT JOIN (SELECT * FROM ${NAMED} n WHERE id = ANY($2)) named USING (id)`,
+     FROM unnest($2::text[]) AS wanted (id) 
+     LEFT JOIN (SELECT * FROM ${NAMED} n WHERE id = ANY($2) UNION ALL ${NAMED_RUNS}) named USING (id)`,
     [organizationId, [...new Set(events.flatMap(idsIn))]],
   );
-  const known = new Map(rows.map(({ id, name, last }) => [id, name ?? last?.name ?? last?.email]));
+  const known = new Map(
+    rows.map(({ id, name, last }) => [id, name ?? NAME_FIELDS.map((field) => last?.[field]).find(Boolean)]),
+  );
   return events.map((event) => {
     const names: NamedEvent['names'] = {};
     for (const id of idsIn(event)) {
@@ -37,6 +46,11 @@ export async function withNames(sql: Sql, organizationId: string, events: AuditE
     }
     return { ...event, names };
   });
+}
+
+export async function idsNamedLike(sql: Sql, organizationId: string, words: string): Promise<string[]> {
+  const query = `SELECT id FROM ${NAMED} named WHERE strpos(lower(name), lower($2)) > 0`;
+  return (await sql.rows<{ id: string }>(query, [organizationId, words])).map(({ id }) => id);
 }
 
 /** Leaps from value to value in the column's index, so that the length of the log does not matter. */

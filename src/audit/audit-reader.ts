@@ -2,13 +2,15 @@ import { Injectable } from '@nestjs/common';
 import type { Actor } from '../auth/actor.js';
 import { Refusal } from '../common/refusal.js';
 import { Database } from '../infra/database/database.js';
+import { asEpochMs } from '../infra/database/sql.js';
 import { readCursor, toPage } from '../infra/paging.js';
 import { EVENT_COLUMNS } from './audit-chain.js';
-import { choicesOf, NAMED, withNames } from './audit-names.js';
+import { choicesOf, idsNamedLike, withNames } from './audit-names.js';
 import type { AuditEvent, AuditFilters, Choices, EventPage, ListQuery, NamedEvent } from './audit.schemas.js';
 import { readAhead } from './read-ahead.js';
 
 const LIST = 'audit';
+const SEARCHED_AT_ONCE = 5000;
 const POSITION = /^(\d{1,14})\.(\d{1,15})$/;
 
 const COLUMNS = `${EVENT_COLUMNS},
@@ -28,6 +30,18 @@ const COMPARISONS: Record<Exclude<keyof AuditFilters, 'search'>, string> = {
 
 type Position = Pick<AuditEvent, 'createdAt' | 'sequence'>;
 
+interface Scope {
+  organizationId: string;
+  filters: Omit<AuditFilters, 'search'>;
+  sought?: { words: string; subjectIds: string[] };
+}
+
+interface Stretch {
+  order: 'ASC' | 'DESC';
+  after?: Position;
+  through?: Position;
+}
+
 @Injectable()
 export class AuditReader {
   constructor(private readonly db: Database) {}
@@ -36,7 +50,7 @@ export class AuditReader {
   async list(actor: Actor, { limit, cursor, ...filters }: ListQuery): Promise<EventPage> {
     const [, createdAt, sequence] = readCursor(LIST, cursor, POSITION)?.match(POSITION) ?? [];
     const after = sequence ? { createdAt: Number(createdAt), sequence: Number(sequence) } : undefined;
-    const rows = await this.fetch(actor, filters, 'DESC', after, limit + 1);
+    const rows = await this.fetch(actor, filters, { order: 'DESC', after }, limit + 1);
     const { items, nextCursor } = toPage(LIST, rows, limit, (event) => `${event.createdAt}.${event.sequence}`);
     return { events: await withNames(this.db, actor.organizationId, items), nextCursor };
   }
@@ -56,37 +70,67 @@ export class AuditReader {
 
   /** Every matching event, oldest first. */
   batches(actor: Actor, filters: AuditFilters): AsyncGenerator<AuditEvent[]> {
-    return readAhead<AuditEvent>((after, limit) => this.fetch(actor, filters, 'ASC', after, limit));
+    return readAhead<AuditEvent>((after, limit) => this.fetch(actor, filters, { order: 'ASC', after }, limit));
   }
 
-  private fetch(
-    { organizationId }: Actor,
-    filters: AuditFilters,
-    order: 'ASC' | 'DESC',
-    after: Position | undefined,
+  /** A search reads the log a stretch at a time, since one long statement would hold up the embedded database. */
+  private async fetch(
+    actor: Actor,
+    { search, ...filters }: AuditFilters,
+    stretch: Stretch,
     limit: number,
   ): Promise<AuditEvent[]> {
-    const values: unknown[] = [];
-    const bind = (value: unknown): string => `$${values.push(value)}`;
-    const conditions = [`organization_id = ${bind(organizationId)}`];
-    for (const [name, comparison] of Object.entries(COMPARISONS)) {
-      const value = filters[name as keyof AuditFilters];
-      if (value !== undefined)
-        conditions.push(`${comparison} ${bind(typeof value === 'number' ? new Date(value) : value)}`);
+    const scope = { organizationId: actor.organizationId, filters };
+    if (search === undefined) return this.select(scope, stretch, limit);
+    const sought = { words: search, subjectIds: await idsNamedLike(this.db, actor.organizationId, search) };
+    const found: AuditEvent[] = [];
+    for (let { after } = stretch; ;) {
+      const through = await this.endOf(scope, { ...stretch, after });
+      found.push(...(await this.select({ ...scope, sought }, { ...stretch, after, through }, limit - found.length)));
+      if (!through || found.length === limit) return found;
+      after = through;
     }
-    if (filters.search !== undefined) {
-      const words = `lower(${bind(filters.search)})`;
-      conditions.push(`(strpos(lower(subject_id || ' ' || metadata::text), ${words}) > 0
-        OR subject_id IN (SELECT id FROM ${NAMED} named WHERE strpos(lower(name), ${words}) > 0))`);
-    }
-    if (after) {
-      const position = `(${bind(new Date(after.createdAt))}, ${bind(after.sequence)})`;
-      conditions.push(`(created_at, sequence) ${order === 'ASC' ? '>' : '<'} ${position}`);
-    }
-    return this.db.rows<AuditEvent>(
-      `SELECT ${COLUMNS} FROM audit_events e WHERE ${conditions.join(' AND ')}
-       ORDER BY created_at ${order}, sequence ${order} LIMIT ${bind(limit)}`,
+  }
+
+  private select(scope: Scope, stretch: Stretch, limit: number): Promise<AuditEvent[]> {
+    const { from, values } = eventsIn(scope, stretch);
+    return this.db.rows<AuditEvent>(`SELECT ${COLUMNS} FROM ${from} LIMIT $${values.push(limit)}`, values);
+  }
+
+  /** The last event that one statement of a search reads. Nothing if the log ends before. */
+  private endOf(scope: Scope, stretch: Stretch): Promise<Position | undefined> {
+    const { from, values } = eventsIn(scope, stretch);
+    return this.db.row<Position>(
+      `SELECT ${asEpochMs('created_at')} AS "createdAt", sequence
+       FROM (SELECT created_at, sequence FROM ${from} OFFSET ${SEARCHED_AT_ONCE} LIMIT 1) last`,
       values,
     );
   }
+}
+
+/** Follows FROM, with its order. */
+function eventsIn(
+  { organizationId, filters, sought }: Scope,
+  { order, after, through }: Stretch,
+): { from: string; values: unknown[] } {
+  const values: unknown[] = [];
+  const bind = (value: unknown): string => `$${values.push(value)}`;
+  const conditions = [`organization_id = ${bind(organizationId)}`];
+  for (const [name, comparison] of Object.entries(COMPARISONS)) {
+    const value = filters[name as keyof typeof COMPARISONS];
+    if (value !== undefined)
+      conditions.push(`${comparison} ${bind(typeof value === 'number' ? new Date(value) : value)}`);
+  }
+  if (sought) {
+    conditions.push(`(strpos(lower(subject_id || ' ' || metadata::text), lower(${bind(sought.words)})) > 0
+      OR subject_id = ANY(${bind(sought.subjectIds)}))`);
+  }
+  const bound = (comparison: string, { createdAt, sequence }: Position): string =>
+    `(created_at, sequence) ${comparison} (${bind(new Date(createdAt))}, ${bind(sequence)})`;
+  if (after) conditions.push(bound(order === 'ASC' ? '>' : '<', after));
+  if (through) conditions.push(bound(order === 'ASC' ? '<=' : '>=', through));
+  return {
+    from: `audit_events e WHERE ${conditions.join(' AND ')} ORDER BY created_at ${order}, sequence ${order}`,
+    values,
+  };
 }

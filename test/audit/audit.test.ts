@@ -76,6 +76,18 @@ describe('reading', () => {
     expect(await found(`personId=${admin.id}&from=1000001&to=1000002`)).toEqual([5]);
   });
 
+  test('a search goes on through a long log, in both directions', async () => {
+    const reader = await seeded('searched', 10_100);
+    const search = async (query: string) => (await reader.get(`/api/v1/audit/events?search=${query}`)).body;
+    const expected = Array.from({ length: 10_100 }, (_, index) => index + 1).filter((n) => `${n}`.endsWith('99'));
+    const first = await search('99%20&limit=60');
+    const second = await search(`99%20&limit=60&cursor=${first.nextCursor}`);
+    expect([sequences([...first.events, ...second.events]), second.nextCursor]).toEqual([expected.toReversed(), null]);
+    expect((await search('nowhere')).events).toEqual([]);
+    const all = (await reader.get('/api/v1/audit/export?search=VIA')).body.trimEnd().split('\n');
+    expect(all).toHaveLength(10_100);
+  });
+
   test("an event names its person, and only that organization's admins read it", async () => {
     const { body } = await admin.get('/api/v1/audit/events/1099');
     expect(body).toMatchObject({ personName: 'admin', personEmail: admin.email, via: 'mcp', subjectId: 's1099' });

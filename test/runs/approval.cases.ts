@@ -36,6 +36,12 @@ export function approvalCases() {
       expect(twice.map(({ status }) => status).sort((a, b) => a - b)).toEqual([200, 409]);
       expect((await ended(owner, runId)).effects).toMatchObject([{ node: 'send', input: request.input }]);
       expect(outside.bodies('/refund')).toEqual([request.input.body]);
+
+      const audited = async () => (await ok(owner.get(`/api/v1/audit/events?subjectId=${request.id}`))).events;
+      const named = [{ names: { [request.id]: 'refund', [runId]: 'refund' } }];
+      expect(await audited()).toMatchObject(named);
+      await ok(owner.delete(`/api/v1/runs/${runId}`));
+      expect(await audited()).toMatchObject(named);
     });
 
     test('a reminder passes over the starter, who may not approve', async () => {
