@@ -1,5 +1,7 @@
 import type { Json } from '../common/json.js';
+import { Refusal } from '../common/refusal.js';
 import type { Automation } from '../engine/document/automation.js';
+import { checkRunInput } from '../engine/execution/execute.js';
 import { checkValue } from '../engine/schema/check-value.js';
 import { anyJson } from '../engine/values/any-json.js';
 import type { InputIssue } from '../infra/input-issues.js';
@@ -17,4 +19,13 @@ export function readRunInput({ inputs }: Automation, input: Json): Json {
   // With no schema, text that is not JSON may well be meant as text.
   if (inputs && broken.length > 0) throw invalidArguments(broken);
   return parsed;
+}
+
+export function requireFittingInput(automation: Automation, input: Json, maxBytes?: number): void {
+  const refused = checkRunInput(automation, input, maxBytes);
+  if (refused)
+    throw new Refusal('invalid', 'AUTOMATION_INPUT_INVALID', refused.message, {
+      hint: refused.hint,
+      data: refused.params,
+    });
 }

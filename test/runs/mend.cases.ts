@@ -152,11 +152,37 @@ export function mendCases() {
       await expectReplayedBefore(await childOf(other));
     });
 
+    test('a replay has the very input of its source, and its plan says if the mended version refuses that', async () => {
+      const text = '{"n":1}';
+      await owner.deploy(single('typed', 'throw new Error("no");'));
+      const { runId } = await ok(owner.post('/api/v1/automations/typed/runs', { input: text }));
+      await ended(owner, runId);
+      await owner.deploy(single('typed', 'return input.value;', { inputs: { type: 'object' } }));
+      const code = 'AUTOMATION_INPUT_INVALID';
+      expect((await planOf(runId)).refusal).toMatchObject({ code });
+      const { plan } = await owner.call('replay_run', { runIds: [runId], ...GO_ON, dryRun: true });
+      expect(plan).toMatchObject({ runs: 0, refused: [{ code }] });
+      await owner.deploy(single('typed', 'return input.value;'));
+      expect((await settled(owner, await replayed(runId))).output).toBe(text);
+    });
+
+    test('an edited input that comes as JSON text keeps its secrets too', async () => {
+      await owner.deploy(single('secretive', 'return [input.value.n, input.value.password];'));
+      const { runId } = await owner.call('run_deployed', {
+        name: 'secretive',
+        input: { n: 1, password: 'open sesame' },
+      });
+      const edited = await replayed(runId, { kind: 'edited', input: '{"n":2,"password":null}' });
+      expect((await settled(owner, edited)).output).toEqual([2, 'open sesame']);
+    });
+
     test('a child is not replayed beside its parent', async () => {
       await owner.deploy(single('inner', 'throw new Error("no");'));
       await owner.deploy(documentOf('outer', [{ id: 'call', type: 'subautomation', automation: 'inner' }]));
       const [parentRunId] = await failAll('outer', [{}]);
       const [child] = (await owner.call('list_runs', { parentRunId })).runs;
+      const listed = await ok(owner.get('/api/v1/automations/outer/runs?rootOnly=true&include=input'));
+      expect(listed.runs).toMatchObject([{ childCount: 1, input: {} }]);
       expect(await owner.call('replay_run', { runIds: [child.id, parentRunId], ...GO_ON })).toMatchObject({
         replays: [{ replayOf: parentRunId }],
         refused: [{ code: 'REPLAY_PARENT_NAMED', runIds: [child.id] }],

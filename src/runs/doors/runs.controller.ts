@@ -98,11 +98,11 @@ export class RunsController {
     if (!include?.length) return { runs: items, isDone: nextCursor === null, continueCursor: nextCursor };
     const runs: RunPage['runs'] = [];
     let chars = 0;
-    for (const { runId } of items) {
+    for (const { runId, childCount } of items) {
       if (chars > PAGE_CHARS) break;
       const { run } = await this.views.get(actor, { runId }, { detail: include });
       chars += JSON.stringify(run).length;
-      runs.push(run);
+      runs.push({ ...run, childCount });
     }
     const continueCursor =
       runs.length < items.length ? toPage('runs', items, runs.length, ({ id }) => id).nextCursor : nextCursor;

@@ -3,8 +3,11 @@ import { z } from 'zod';
 import { AuditService } from '../../audit/audit.service.js';
 import { type Actor, hasRole } from '../../auth/actor.js';
 import { type AutomationRow, requireAutomation, selectVersion } from '../../automations/automation-lookup.js';
+import { DocumentsService } from '../../automations/documents.service.js';
 import { versionOr } from '../../automations/fields.js';
+import { readRunInput, requireFittingInput } from '../../automations/run-input.js';
 import type { Json } from '../../common/json.js';
+import { LIMITS } from '../../common/limits.js';
 import { Refusal } from '../../common/refusal.js';
 import { mayWrite, type ReplayPlan } from '../../engine/record/replay-plan.js';
 import { anyJson } from '../../engine/values/any-json.js';
@@ -69,6 +72,9 @@ export interface Resolved {
 /** Starts a replay that has been planned. With `isOnce`, not even `confirm` replays a run that has a live replay. */
 export type BeginReplay = (isOnce?: boolean) => Promise<StartedView>;
 
+const NO_PLAN: ReplayPlan = { reuse: [], rerun: [], writesAgain: 0, spendAgain: { llm: 0, agent: 0 } };
+const TOLD_IN_PLAN = /^REPLAY_|^AUTOMATION_INPUT_INVALID$/;
+
 @Injectable()
 export class ReplayService {
   constructor(
@@ -76,6 +82,7 @@ export class ReplayService {
     private readonly reader: RunReader,
     private readonly starter: RunStarter,
     private readonly planner: ReplayPlanner,
+    private readonly documents: DocumentsService,
     private readonly audit: AuditService,
   ) {}
 
@@ -112,10 +119,7 @@ export class ReplayService {
       ? await this.planner.plan(source, documentId, { ...request, isLive })
       : undefined;
     const { takeover } = planned ?? {};
-    const input =
-      request.input === undefined
-        ? (JSON.parse(await this.reader.inputJsonOf(source)) as Json)
-        : await this.reader.view(actor.organizationId, 'unmasked', source, request.input);
+    const input = await this.inputOf(actor, source, documentId, request);
     return (isOnce) =>
       this.db.transaction(async (tx) => {
         // Of two replays that race, the later sees the earlier.
@@ -148,6 +152,17 @@ export class ReplayService {
       });
   }
 
+  private async inputOf(
+    actor: Actor,
+    source: FoundRun,
+    documentId: string,
+    { input: edited }: ReplayRequest,
+  ): Promise<Json> {
+    if (edited === undefined) return JSON.parse(await this.reader.inputJsonOf(source)) as Json;
+    const given = actor.door === 'mcp' ? readRunInput(await this.documents.get(documentId), edited) : edited;
+    return this.reader.view(actor.organizationId, 'unmasked', source, given);
+  }
+
   private async documentToRun(source: FoundRun, target: TargetQuery, request: ReplayRequest): Promise<string> {
     requireReplayable(source, target.mode, request);
     // Whether the version may run live is the start's to say.
@@ -178,18 +193,23 @@ export class ReplayService {
       replayedBy: others.length > 0 ? others.slice(0, MAX_LISTED_REPLAYS) : undefined,
       needsConfirm: isLive && others.length > 0,
     };
+    let plan = NO_PLAN;
+    let refusal: DescribedReplay['refusal'];
     try {
       const documentId = await this.documentToRun(source, target, request);
-      const { plan } = await this.planner.plan(source, documentId, { ...request, isLive, withRelatives: true });
+      ({ plan } = await this.planner.plan(source, documentId, { ...request, isLive, withRelatives: true }));
       // What a deleted replay wrote is not known, nor which child of a caller's replay stands for this one.
-      const isUncounted = others.some(({ deleted }) => deleted || source.ancestors);
+      const isUncounted = others.some(({ deleted }) => deleted) || (others.length > 0 && source.ancestors !== null);
       if (isLive && isUncounted && mayWrite(plan)) plan.writesAgain ||= 1;
-      return { ...head, ...plan, needsConfirm: head.needsConfirm || Boolean(plan.repeats?.length) };
+      if (isLive) {
+        const input = await this.inputOf(actor, source, documentId, request);
+        requireFittingInput(await this.documents.get(documentId), input, LIMITS.inputBytes);
+      }
     } catch (error) {
-      if (!(error instanceof Refusal) || !error.code.startsWith('REPLAY_')) throw error;
-      const refusal = { code: error.code, message: error.message, hint: error.details.hint, ...error.details.data };
-      return { ...head, reuse: [], rerun: [], writesAgain: 0, spendAgain: { llm: 0, agent: 0 }, refusal };
+      if (!(error instanceof Refusal) || !TOLD_IN_PLAN.test(error.code)) throw error;
+      refusal = { code: error.code, message: error.message, hint: error.details.hint, ...error.details.data };
     }
+    return { ...head, ...plan, needsConfirm: head.needsConfirm || Boolean(plan.repeats?.length), refusal };
   }
 }
 

@@ -33,7 +33,10 @@ export function failureView(
 ): Probe {
   const mask = new Mask(secretsIn([input, params]));
   const { status, body } = params;
-  return { status: 'failed', error: { reason, message: mask.text(message), hint, status, body: mask.value(body) } };
+  return {
+    status: 'failed',
+    error: { reason, message: mask.text(message), hint: hint && mask.text(hint), status, body: mask.value(body) },
+  };
 }
 
 function firstItems(items: Json[]): Json[] {

@@ -2,12 +2,11 @@ import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
 import type { Actor } from '../../auth/actor.js';
 import { DocumentsService } from '../../automations/documents.service.js';
-import { readRunInput } from '../../automations/run-input.js';
+import { readRunInput, requireFittingInput } from '../../automations/run-input.js';
 import type { Json } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import { merged } from '../../common/merged.js';
 import { Refusal } from '../../common/refusal.js';
-import { checkRunInput } from '../../engine/execution/execute.js';
 import type { Automation } from '../../engine/document/automation.js';
 import { storageIdsIn } from '../../engine/values/file-value.js';
 import { withMockFiles } from '../../files/mock-run-files.js';
@@ -182,18 +181,12 @@ export class RunStarter {
     const authority = await authorize(sql, starter, target, request);
     const automation = await this.documents.get(documentId, sql);
     const id = request.id ?? newId('run');
-    const given = actor?.door === 'mcp' ? readRunInput(automation, request.input) : request.input;
+    const given = actor?.door === 'mcp' && !request.replayOf ? readRunInput(automation, request.input) : request.input;
     const input =
       request.mode === 'mock' ? await withMockFiles(sql, { organizationId, runId: id }, automation, given) : given;
     // A replay has the input of a run that a webhook may have started.
     const isDelivered = trigger === 'webhook' || request.replayOf !== undefined;
-    const refused = checkRunInput(automation, input, isDelivered ? LIMITS.inputBytes : undefined);
-    if (refused) {
-      throw new Refusal('invalid', 'AUTOMATION_INPUT_INVALID', refused.message, {
-        hint: refused.hint,
-        data: refused.params,
-      });
-    }
+    requireFittingInput(automation, input, isDelivered ? LIMITS.inputBytes : undefined);
     // Only a caller who can try again is refused; a child, a schedule or an event would be lost.
     if (actor ?? (trigger === 'webhook' || trigger === 'form')) await this.backlog.admit(sql, organizationId);
     const run: Run = merged(authority, {

@@ -43,6 +43,8 @@ function usePlan(runId: string, choice: Choice): UseQueryResult<Plan> {
   return useQuery({
     queryKey: ['plan', runId, asked],
     queryFn: async () => ((await replay(runId, { ...asked, dryRun: true })) as { plan: Plan }).plan,
+    // The plan knows only the input that is being replaced.
+    select: (plan) => (choice.kind === 'edited' ? { ...plan, refusal: undefined } : plan),
     // A plan from before the last replay would promise too much.
     gcTime: 0,
   });
