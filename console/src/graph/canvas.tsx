@@ -1,6 +1,6 @@
 import '@xyflow/react/style.css';
 import { NativeSelect, useComputedColorScheme } from '@mantine/core';
-import { useElementSize } from '@mantine/hooks';
+import { shallowEqual, useElementSize } from '@mantine/hooks';
 import {
   Background,
   Controls,
@@ -12,13 +12,18 @@ import {
   useReactFlow,
   type Viewport,
 } from '@xyflow/react';
-import { type ReactNode, useMemo } from 'react';
+import { type ReactNode, useEffect, useMemo, useRef } from 'react';
 import classes from './graph.module.css';
 import { type Box, cardHeight, layOut, type Layout, type Line, type Point } from './layout';
 import { type GraphProps, stepName } from './model';
 import { StepNode, type StepNodeType } from './step-node';
 
 type LineEdge = Edge<{ line: Line; isIdle: boolean; isNear: boolean }>;
+
+interface Size {
+  width: number;
+  height: number;
+}
 
 const MARGIN = 28;
 /** In a frame narrower than this, the legend and the picker would cover the first node. */
@@ -57,11 +62,7 @@ function cardCentre({ node, x, y, height }: Box): Point {
   return node.type === 'block' ? { x, y: y - (height - cardHeight(node)) / 2 } : { x, y };
 }
 
-function firstView(
-  { boxes, width, height }: Layout,
-  frame: { width: number; height: number },
-  selected?: string,
-): Viewport {
+function firstView({ boxes, width, height }: Layout, frame: Size, selected?: string): Viewport {
   const head = frame.width < NARROW_FRAME ? PANEL_HEIGHT : MARGIN;
   const fit = Math.min(1, (frame.width - 2 * MARGIN) / width, (frame.height - head - MARGIN) / height);
   if (fit >= READABLE_ZOOM)
@@ -70,6 +71,23 @@ function firstView(
   const lowest = frame.height - MARGIN - height * CLOSE_ZOOM;
   const top = Math.min(head, Math.max(lowest, frame.height / 2 - y * CLOSE_ZOOM));
   return { x: frame.width / 2 - x * CLOSE_ZOOM, y: top, zoom: CLOSE_ZOOM };
+}
+
+/** Places the graph anew when it or its frame changes. One that the person has moved keeps its middle in a new frame. */
+function Recentre({ layout, frame, selected }: { layout: Layout; frame: Size; selected?: string }): null {
+  const { getViewport, setViewport } = useReactFlow();
+  const last = useRef({ layout, frame, view: firstView(layout, frame, selected) });
+  useEffect(() => {
+    const before = last.current;
+    const [wider, higher] = [frame.width - before.frame.width, frame.height - before.frame.height];
+    if (layout === before.layout && wider === 0 && higher === 0) return;
+    const now = getViewport();
+    const view = firstView(layout, frame, selected);
+    const wasMoved = layout === before.layout && !shallowEqual(now, before.view);
+    last.current = { layout, frame, view };
+    void setViewport(wasMoved ? { ...now, x: now.x + wider / 2, y: now.y + higher / 2 } : view);
+  });
+  return null;
 }
 
 /** Reaches the nodes that are out of view, by keyboard too. */
@@ -161,6 +179,7 @@ export default function Canvas({ graph, marks, selected, onSelect }: GraphProps)
           panActivationKeyCode={null}
           onNodeClick={(_, { id }) => onSelect(id)}
         >
+          <Recentre layout={layout} frame={frame} selected={selected} />
           <Background gap={20} />
           <Controls showInteractive={false} />
           <Panel position="top-left" className={classes.legend}>
