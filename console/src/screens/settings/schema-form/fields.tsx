@@ -1,7 +1,7 @@
 import { ActionIcon, Box, Button, Fieldset, Group, Input, Paper, Stack, TextInput } from '@mantine/core';
 import { Plus, X } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { MODEL_FIELDS, ModelName, NAMED_SCOPES, ScopeChoice } from './references';
+import { ModelName, NAMED_SCOPES, PROVIDER_FIELDS, ProviderChoice, ScopeChoice } from './references';
 import { Choice, Choices, Lines, Masked, NumberField, TextField, Toggle } from './scalars';
 import { type FieldProps, labelOf, type Schema, shapeOf, startingValue, useCaption } from './schema';
 
@@ -155,8 +155,7 @@ function Field(given: FieldProps): ReactNode {
   if (type === 'boolean') return <Toggle {...field} />;
   if (type === 'number' || type === 'integer') return <NumberField {...field} />;
   if (type === 'object') return properties ? <NestedFields {...field} /> : <MapField {...field} />;
-  if (type !== 'array')
-    return MODEL_FIELDS.has(field.path.at(-1)) ? <ModelName {...field} /> : <TextField {...field} />;
+  if (type !== 'array') return <TextField {...field} />;
   const [tag, ...others] = Object.entries(items?.properties ?? {});
   if (tag?.[1].enum && others.length === 0) return <TagChoices {...field} tag={tag[0]} />;
   if (items?.enum) return <Choices {...field} />;
@@ -184,6 +183,9 @@ export function ObjectFields({
     };
     const scope = String(value.scope);
     if (name === 'scopeId' && NAMED_SCOPES.includes(scope)) return <ScopeChoice key={name} {...field} scope={scope} />;
+    if (PROVIDER_FIELDS.includes(name)) return <ProviderChoice key={name} {...field} />;
+    if (name === 'modelId')
+      return <ModelName key={name} {...field} providerName={value.providerName ?? value.providerSlug} />;
     const isUnused = ['scopeId', 'apiKeyId'].includes(name) && scope !== 'apiKey' && field.value === undefined;
     return isUnused ? null : <Field key={name} {...field} />;
   });

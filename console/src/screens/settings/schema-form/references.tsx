@@ -1,5 +1,5 @@
 import { Autocomplete, Input } from '@mantine/core';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import { api } from '../../../api/client';
 import { useMembers, useTeams } from '../../../api/use-people';
 import { useProjects } from '../../../api/use-projects';
@@ -23,30 +23,50 @@ export function ScopeChoice({ scope, ...field }: FieldProps & { scope: string })
   );
 }
 
-/** The fields that name a model or its provider, and what each holds of it. */
-export const MODEL_FIELDS = new Map<unknown, 'id' | 'providerSlug'>([
-  ['modelId', 'id'],
-  ['providerName', 'providerSlug'],
-  ['providerSlug', 'providerSlug'],
-]);
+export const PROVIDER_FIELDS = ['providerName', 'providerSlug'];
 
-/** Suggests what can be called now, and says so of any other name: a provider need not list all that it serves. */
-export function ModelName(field: FieldProps): ReactNode {
-  const part = MODEL_FIELDS.get(field.path.at(-1)) ?? 'id';
-  const models = api.useQuery('get', '/api/v1/models').data?.models;
-  const names = new Set(models?.map((model) => model[part]));
+/** One of the providers that can be called. */
+export function ProviderChoice(field: FieldProps): ReactNode {
+  const providers = api.useQuery('get', '/api/v1/providers').data?.providers;
+  const options = (providers ?? [])
+    .filter(({ config, problem }) => !problem || config.name === field.value)
+    .map(({ config }) => ({ value: config.name, label: config.displayName }));
+  const description =
+    providers && options.length === 0
+      ? 'None can be called yet. Set one up under Providers.'
+      : field.schema.description;
+  return (
+    <Choice {...field} schema={{ ...field.schema, description }} value={field.value || undefined} options={options} />
+  );
+}
+
+/** A model of the provider that is chosen beside it. A name that every call would fail with is not taken. */
+export function ModelName({ providerName, ...field }: FieldProps & { providerName: unknown }): ReactNode {
+  const provider = api
+    .useQuery('get', '/api/v1/providers')
+    .data?.providers.find(({ config }) => config.name === providerName);
+  const models = api.useQuery('get', '/api/v1/models').data?.models ?? [];
+  const names = models.filter(({ providerSlug }) => providerSlug === providerName).map(({ id }) => id);
   const value = typeof field.value === 'string' ? field.value : '';
-  const isUnlisted = models && value !== '' && !names.has(value);
+  // A model that has gone since it was saved must not stand in the way of other edits.
+  const [saved] = useState(value);
+  const takesAny = provider?.config.catalog.source === 'none';
+  const isUnlisted =
+    provider && !takesAny && value !== '' && !names.includes(value) && !names.includes(`${value}:latest`);
+  const doubt = isUnlisted && `${provider.config.displayName} offers you no model of this name.`;
+  // The list leaves out what this person may not call, which others may.
+  const wouldFail = doubt && value !== saved && names.length === provider.catalog.modelCount;
   return (
     <Autocomplete
       {...useCaption(field)}
-      data={[...names]}
+      ref={(input) => input?.setCustomValidity(wouldFail ? doubt : '')}
+      data={names}
       limit={50}
       value={value}
       inputContainer={(input) => (
         <>
           {input}
-          {isUnlisted && <Input.Description mt={4}>Nothing that can be called now has this name.</Input.Description>}
+          {doubt && <Input.Description mt={4}>{doubt}</Input.Description>}
         </>
       )}
       onChange={(name) => field.onChange(name || undefined)}
