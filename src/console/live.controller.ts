@@ -13,9 +13,10 @@ export class LiveController {
 
   @Get()
   @Access('member', 'signed-in')
-  @AnswersFile('Server-sent events that say what to read again: `runs`, `requests`, `inbox` and `automations`', [
-    EVENT_STREAM,
-  ])
+  @AnswersFile(
+    'Server-sent events that say what to read again: `runs`, `requests`, `inbox`, `automations` and `role`',
+    [EVENT_STREAM],
+  )
   async stream(
     @CurrentActor() actor: Actor,
     @CurrentSession() session: Session,

@@ -7,6 +7,7 @@ import { chain, documentOf, single, YEARLY } from '../support/documents.ts';
 import { Receiver } from '../support/receiver.ts';
 import { decide, ended, pendingOf, runWhere, settled, startRun } from '../support/runs.ts';
 import { signIn } from '../support/sign-in.ts';
+import { eventually } from '../support/wait.ts';
 import { expectAccessible, expectText, fill, press, useConsole } from './browser.ts';
 
 let receiver: Receiver;
@@ -252,6 +253,9 @@ test('on a phone, children are folded under their root, and selected runs are ca
   await press(page, 'Filters (1)');
   await page.getByLabel('Until').fill('2020-01-01T00:00');
   await expectText(page, 'No run matches');
+  await press(page, 'Clear');
+  await expectText(table, 'family');
+  expect(await page.getByLabel('Until').inputValue()).toBe('');
   await page.goto('/runs?automation=family');
   await table.getByRole('checkbox').first().check();
   await press(page, 'Select all, up to 1,000');
@@ -350,6 +354,8 @@ test("a person pauses, fires and sets an automation's triggers, and replaces an 
   await press(dialog, 'Replace it');
   const [replaced] = /http\S+whk_[\w-]{43}/.exec(await dialog.filter({ hasText: 'whk_' }).innerText());
   expect([await deliver(url), await deliver(replaced)]).toEqual([404, 202]);
+  await press(page.getByRole('dialog', { name: 'The address of' }), 'Close');
+  await press(page, 'Keep it open');
   await press(page, 'Done');
 
   await press(page, 'Add a trigger');
@@ -607,11 +613,16 @@ test("a file that is chosen in the run form is downloaded from the run's page", 
   expect(await text(await download.createReadStream())).toBe('a,b');
 });
 
-test("a step's panel shows what its code logged", async () => {
+test("a step's panel shows what its code logged, and the graph stays in the middle of a frame that changes", async () => {
   const runId = await run(single('logger', 'console.log("rows", [1, 2]); return 1;'));
   const page = await site.open(`/runs/${runId}`);
   await page.getByRole('button', { name: /^only/i }).first().click();
   await expectText(page.getByRole('group', { name: 'log', exact: true }), 'rows [1, 2]');
+  await page.setViewportSize({ width: 360, height: 740 });
+  await eventually(async () => {
+    const { x, width } = await page.locator('.react-flow__node[data-id=only]').boundingBox();
+    return Math.abs(x + width / 2 - 180) < 2;
+  });
 });
 
 test("a run's label leads to the runs that share it", async () => {

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { readFileSync } from 'node:fs';
-import type { Page } from 'playwright-core';
+import { type Locator, type Page } from 'playwright-core';
 import { documentOf } from '../support/documents.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
 import { Loopback } from '../support/loopback.ts';
@@ -99,7 +99,7 @@ test('a retention period is whole days, and saving a pending one again keeps it'
   await change();
   await days.pressSequentially('1.5');
   await press(page, 'Save the period');
-  await expectText(page, 'Enter a whole number of days');
+  await expectText(page, 'Enter a whole number');
   expect(await period()).toEqual({ days: null, pending: null });
 
   await days.fill('30');
@@ -121,6 +121,13 @@ test('a retention period is whole days, and saving a pending one again keeps it'
   expect(await page.getByText('will be deleted').count()).toBe(0);
 });
 
+/** Answers "no" to the question that leaving raises, and gives its kind. */
+async function refuse(page: Page, leave: () => Promise<unknown>) {
+  const refused = page.waitForEvent('dialog').then((dialog) => dialog.dismiss().then(() => dialog.type()));
+  await leave();
+  return refused;
+}
+
 test('what is typed outlasts a look at another tab, and a link or a reload asks first', async () => {
   const { id } = (await site.installation.owner.post('/api/v1/projects', { name: 'Drafts' })).body;
   const page = await site.open(`/projects/${id}?tab=settings`);
@@ -131,15 +138,10 @@ test('what is typed outlasts a look at another tab, and a link or a reload asks 
   await page.getByRole('tab', { name: 'Settings' }).click();
   expect(await instructions.inputValue()).toBe('Be brief.');
 
-  const refuse = async (leave: () => Promise<unknown>) => {
-    const refused = page.waitForEvent('dialog').then((dialog) => dialog.dismiss().then(() => dialog.type()));
-    await leave();
-    return refused;
-  };
-  expect(await refuse(() => page.evaluate('setTimeout(() => location.reload())'))).toBe('beforeunload');
+  expect(await refuse(page, () => page.evaluate('setTimeout(() => location.reload())'))).toBe('beforeunload');
   await page.getByRole('tab').first().click();
   await instructions.waitFor({ state: 'hidden' });
-  expect(await refuse(() => follow(page, 'Runs'))).toBe('confirm');
+  expect(await refuse(page, () => follow(page, 'Runs'))).toBe('confirm');
   await page.getByRole('tab', { name: 'Settings' }).click();
   expect(await instructions.inputValue()).toBe('Be brief.');
   page.once('dialog', (dialog) => void dialog.accept());
@@ -147,11 +149,73 @@ test('what is typed outlasts a look at another tab, and a link or a reload asks 
   await page.waitForURL('**/runs');
 });
 
+test('Back and Forward ask before they drop what is typed on a screen or in a panel, and a save goes on unasked', async () => {
+  const page = await site.open('/projects', { as: await site.installation.addMember('admin', 'history') });
+  const go = (steps: number) => () => page.evaluate(`history.go(${steps})`);
+  const expectKept = async (steps: number, field: Locator) => {
+    const url = page.url();
+    await field.fill('Half a thought');
+    expect(await refuse(page, go(steps))).toBe('confirm');
+    await eventually(async () => (await page.evaluate('location.href')) === url);
+    expect(await field.inputValue()).toBe('Half a thought');
+  };
+  await press(page, 'New project');
+  await fill(page, { Name: 'Notes' });
+  await press(page, 'Create the project');
+  await press(page, 'New task');
+  await expectKept(-1, page.getByLabel('Title'));
+  await press(page, 'Create the task');
+  await page.getByRole('link', { name: 'Half a thought' }).click();
+
+  const comment = page.getByLabel('Your comment');
+  await expectKept(-1, comment);
+  page.once('dialog', (dialog) => void dialog.accept());
+  await go(-1)();
+  await comment.waitFor({ state: 'detached' });
+
+  await follow(page, 'Runs');
+  await expectText(page, 'No runs yet');
+  await go(-1)();
+  await page.getByRole('tab', { name: 'Settings' }).click();
+  await expectKept(1, page.getByRole('textbox', { name: 'Standing instructions' }));
+  page.once('dialog', (dialog) => void dialog.accept());
+  await go(1)();
+  await expectText(page, 'No runs yet');
+});
+
+test('a default model is one that its provider serves', async () => {
+  const admin = await site.installation.addMember('admin', 'defaults');
+  await provider.install(admin);
+  const page = await site.open('/settings/policies/default_models', { as: admin });
+  await page.getByRole('switch', { name: 'Enabled' }).click();
+  await press(page, 'Add to rules');
+  await page.getByLabel('Scope').selectOption({ label: 'Default' });
+  const providers = page.getByRole('combobox', { name: 'Provider' });
+  await providers.selectOption({ index: 1 });
+  expect(await providers.locator('option').count()).toBe(1);
+  const model = page.getByRole('combobox', { name: 'Model' });
+  await model.fill('no-such-model');
+  await expectText(page, 'offers you no model of this name');
+  await press(page, 'Review the change');
+  await page.locator('input:invalid:focus').fill('fake-model');
+  await model.blur();
+  await applyChange(page);
+  await expectText(page, 'The change is saved.');
+  expect((await admin.call('list_models')).models).toContainEqual(
+    expect.objectContaining({ id: 'fake-model', isDefault: true }),
+  );
+});
+
 test('a secret address is stored from the address alone', async () => {
   const page = await site.open('/settings/credentials', { as: await site.installation.addMember('admin', 'hooks') });
   await press(page, 'Add a credential');
   await page.getByLabel('Kind').selectOption('secret-url');
   await fill(page.getByRole('dialog'), { Name: 'chat', Address: `${provider.url}/hooks/part-that-is-secret` });
+  const rate = page.getByLabel('Calls a minute');
+  await rate.pressSequentially('1.5');
+  await press(page, 'Save the credential');
+  await expectText(page, 'Enter a whole number');
+  await rate.clear();
   await press(page, 'Save the credential');
   await expectText(page.getByRole('table', { name: 'Credentials' }), provider.url);
   expect(await page.locator('main').innerText()).not.toContain('part-that-is-secret');

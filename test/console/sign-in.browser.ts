@@ -142,7 +142,9 @@ test('a person switches organization, and links name the one that they are in', 
   await (await signIn(installation)).post('/api/v1/organizations', { slug: 'second', name: 'Second' });
   const page = await site.open('/automations?org=default');
   await expectText(page, 'only-in-default');
-  await page.getByRole('navigation', { name: 'Screens' }).getByRole('button', { name: 'default' }).click();
+  await page.getByRole('navigation', { name: 'Screens' }).getByRole('button', { name: 'default' }).press('Enter');
+  await page.getByRole('menuitem', { name: 'Second' }).press('Escape');
+  await page.locator('[aria-haspopup=menu]:focus').press('Enter');
   await page.getByRole('menuitem', { name: 'Second' }).click();
   await page.waitForURL('**/inbox?org=second');
   await page.getByRole('link', { name: 'Automations' }).click();

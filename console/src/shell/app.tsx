@@ -2,7 +2,6 @@ import type { ReactNode } from 'react';
 import { useMatch } from 'react-router';
 import { onDemand } from '../ui/on-demand';
 import { QueryState } from '../ui/query-state';
-import { CrashBoundary } from './crash-boundary';
 import { useSession } from './session';
 import { Themed } from './theme';
 import { Workspace } from './workspace';
@@ -22,17 +21,15 @@ export function App(): ReactNode {
   }
   return (
     <Themed>
-      <CrashBoundary>
-        <QueryState query={query}>
-          {(known) =>
-            isMember && consentId ? (
-              <Consent id={consentId} session={session} />
-            ) : (
-              <Entrance session={known} isInvitation={isInvitation} />
-            )
-          }
-        </QueryState>
-      </CrashBoundary>
+      <QueryState query={query}>
+        {(known) =>
+          isMember && consentId ? (
+            <Consent id={consentId} session={session} />
+          ) : (
+            <Entrance session={known} isInvitation={isInvitation} />
+          )
+        }
+      </QueryState>
     </Themed>
   );
 }

@@ -6,10 +6,20 @@ import { EmptyState } from '../ui/empty-state';
 interface Props {
   children: ReactNode;
   /** The screen gets another try when this changes. */
-  resetOn?: string;
+  resetOn: string;
 }
 
 /** The usual cause is an upgrade of the server, after which the files of the open page are gone. */
+export function Crashed(): ReactNode {
+  const reload = <Button onClick={() => location.reload()}>Reload</Button>;
+  return (
+    <EmptyState icon={TriangleAlert} title="This screen could not be shown" action={reload}>
+      The server may have been upgraded since you opened this page.
+    </EmptyState>
+  );
+}
+
+/** Keeps the menu beside a screen that crashed. */
 export class CrashBoundary extends Component<Props, { crashed: boolean }> {
   state = { crashed: false };
 
@@ -22,12 +32,6 @@ export class CrashBoundary extends Component<Props, { crashed: boolean }> {
   }
 
   render(): ReactNode {
-    if (!this.state.crashed) return this.props.children;
-    const reload = <Button onClick={() => location.reload()}>Reload</Button>;
-    return (
-      <EmptyState icon={TriangleAlert} title="This screen could not be shown" action={reload}>
-        The server may have been upgraded since you opened this page.
-      </EmptyState>
-    );
+    return this.state.crashed ? <Crashed /> : this.props.children;
   }
 }

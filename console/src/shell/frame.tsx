@@ -1,11 +1,11 @@
 import { AppShell, Badge, Burger, Group, NavLink, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
-import type { ReactNode } from 'react';
+import { type MouseEvent, type ReactNode } from 'react';
 import { Link, useLocation } from 'react-router';
 import { useLeaveGuard } from '../ui/unsaved';
 import { EnrolmentBanner } from './enrolment-banner';
 import classes from './frame.module.css';
-import { AccountMenu, OrganizationMenu } from './menus';
+import { AccountButton, OrganizationButton } from './menu-buttons';
 import { destinationAt, NAVIGATION } from './navigation';
 import { useViewer } from './session';
 import { useLiveUpdates } from './use-live-updates';
@@ -43,6 +43,12 @@ function Links({ onFollow }: { onFollow: () => void }): ReactNode {
   ));
 }
 
+/** Following the fragment would add an entry to the history that the router cannot hold back. */
+function skipToContent(event: MouseEvent): void {
+  event.preventDefault();
+  document.getElementById('content')?.focus();
+}
+
 export function Frame({ logoUrl, children }: { logoUrl: string; children: ReactNode }): ReactNode {
   const [opened, { toggle, close }] = useDisclosure();
   useLeaveGuard();
@@ -52,7 +58,7 @@ export function Frame({ logoUrl, children }: { logoUrl: string; children: ReactN
       navbar={{ width: 236, breakpoint: 'sm', collapsed: { mobile: !opened } }}
       padding={{ base: 'md', sm: 'xl' }}
     >
-      <a className={classes.skip} href="#content">
+      <a className={classes.skip} href="#content" onClick={skipToContent}>
         Skip to the content
       </a>
       <AppShell.Header hiddenFrom="sm">
@@ -64,11 +70,11 @@ export function Frame({ logoUrl, children }: { logoUrl: string; children: ReactN
         </Group>
       </AppShell.Header>
       <AppShell.Navbar className={classes.navbar} mod={{ opened }} aria-label="Screens">
-        <OrganizationMenu logoUrl={logoUrl} />
+        <OrganizationButton logoUrl={logoUrl} />
         <div className={classes.links}>
           <Links onFollow={close} />
         </div>
-        <AccountMenu onFollow={close} />
+        <AccountButton onFollow={close} />
       </AppShell.Navbar>
       <AppShell.Main id="content" tabIndex={-1} className={classes.main}>
         <EnrolmentBanner />

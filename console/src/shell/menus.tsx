@@ -1,9 +1,9 @@
-import { Avatar, Box, type MantineColorScheme, Menu, Text, UnstyledButton, useMantineColorScheme } from '@mantine/core';
-import { Check, ChevronsUpDown, LogOut, type LucideIcon, Monitor, Moon, Sun, UserRound } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type MantineColorScheme, Menu, type MenuProps, useMantineColorScheme } from '@mantine/core';
+import { Check, LogOut, type LucideIcon, Monitor, Moon, Sun, UserRound } from 'lucide-react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { Link } from 'react-router';
 import { useAction } from '../ui/use-action';
-import classes from './frame.module.css';
+
 import { homeOf, signOut, useViewer } from './session';
 
 const SCHEMES: [MantineColorScheme, string, LucideIcon][] = [
@@ -12,76 +12,62 @@ const SCHEMES: [MantineColorScheme, string, LucideIcon][] = [
   ['auto', 'Like the system', Monitor],
 ];
 
-function MenuButton({ picture, title, detail }: { picture: ReactNode; title: string; detail: string }): ReactNode {
+/** It is mounted by a click, so it opens at once. Opened from the start, it would not give the focus back. */
+function OpenMenu({ button, children, ...menu }: MenuProps & { button: ReactNode }): ReactNode {
+  const [opened, setOpened] = useState(false);
+  useEffect(() => setOpened(true), []);
   return (
-    <Menu.Target>
-      <UnstyledButton className={classes.menuButton}>
-        {picture}
-        <Box flex={1} miw={0}>
-          <Text size="sm" fw={600} truncate>
-            {title}
-          </Text>
-          <Text size="xs" c="dimmed" truncate>
-            {detail}
-          </Text>
-        </Box>
-        <ChevronsUpDown size={14} />
-      </UnstyledButton>
-    </Menu.Target>
-  );
-}
-
-export function OrganizationMenu({ logoUrl }: { logoUrl: string }): ReactNode {
-  const { session, organization } = useViewer();
-  const logo = <img className={classes.logo} src={logoUrl} alt="" />;
-  return (
-    <Menu width="target">
-      <MenuButton picture={logo} title={organization.name} detail={organization.slug} />
-      <Menu.Dropdown>
-        <Menu.Label>Switch organization</Menu.Label>
-        {session.organizations.map(({ slug, name }) => (
-          <Menu.Item
-            key={slug}
-            component="a"
-            href={homeOf(slug)}
-            rightSection={slug === organization.slug && <Check size={14} aria-label="Current" />}
-          >
-            {name}
-          </Menu.Item>
-        ))}
-      </Menu.Dropdown>
+    <Menu width="target" opened={opened} onChange={setOpened} {...menu}>
+      <Menu.Target>{button}</Menu.Target>
+      <Menu.Dropdown>{children}</Menu.Dropdown>
     </Menu>
   );
 }
 
-export function AccountMenu({ onFollow }: { onFollow: () => void }): ReactNode {
+export function OrganizationMenu({ button }: { button: ReactNode }): ReactNode {
   const { session, organization } = useViewer();
+
+  return (
+    <OpenMenu button={button}>
+      <Menu.Label>Switch organization</Menu.Label>
+      {session.organizations.map(({ slug, name }) => (
+        <Menu.Item
+          key={slug}
+          component="a"
+          href={homeOf(slug)}
+          rightSection={slug === organization.slug && <Check size={14} aria-label="Current" />}
+        >
+          {name}
+        </Menu.Item>
+      ))}
+    </OpenMenu>
+  );
+}
+
+export function AccountMenu({ button, onFollow }: { button: ReactNode; onFollow: () => void }): ReactNode {
   const { colorScheme, setColorScheme } = useMantineColorScheme();
   const leave = useAction(() => signOut());
-  const avatar = <Avatar name={session.user.name} color="accent" size={28} aria-hidden />;
+
   return (
-    <Menu width="target" position="top">
-      <MenuButton picture={avatar} title={session.user.name} detail={`Signed in as ${organization.role}`} />
-      <Menu.Dropdown>
-        <Menu.Item component={Link} to="/account" leftSection={<UserRound size={15} />} onClick={onFollow}>
-          Your account
+    <OpenMenu button={button} position="top">
+      <Menu.Item component={Link} to="/account" leftSection={<UserRound size={15} />} onClick={onFollow}>
+        Your account
+      </Menu.Item>
+      <Menu.Divider />
+      {SCHEMES.map(([scheme, label, Icon]) => (
+        <Menu.Item
+          key={scheme}
+          leftSection={<Icon size={15} />}
+          rightSection={scheme === colorScheme && <Check size={14} aria-label="Current" />}
+          onClick={() => setColorScheme(scheme)}
+        >
+          {label}
         </Menu.Item>
-        <Menu.Divider />
-        {SCHEMES.map(([scheme, label, Icon]) => (
-          <Menu.Item
-            key={scheme}
-            leftSection={<Icon size={15} />}
-            rightSection={scheme === colorScheme && <Check size={14} aria-label="Current" />}
-            onClick={() => setColorScheme(scheme)}
-          >
-            {label}
-          </Menu.Item>
-        ))}
-        <Menu.Divider />
-        <Menu.Item leftSection={<LogOut size={15} />} onClick={() => leave.run()}>
-          Sign out
-        </Menu.Item>
-      </Menu.Dropdown>
-    </Menu>
+      ))}
+      <Menu.Divider />
+      <Menu.Item leftSection={<LogOut size={15} />} onClick={() => leave.run()}>
+        Sign out
+      </Menu.Item>
+    </OpenMenu>
   );
 }

@@ -3,7 +3,6 @@ import { type ReactNode, useEffect, useMemo, useState } from 'react';
 import { useLocation, useNavigate } from 'react-router';
 import { actIn, api, type Got } from '../api/client';
 import { onDemand } from '../ui/on-demand';
-import { CrashBoundary } from './crash-boundary';
 import { Frame } from './frame';
 import mark from './mark.svg';
 import { Screens } from './screens';
@@ -76,9 +75,7 @@ export function Workspace({ session }: { session: Session }): ReactNode {
   if (organization) return <Inside session={session} organization={organization} />;
   return (
     <Themed>
-      <CrashBoundary>
-        <OtherOrganization session={session} wanted={wanted} />
-      </CrashBoundary>
+      <OtherOrganization session={session} wanted={wanted} />
     </Themed>
   );
 }

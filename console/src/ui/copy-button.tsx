@@ -1,22 +1,24 @@
-import { ActionIcon, Tooltip } from '@mantine/core';
+import { ActionIcon } from '@mantine/core';
 import { useClipboard } from '@mantine/hooks';
 import { Check, Copy } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useEffect } from 'react';
+import { warn } from './use-action';
 
 /** Give a function for a text that is costly to make. */
-export function CopyButton({ text, label = 'Copy' }: { text: string | (() => string); label?: string }): ReactNode {
+export function CopyButton({ text, label }: { text: string | (() => string); label: string }): ReactNode {
   const { copy, copied, error } = useClipboard();
-  const outcome = error ? 'The browser allows copying only over https: select the text instead' : copied && 'Copied';
+  useEffect(() => {
+    if (error) warn('Nothing was copied: the browser allows that only over https. Select the text instead.');
+  }, [error]);
   return (
-    <Tooltip label={outcome || label} events={{ hover: true, focus: true, touch: true }}>
-      <ActionIcon
-        variant="subtle"
-        color="gray"
-        aria-label={label}
-        onClick={() => copy(typeof text === 'string' ? text : text())}
-      >
-        {copied ? <Check size={15} /> : <Copy size={15} />}
-      </ActionIcon>
-    </Tooltip>
+    <ActionIcon
+      variant="subtle"
+      color="gray"
+      aria-label={label}
+      title={copied ? 'Copied' : label}
+      onClick={() => copy(typeof text === 'string' ? text : text())}
+    >
+      {copied ? <Check size={15} /> : <Copy size={15} />}
+    </ActionIcon>
   );
 }

@@ -6,7 +6,6 @@ import { Link, useNavigate } from 'react-router';
 import type { Pages } from '../api/use-pages';
 import { type Column, fitColumns } from './columns';
 import { LoadMore } from './load-more';
-import { mayFollow } from './unsaved';
 import { QueryState } from './query-state';
 import classes from './ui.module.css';
 
@@ -75,7 +74,7 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
   const follow = (event: MouseEvent, row: Row): void => {
     const target = event.target as Element;
     const isOwnClick = event.currentTarget.contains(target) && !target.closest('a, button, input, label, select');
-    if (href && isOwnClick && !getSelection()?.toString() && mayFollow(href(row))) void navigate(href(row));
+    if (href && isOwnClick && !getSelection()?.toString()) void navigate(href(row));
   };
   return (
     <Paper ref={setFrame} withBorder className={classes.tableFrame} mod={{ stacked: !fitting }}>

@@ -1,4 +1,4 @@
-import { Button, type ButtonProps, Modal, Text } from '@mantine/core';
+import { Button, type ButtonProps, Modal, type ModalProps, Text } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import type { ReactNode } from 'react';
 import { Form, useApiForm } from './form';
@@ -13,18 +13,27 @@ interface DialogProps extends Omit<ButtonProps, 'children'> {
   children: (close: () => void) => ReactNode;
 }
 
-/** A button that opens a dialog. The dialog asks before it closes over what was typed. */
+/** It asks before it closes over what was typed, or is shown only once. */
+export function Dialog({ children, onClose, ...modal }: ModalProps): ReactNode {
+  const { askToClose, guarded } = useCloseGuard(modal.opened, onClose);
+  return (
+    <Modal {...modal} onClose={askToClose} closeOnClickOutside={false}>
+      {guarded(children)}
+    </Modal>
+  );
+}
+
 export function DialogButton({ label, title, width, children, ...button }: DialogProps): ReactNode {
   const [opened, { open, close }] = useDisclosure();
-  const { askToClose, guarded } = useCloseGuard(opened, close);
+
   return (
     <>
       <Button {...button} onClick={open}>
         {label}
       </Button>
-      <Modal opened={opened} onClose={askToClose} title={title} size={width} closeOnClickOutside={false}>
-        {guarded(children(close))}
-      </Modal>
+      <Dialog opened={opened} onClose={close} title={title} size={width}>
+        {children(close)}
+      </Dialog>
     </>
   );
 }

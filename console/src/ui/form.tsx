@@ -44,12 +44,15 @@ export function useApiForm<Values extends Record<string, unknown>, Result>(
 
   const { mutate, isPending, isSuccess, error, variables } = useMutation({
     mutationFn: (values: Values) => options.submit(values),
-    onSuccess: (result, sent) => options.onDone?.(result, sent),
+    onSuccess: (result, sent): void => {
+      if (sent === form.getValues()) forgetUnsaved();
+      options.onDone?.(result, sent);
+    },
     onError: (refused) => form.setErrors(place(refused).errors),
     // Values may be secrets.
     gcTime: 0,
   });
-  useUnsaved(form.isDirty() && !(isSuccess && variables === form.getValues()));
+  const forgetUnsaved = useUnsaved(form.isDirty() && !(isSuccess && variables === form.getValues()));
   const send = (): void => {
     form.clearErrors();
     if (!isPending) mutate(form.getValues());

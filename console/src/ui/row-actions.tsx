@@ -6,6 +6,9 @@ import { ConfirmButton } from './dialog-button';
 /** The look of a button in a table's row. */
 export const IN_ROW = { variant: 'subtle', size: 'compact-sm' } as const;
 
+/** The look of a button on a card. */
+export const ON_CARD = { variant: 'default', size: 'xs' } as const;
+
 interface DeleteProps {
   label?: string;
   name: string;

@@ -1,62 +1,59 @@
 import { Alert, Button, Group } from '@mantine/core';
-import { createContext, type ReactNode, use, useEffect, useMemo, useState } from 'react';
+import { createContext, type ReactNode, use, useCallback, useEffect, useMemo, useState } from 'react';
+import { type BlockerFunction, NavigationType, useBeforeUnload, useBlocker } from 'react-router';
 
 const TYPED = 'What you entered is not saved.';
 export const SHOWN_ONCE = 'This is not shown again.';
 
-type Losses = Set<{ warning: string }>;
+type Losses = Set<{ warning: string; isInDialog: boolean }>;
 
 const ON_PAGE: Losses = new Set();
 
 /** Of the page, and each dialog and panel around a component, what closing it would lose. */
 const LossesContext = createContext<Losses[]>([ON_PAGE]);
 
-/** While it is true, the page asks before it is left, and a dialog or panel around the component before it closes. */
-export function useUnsaved(isUnsaved: boolean, warning = TYPED): void {
+/**
+ * While it is true, the page asks before it is left, and a dialog or panel around the component before it closes.
+ * The function that it gives ends that at once, for going on from a save before the next render.
+ */
+export function useUnsaved(isUnsaved: boolean, warning = TYPED): () => void {
   const around = use(LossesContext);
+  const loss = useMemo(() => ({ warning, isInDialog: around.length > 1 }), [around, warning]);
+  const forget = useCallback(() => around.forEach((losses) => losses.delete(loss)), [around, loss]);
   useEffect(() => {
-    if (!isUnsaved) return;
-    const loss = { warning };
-    for (const losses of around) losses.add(loss);
-    return () => around.forEach((losses) => losses.delete(loss));
-  }, [around, isUnsaved, warning]);
+    if (isUnsaved) for (const losses of around) losses.add(loss);
+    return forget;
+  }, [around, forget, isUnsaved, loss]);
+  return forget;
 }
 
-/** Asks if going there would lose something. Another query keeps the screen. */
-export function mayFollow(href: string): boolean {
-  const [loss] = ON_PAGE;
-  if (!loss || new URL(href, location.href).pathname === location.pathname) return true;
-  if (!confirm(`${loss.warning} Leave anyway?`)) return false;
+/** For leaving a screen whose subject was just deleted. */
+export function discardUnsaved(): void {
   ON_PAGE.clear();
-  return true;
 }
 
 /** Loads another page without asking. */
 export function leaveFor(url: string): void {
-  ON_PAGE.clear();
+  discardUnsaved();
   location.assign(url);
 }
 
-function guardLink(event: MouseEvent): void {
-  const link = (event.target as Element).closest<HTMLAnchorElement>('a[href]:not([target], [download])');
-  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
-  if (link && !opensElsewhere && !mayFollow(link.href)) event.preventDefault();
-}
+/** Another query keeps the screen. It may close a panel, but a panel that closes itself has asked, and replaces the URL. */
+const wouldLose: BlockerFunction = ({ currentLocation, nextLocation, historyAction }) =>
+  currentLocation.pathname === nextLocation.pathname
+    ? historyAction !== NavigationType.Replace && [...ON_PAGE].some(({ isInDialog }) => isInDialog)
+    : ON_PAGE.size > 0;
+
+const mustStay: BlockerFunction = (move) => wouldLose(move) && !confirm(`${[...ON_PAGE][0]?.warning} Leave anyway?`);
 
 function guardUnload(event: BeforeUnloadEvent): void {
   if (ON_PAGE.size > 0) event.preventDefault();
 }
 
-/** Guards links, a reload and the closing of the tab. */
+/** Guards links, Back and Forward, a reload and the closing of the tab. */
 export function useLeaveGuard(): void {
-  useEffect(() => {
-    const mounted = new AbortController();
-    const { signal } = mounted;
-    // Captured, so that the router finds the click prevented.
-    addEventListener('click', guardLink, { capture: true, signal });
-    addEventListener('beforeunload', guardUnload, { signal });
-    return () => mounted.abort();
-  }, []);
+  useBlocker(mustStay);
+  useBeforeUnload(guardUnload);
 }
 
 interface Guard {

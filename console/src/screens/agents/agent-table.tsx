@@ -9,7 +9,7 @@ import { EmptyState } from '../../ui/empty-state';
 import { NameForm } from '../../ui/name-form';
 import { QueryState } from '../../ui/query-state';
 import { TwoLines } from '../../ui/two-lines';
-import { agentPath, AGENTS, useAgents } from './agent-api';
+import { type Agent, agentPath, AGENTS, useAgents } from './agent-api';
 
 export function AgentTable({ projectId }: { projectId: string }): ReactNode {
   return (
@@ -68,13 +68,12 @@ export function AgentTable({ projectId }: { projectId: string }): ReactNode {
 
 export function NewAgentButton({ projectId }: { projectId: string }): ReactNode {
   const navigate = useNavigate();
-  const create = async (body: { name: string }): Promise<void> => {
-    const agent = await dataOf(http.POST(AGENTS, { params: { path: { projectId } }, body }));
-    await navigate(`${agentPath(agent)}?tab=instructions`);
-  };
+  const create = (body: { name: string }): Promise<Agent> =>
+    dataOf(http.POST(AGENTS, { params: { path: { projectId } }, body }));
+  const open = (agent: Agent): void => void navigate(`${agentPath(agent)}?tab=instructions`);
   return (
     <DialogButton label="New agent" title="New agent">
-      {(close) => <NameForm submitLabel="Create the agent" save={create} close={close} />}
+      {(close) => <NameForm submitLabel="Create the agent" save={create} onDone={open} close={close} />}
     </DialogButton>
   );
 }

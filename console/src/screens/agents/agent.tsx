@@ -6,6 +6,7 @@ import { useProjects } from '../../api/use-projects';
 import { ConfirmButton } from '../../ui/dialog-button';
 import { PageHeader } from '../../ui/page-header';
 import { QueryState } from '../../ui/query-state';
+import { discardUnsaved } from '../../ui/unsaved';
 import { UrlTabs } from '../../ui/url-tabs';
 import { AGENT } from './agent-api';
 import { Chat } from './chat/chat';
@@ -25,6 +26,7 @@ export default function AgentScreen(): ReactNode {
   const listPath = `/agents?project=${encodeURIComponent(projectId)}`;
   const remove = async (): Promise<void> => {
     await http.DELETE(AGENT, { params });
+    discardUnsaved();
     await navigate(listPath);
   };
   return (

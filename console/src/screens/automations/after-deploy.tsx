@@ -1,5 +1,6 @@
-import { Modal, Text } from '@mantine/core';
-import { createContext, type ReactNode, useContext, useEffect, useRef, useState } from 'react';
+import { Text } from '@mantine/core';
+import { createContext, type ReactNode, use, useEffect, useRef, useState } from 'react';
+import { Dialog } from '../../ui/dialog-button';
 import { useUrlState } from '../../ui/use-url-state';
 import { ShownOnce } from '../settings/shown-once';
 import type { Version } from './version';
@@ -11,14 +12,14 @@ type Shown = Pick<Version, 'name' | 'version' | 'deployedVersion'>;
 const AfterDeployContext = createContext<Listener>(() => undefined);
 
 export function useAfterDeploy(): Listener {
-  return useContext(AfterDeployContext);
+  return use(AfterDeployContext);
 }
 
 const ShowAddressContext = createContext<(of: string, url: string) => void>(() => undefined);
 
 /** For an address that is made without a deploy. */
 export function useShowAddress(): (of: string, url: string) => void {
-  return useContext(ShowAddressContext);
+  return use(ShowAddressContext);
 }
 
 /** Turns the screen to the version that was deployed, and shows its new addresses, which outlast the button. */
@@ -44,18 +45,11 @@ export function AfterDeploy({ shown, children }: { shown: Shown | undefined; chi
     <AfterDeployContext value={afterDeploy}>
       <ShowAddressContext value={(...address) => setAddresses([...addresses, address])}>{children}</ShowAddressContext>
       {url && (
-        <Modal
-          opened
-          onClose={close}
-          title={`The address of ${key}`}
-          size="lg"
-          closeOnClickOutside={false}
-          closeOnEscape={false}
-        >
+        <Dialog key={url} opened onClose={close} title={`The address of ${key}`} size="lg">
           <ShownOnce label="the address" secret={url} close={close}>
             <Text size="sm">Whoever has it can start this automation.</Text>
           </ShownOnce>
-        </Modal>
+        </Dialog>
       )}
     </AfterDeployContext>
   );

@@ -24,8 +24,8 @@ export default function Projects({ shown }: { shown: Version }): ReactNode {
       if (add.length + remove.length > 0)
         await http.POST('/api/v1/automations/{name}/projects', { params: pathOf(shown), body: { add, remove } });
     },
-    onDone: (): void => {
-      form.resetDirty();
+    onDone: (_saved, sent): void => {
+      form.resetDirty(sent);
       toast('Its projects are saved.');
     },
   });

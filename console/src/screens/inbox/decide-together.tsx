@@ -3,8 +3,8 @@ import type { ReactNode } from 'react';
 import { http } from '../../api/client';
 import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
 import { count } from '../../ui/format';
-import { toast } from '../../ui/use-action';
-import { Rejection } from './decisions';
+import { toast, warn } from '../../ui/use-action';
+import { type Decision, Rejection } from './decisions';
 import type { PersonRequest } from './outcome';
 
 interface Props {
@@ -24,17 +24,20 @@ const DOUBT_CHOICES = [
   { decision: 'fail', label: 'Fail them', text: 'Nothing more is sent. A run fails unless its step tolerates errors.' },
 ] as const;
 
-type Decision = 'approve' | 'reject' | 'happened' | 'resend' | 'fail';
-
 const AT_ONCE = 200;
 
-async function decideAll(requests: PersonRequest[], decision: Decision, reason?: string): Promise<void> {
+async function decideAll(
+  requests: PersonRequest[],
+  decision: Exclude<Decision, 'release' | 'cancel'>,
+  reason?: string,
+): Promise<void> {
   let missed = 0;
   for (let from = 0; from < requests.length; from += AT_ONCE) {
     const decisions = requests.slice(from, from + AT_ONCE).map(({ id }) => ({ id, decision, reason }));
     missed += (await http.POST('/api/v1/approvals/decisions', { body: { decisions } })).data?.notPending.length ?? 0;
   }
-  if (missed > 0) toast(`${count(missed, 'request')} had been settled already.`);
+  if (missed < requests.length) toast(`Decided ${count(requests.length - missed, 'request')}.`);
+  if (missed > 0) warn(`Your decision came too late for ${count(missed, 'request')}.`);
 }
 
 /** Decides the selected requests by their ids, so one that arrives meanwhile is not among them. */
@@ -61,13 +64,12 @@ export function DecideTogether({ requests, selected, onSelect }: Props): ReactNo
               title={`Approve ${calls}?`}
               confirmLabel="Approve them"
               onConfirm={() => decideAll(approvals, 'approve')}
-              done="Approved."
             >
               Each is sent as it is shown.
             </ConfirmButton>
             <DialogButton label={`Reject ${calls}`} title={`Reject ${calls}`} variant="default">
               {(close) => (
-                <Rejection isMany reject={(reason) => decideAll(approvals, 'reject', reason)} close={close} />
+                <Rejection isMany onReject={(reason) => decideAll(approvals, 'reject', reason)} close={close} />
               )}
             </DialogButton>
           </>
@@ -80,7 +82,6 @@ export function DecideTogether({ requests, selected, onSelect }: Props): ReactNo
               title={`Decide ${count(doubts.length, 'write')} in doubt`}
               danger={decision === 'fail'}
               onConfirm={() => decideAll(doubts, decision)}
-              done="Decided."
             >
               {text}
             </ConfirmButton>

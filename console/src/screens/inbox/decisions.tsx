@@ -13,7 +13,7 @@ interface Target {
   choices?: string[];
 }
 
-type Decision = 'approve' | 'reject' | 'happened' | 'resend' | 'fail' | 'release' | 'cancel';
+export type Decision = 'approve' | 'reject' | 'happened' | 'resend' | 'fail' | 'release' | 'cancel';
 
 interface Details {
   reason?: string;
@@ -61,17 +61,16 @@ function GoOnButton({
 
 export function Rejection({
   isMany,
-  reject,
+  onReject,
   close,
 }: {
   isMany?: boolean;
-  reject: (reason?: string) => Promise<unknown>;
+  onReject: (reason?: string) => Promise<unknown>;
   close: () => void;
 }): ReactNode {
   const form = useApiForm({
     initialValues: { reason: '' },
-    submit: ({ reason }) => reject(reason.trim() || undefined),
-    onDone: () => toast('Rejected. Nothing was sent.'),
+    submit: ({ reason }) => onReject(reason.trim() || undefined),
   });
   return (
     <Form form={form} submitLabel={isMany ? 'Reject the calls' : 'Reject the call'} onCancel={close} danger>
@@ -86,12 +85,17 @@ export function Rejection({
   );
 }
 
+async function reject(id: string, details: Details): Promise<void> {
+  await decide(id, 'reject', details);
+  toast('Rejected. Nothing was sent.');
+}
+
 export function ApprovalButtons({ id }: Target): ReactNode {
   return (
     <Group gap="xs">
       <GoOnButton label="Approve" done="Approved." onClick={() => decide(id, 'approve')} />
       <DialogButton label="Reject" title="Reject this call" variant="default">
-        {(close) => <Rejection reject={(reason) => decide(id, 'reject', { reason })} close={close} />}
+        {(close) => <Rejection onReject={(reason) => reject(id, { reason })} close={close} />}
       </DialogButton>
     </Group>
   );
@@ -110,9 +114,7 @@ export function LoopButtons({ id, total, leaveOut }: { id: string; total: number
         onClick={() => decide(id, 'approve', { allCalls: true, leaveOut })}
       />
       <DialogButton label="Reject all" title="Reject these calls" variant="default">
-        {(close) => (
-          <Rejection isMany reject={(reason) => decide(id, 'reject', { allCalls: true, reason })} close={close} />
-        )}
+        {(close) => <Rejection isMany onReject={(reason) => reject(id, { allCalls: true, reason })} close={close} />}
       </DialogButton>
     </Group>
   );

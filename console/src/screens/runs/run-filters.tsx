@@ -1,12 +1,12 @@
-import { Anchor, Button, Group, Select, Text, TextInput } from '@mantine/core';
+import { Anchor, Button, Group, NativeSelect, Text, TextInput } from '@mantine/core';
 import { useMediaQuery } from '@mantine/hooks';
-import { type ReactNode, startTransition, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Link, useSearchParams } from 'react-router';
 import { api } from '../../api/client';
 import { useProjects } from '../../api/use-projects';
 import { labelled, type Option, optionsOf } from '../../ui/options';
 import { SearchField } from '../../ui/search-field';
-import { useSetParameters, useUrlState } from '../../ui/use-url-state';
+import { useRestart, useUrlState } from '../../ui/use-url-state';
 import { type Run, shortId } from './run-facts';
 import { RUN_STATUSES } from './status';
 import type { RunFilter } from './use-runs';
@@ -46,18 +46,14 @@ export function useRunFilter(): RunFilter {
 }
 
 function Filter({ name, options, any = `Any ${name}` }: { name: string; options: Option[]; any?: string }): ReactNode {
-  const [value, setValue] = useUrlState(name);
-  const isUnlisted = value !== undefined && !options.some((option) => option.value === value);
+  const [value = '', setValue] = useUrlState(name);
+  const isUnlisted = value !== '' && !options.some((option) => option.value === value);
   return (
-    <Select
+    <NativeSelect
       aria-label={`Filter by ${name}`}
-      placeholder={any}
-      data={isUnlisted ? [{ value, label: value }, ...options] : options}
-      value={value ?? null}
-      onChange={setValue}
-      searchable={options.length > 8}
-      limit={50}
-      clearable
+      data={[{ value: '', label: any }, ...(isUnlisted ? [{ value, label: value }] : []), ...options]}
+      value={value}
+      onChange={({ target }) => setValue(target.value)}
       flex="1 1 150px"
       maw={name === 'automation' ? 260 : 180}
     />
@@ -87,17 +83,14 @@ function TimeFilter({ name, label }: { name: string; label: string }): ReactNode
 /** The tab of failures settles the status, and leaves out what was replayed. */
 export function FilterBar({ ofFailures }: { ofFailures?: boolean }): ReactNode {
   const [parameters] = useSearchParams();
-  const set = useSetParameters();
+  const [cleared, restartWith] = useRestart();
   const [label, parent] = [parameters.get('label'), parameters.get('parent')];
   const automations = api.useQuery('get', '/api/v1/automations').data?.automations ?? [];
   const { projects } = useProjects();
   const used = NAMES.filter((name) => parameters.has(name)).length;
   const isNarrow = useMediaQuery('(max-width: 36em)', false, { getInitialValueInEffect: false });
   const [isOpen, setOpen] = useState(false);
-  // The time fields hold what was typed, so clearing starts them afresh.
-  const [cleared, setCleared] = useState(0);
-  const clear = (): void =>
-    startTransition(() => (set(Object.fromEntries(NAMES.map((name) => [name, null]))), setCleared(cleared + 1)));
+  const clear = (): void => restartWith(Object.fromEntries(NAMES.map((name) => [name, null])));
   return (
     <Group gap="xs" mb="md" key={cleared}>
       {isNarrow && (

@@ -1,5 +1,5 @@
 import { Anchor, Box, Group, Stack, Text, Title } from '@mantine/core';
-import { type ReactNode, startTransition, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'react-router';
 import { callKey } from '../../../../src/engine/execution/journal-entries';
 import type { RunNode, RunRecord } from '../../api/engine-types';
@@ -13,7 +13,7 @@ import { ProblemAlert } from '../../ui/problem-alert';
 import { QueryState } from '../../ui/query-state';
 import { RefusalAlert } from '../../ui/refusal-alert';
 import { Part } from '../../ui/section';
-import { useSetParameters } from '../../ui/use-url-state';
+import { useRestart } from '../../ui/use-url-state';
 import { DecisionView, ExplanationView } from './explanation';
 import { pathOf } from './run-facts';
 import { useStep } from './run-queries';
@@ -188,9 +188,6 @@ function Panel({ record: { runId, nodes }, step, decisions, open }: Props & { op
 }
 
 export function StepPanel(props: Props): ReactNode {
-  const setParameters = useSetParameters();
-  // The pickers hold what was typed, so a link starts them afresh.
-  const [visit, setVisit] = useState(0);
-  const open: Open = (path) => startTransition(() => (setParameters(selectionOf(path)), setVisit(visit + 1)));
-  return <Panel key={visit} {...props} open={open} />;
+  const [visit, restartWith] = useRestart();
+  return <Panel key={visit} {...props} open={(path) => restartWith(selectionOf(path))} />;
 }

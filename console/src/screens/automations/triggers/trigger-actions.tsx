@@ -6,6 +6,7 @@ import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
 import { Form, useApiForm } from '../../../ui/form';
 import { JsonField, readJsonField } from '../../../ui/json-field';
 import { onDemand } from '../../../ui/on-demand';
+import { ON_CARD } from '../../../ui/row-actions';
 import { toast, useAction } from '../../../ui/use-action';
 import { useShowAddress } from '../after-deploy';
 import { pathOf } from '../version';
@@ -14,7 +15,6 @@ import type { TriggerView } from './trigger-words';
 export const TriggerForm = onDemand(() => import('./trigger-form'));
 
 const ROUTE = '/api/v1/automations/{name}/triggers';
-const SMALL = { variant: 'default', size: 'xs' } as const;
 
 interface Props {
   trigger: TriggerView;
@@ -67,18 +67,18 @@ export function TriggerActions({ trigger, projectIds }: Props): ReactNode {
   return (
     <Group gap="xs">
       {!offInDocument && (
-        <Button {...SMALL} loading={pause.pending} onClick={() => pause.run()}>
+        <Button {...ON_CARD} loading={pause.pending} onClick={() => pause.run()}>
           {enabled ? 'Pause' : 'Resume'}
         </Button>
       )}
       {kind !== 'form' && (
-        <DialogButton {...SMALL} label="Fire now" title={`Start ${name} now?`}>
+        <DialogButton {...ON_CARD} label="Fire now" title={`Start ${name} now?`}>
           {(close) => <FireForm trigger={trigger} projectIds={projectIds} close={close} />}
         </DialogButton>
       )}
       {hasToken && (
         <ConfirmButton
-          {...SMALL}
+          {...ON_CARD}
           label="Replace the address"
           confirmLabel="Replace it"
           title="Replace the address?"
@@ -90,11 +90,11 @@ export function TriggerActions({ trigger, projectIds }: Props): ReactNode {
       )}
       {!key && (
         <>
-          <DialogButton {...SMALL} label="Edit" title="Edit the trigger" width="lg">
+          <DialogButton {...ON_CARD} label="Edit" title="Edit the trigger" width="lg">
             {(close) => <TriggerForm name={name} earlier={trigger} close={close} />}
           </DialogButton>
           <ConfirmButton
-            {...SMALL}
+            {...ON_CARD}
             label="Delete"
             title="Delete the trigger?"
             danger

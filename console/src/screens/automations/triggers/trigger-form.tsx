@@ -1,11 +1,10 @@
 import { Alert, Autocomplete, Checkbox, NativeSelect, Textarea, TextInput } from '@mantine/core';
-import { notifications } from '@mantine/notifications';
 import type { ReactNode } from 'react';
 import { api, dataOf, http } from '../../../api/client';
 import { type ApiForm, Form, useApiForm } from '../../../ui/form';
 import { JsonField } from '../../../ui/json-field';
 import { labelled } from '../../../ui/options';
-import { toast } from '../../../ui/use-action';
+import { toast, warn } from '../../../ui/use-action';
 import { useShowAddress } from '../after-deploy';
 import { pathOf } from '../version';
 import { bodyOf, RHYTHMS, type TriggerValues, valuesOf } from './trigger-values';
@@ -112,7 +111,7 @@ export default function TriggerForm({ name, earlier, close }: Props): ReactNode 
     onDone: ({ url, warnings }) => {
       close();
       toast('The trigger is saved.');
-      for (const { message } of warnings) notifications.show({ message, color: 'yellow', autoClose: false });
+      for (const { message } of warnings) warn(message);
       if (url) showAddress(`the ${form.values.kind}`, url);
     },
   });

@@ -35,7 +35,7 @@ export function OperationDetails({
             {drift && <DriftSection name={operation} noun="operation" {...{ drift, reason, onAccept }} />}
             {!drift && reason && (
               <Alert color="red" title="It cannot be used">
-                {sentence(reason)}
+                {reason}
               </Alert>
             )}
             <Facts

@@ -1,9 +1,11 @@
-import { Alert, Stack, Text } from '@mantine/core';
+import { Stack, Text } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { dataOf, http, type Posted } from '../../../api/client';
+import { hintForPerson } from '../../../api/hints';
 import { Form, useApiForm } from '../../../ui/form';
 import { JsonField, readJsonField } from '../../../ui/json-field';
 import { JsonView } from '../../../ui/json-view';
+import { ProblemAlert } from '../../../ui/problem-alert';
 import { Part } from '../../../ui/section';
 import type { Operation } from './api-types';
 
@@ -21,7 +23,6 @@ function blankOf({ type, required, properties = {} }: Outline): unknown {
   return type === 'integer' || type === 'number' ? 0 : '';
 }
 
-/** One real call, as probe_action makes it. */
 export function TryRead({ operation: { type = '', inputSchema = {} } }: { operation: Operation }): ReactNode {
   const [result, setResult] = useState<Posted<'/api/v1/probes'>>();
   const form = useApiForm({
@@ -44,9 +45,7 @@ export function TryRead({ operation: { type = '', inputSchema = {} } }: { operat
           />
         </Form>
         {result?.error && (
-          <Alert color="red" title={result.error.message}>
-            {result.error.hint}
-          </Alert>
+          <ProblemAlert message={result.error.message} hint={hintForPerson(undefined, result.error.hint)} />
         )}
         {result?.status === 'success' && <JsonView label="The answer" value={result.output} />}
         {result?.cut && (

@@ -1,4 +1,4 @@
-import { Checkbox, NativeSelect, NumberInput, TextInput } from '@mantine/core';
+import { Checkbox, NativeSelect, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { isHttpKind } from '../../../../../src/credentials/credential-kinds';
 import { PRESETS } from '../../../../../src/oauth/presets';
@@ -131,12 +131,10 @@ export function CredentialForm({ saved, close }: { saved?: Credential; close: ()
       )}
       <KindFields form={form} saved={saved} />
       {kind !== 'signing-secret' && (
-        <NumberInput
+        <TextInput
           label="Calls a minute"
           description="Calls are spread evenly at this rate, and wait their turn. Empty sets no limit."
-          allowDecimal={false}
-          allowNegative={false}
-          hideControls
+          inputMode="numeric"
           {...form.getInputProps('callsPerMinute')}
         />
       )}

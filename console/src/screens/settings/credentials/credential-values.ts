@@ -1,6 +1,7 @@
 import { isHttpKind } from '../../../../../src/credentials/credential-kinds';
 import type { Got } from '../../../api/client';
 import type { paths } from '../../../api/schema';
+import { readOptionalInteger } from '../../../ui/read-number';
 import { wordsOf } from '../../../ui/typed-lists';
 import { oauthChangeOf, type OAuthValues, oauthValuesOf } from '../oauth/oauth-values';
 
@@ -8,10 +9,17 @@ export type Credential = Got<'/api/v1/credentials'>['credentials'][number];
 type Kind = Credential['kind'];
 type Changes = paths['/api/v1/credentials/{name}']['patch']['requestBody']['content']['application/json'];
 type Texts =
-  'name' | 'baseUrl' | 'otherBaseUrls' | 'secret' | 'username' | 'apiKeyHeader' | 'apiKeyParameter' | 'subject';
+  | 'name'
+  | 'baseUrl'
+  | 'otherBaseUrls'
+  | 'secret'
+  | 'username'
+  | 'apiKeyHeader'
+  | 'apiKeyParameter'
+  | 'subject'
+  | 'callsPerMinute';
 
-export type Values = Record<Texts, string> &
-  OAuthValues & { kind: Kind; isDefault: boolean; callsPerMinute: number | string };
+export type Values = Record<Texts, string> & OAuthValues & { kind: Kind; isDefault: boolean };
 
 export const KINDS: Record<Kind, string> = {
   bearer: 'Bearer token',
@@ -44,7 +52,7 @@ export function valuesOf(saved: Partial<Credential> = {}): Values {
     apiKeyParameter,
     subject,
     isDefault,
-    callsPerMinute: saved.callsPerMinute ?? '',
+    callsPerMinute: String(saved.callsPerMinute ?? ''),
     username: '',
     secret: '',
   };
@@ -52,13 +60,13 @@ export function valuesOf(saved: Partial<Credential> = {}): Values {
 
 /** The fields of the chosen kind. What is empty is cleared, but for what is never shown. */
 export function changesOf(values: Values, saved?: Credential): Changes {
-  const { kind, secret, callsPerMinute } = values;
+  const { kind, secret } = values;
   // Many APIs take their key as the user name, with no password.
   const isBlankPassword = kind === 'basic' && !saved?.hasSecret && values.username !== '';
   return {
     ...(hasBaseUrl(kind) && { baseUrl: values.baseUrl, otherBaseUrls: wordsOf(values.otherBaseUrls) }),
     ...(isHttpKind(kind) && { isDefault: values.isDefault }),
-    ...(kind !== 'signing-secret' && { callsPerMinute: callsPerMinute === '' ? null : Number(callsPerMinute) }),
+    ...(kind !== 'signing-secret' && { callsPerMinute: readOptionalInteger('callsPerMinute', values.callsPerMinute) }),
     ...(kind === 'oauth2'
       ? { oauth2Config: oauthChangeOf(values) }
       : { secret: secret || isBlankPassword ? secret : undefined }),

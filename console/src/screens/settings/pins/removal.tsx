@@ -3,6 +3,7 @@ import { type ReactNode, useState } from 'react';
 import { useNavigate } from 'react-router';
 import { Refusal } from '../../../api/refusal';
 import { Form, useApiForm } from '../../../ui/form';
+import { discardUnsaved } from '../../../ui/unsaved';
 
 interface Props {
   submitLabel: string;
@@ -22,6 +23,7 @@ export function Removal({ submitLabel, children, remove, listPath, close }: Prop
     submit: async () => {
       try {
         await remove(inUse && 'true');
+        discardUnsaved();
         await navigate(listPath);
       } catch (error) {
         if (inUse || !Refusal.from(error).code.endsWith('_IN_USE')) throw error;

@@ -1,12 +1,11 @@
 import { Alert, Button, Group, Stack, Text, TextInput } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { api, type Got, http } from '../../../api/client';
-import { fieldRefusal } from '../../../api/refusal';
 import { DialogButton } from '../../../ui/dialog-button';
 import { Form, useApiForm } from '../../../ui/form';
 import { count } from '../../../ui/format';
 import { QueryState } from '../../../ui/query-state';
-import { readNumber } from '../../../ui/read-number';
+import { readOptionalInteger } from '../../../ui/read-number';
 import { Section } from '../../../ui/section';
 import { Time } from '../../../ui/time';
 import { useAction } from '../../../ui/use-action';
@@ -32,8 +31,7 @@ function PeriodForm({ subject, retention, close }: Props & { close: () => void }
     submit: async (values): Promise<void> => {
       // Any other period replaces a pending one, which someone else may have set meanwhile.
       if (!form.isDirty()) return;
-      const days = values.days.trim() === '' ? null : readNumber(values.days, 'integer');
-      if (days === undefined) throw fieldRefusal('days', 'Enter a whole number of days, in digits only.');
+      const days = readOptionalInteger('days', values.days);
       await http.PUT('/api/v1/retention/{subject}', { params: { path: { subject } }, body: { days } });
     },
     onDone: close,

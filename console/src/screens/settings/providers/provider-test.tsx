@@ -1,6 +1,7 @@
 import { Alert, Autocomplete, Select, Text } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { api, http, type Posted } from '../../../api/client';
+import { hintForPerson } from '../../../api/hints';
 import { Form, useApiForm } from '../../../ui/form';
 import type { Provider } from './provider';
 
@@ -47,7 +48,7 @@ export function ProviderTest({ provider, close }: { provider: Provider; close: (
       {outcome?.error && (
         <Alert color="red" title={outcome.model && `The call to ${outcome.model} failed`}>
           <Text size="sm">{outcome.error.message}</Text>
-          <Text size="sm">{outcome.error.hint}</Text>
+          <Text size="sm">{hintForPerson(undefined, outcome.error.hint)}</Text>
         </Alert>
       )}
     </Form>

@@ -5,6 +5,7 @@ import { DialogButton } from '../../../ui/dialog-button';
 import { count } from '../../../ui/format';
 import { PageHeader } from '../../../ui/page-header';
 import { QueryState } from '../../../ui/query-state';
+import { ON_CARD } from '../../../ui/row-actions';
 import { Section } from '../../../ui/section';
 import { useAction } from '../../../ui/use-action';
 import { PlanButton } from '../changes/review';
@@ -16,7 +17,6 @@ import { ProviderKeys } from './provider-keys';
 import { ProviderTest } from './provider-test';
 import { VariableForm } from './variable-form';
 
-const SMALL = { variant: 'default', size: 'xs' } as const;
 const REFUSED = 'The provider refused the default key at its last use. Enter another, or test it again.';
 
 function Actions({ provider }: { provider: Provider }): ReactNode {
@@ -30,13 +30,13 @@ function Actions({ provider }: { provider: Provider }): ReactNode {
   return (
     <>
       {takes('api-key') && (
-        <DialogButton {...SMALL} label="Add a key" title={`A key for ${displayName}`}>
+        <DialogButton {...ON_CARD} label="Add a key" title={`A key for ${displayName}`}>
           {(close) => <KeyForm provider={provider} close={close} />}
         </DialogButton>
       )}
       {takes('env') && (
         <DialogButton
-          {...SMALL}
+          {...ON_CARD}
           label="Use a variable"
           title={`A variable that holds the key for ${displayName}`}
           width="lg"
@@ -45,22 +45,22 @@ function Actions({ provider }: { provider: Provider }): ReactNode {
         </DialogButton>
       )}
       {!provider.problem && (
-        <DialogButton {...SMALL} label="Test" title={`Test ${displayName}`}>
+        <DialogButton {...ON_CARD} label="Test" title={`Test ${displayName}`}>
           {(close) => <ProviderTest provider={provider} close={close} />}
         </DialogButton>
       )}
       {!provider.problem && (
-        <Button {...SMALL} loading={refresh.pending} onClick={() => refresh.run()}>
+        <Button {...ON_CARD} loading={refresh.pending} onClick={() => refresh.run()}>
           Refresh models
         </Button>
       )}
       {isEditable && (
         <>
-          <DialogButton {...SMALL} label="Edit" title={displayName} width="lg">
+          <DialogButton {...ON_CARD} label="Edit" title={displayName} width="lg">
             {(close) => <SettingForm kind="provider" id={name} close={close} />}
           </DialogButton>
           <PlanButton
-            {...SMALL}
+            {...ON_CARD}
             label="Delete"
             title={`Delete ${displayName}?`}
             change={{ kind: 'provider', id: name, op: 'delete' }}
