@@ -7,6 +7,7 @@ import { searchAll } from '../../src/automations/doors/search-all.js';
 import { createCatalog } from '../../src/engine/catalog/action.js';
 import { OperationAction } from '../../src/engine/catalog/api-operation.js';
 import { checkValue } from '../../src/engine/schema/check-value.js';
+import { schemaToCheck } from '../../src/engine/schema/excerpt-schema.js';
 import { content, inPath, objectOf, openApi, ref, shop, text } from '../apis/documents.ts';
 
 const BASE = 'https://shop.example.com/v1';
@@ -22,7 +23,9 @@ const posting = (schema: object, schemas: object = {}, rest: object = {}) =>
     ),
   );
 const problems = ({ inputSchema }, body: unknown) =>
-  checkValue(inputSchema, { body }).map(({ path, message }) => `${path} ${message}`);
+  checkValue(schemaToCheck({ body } as any, inputSchema, true), { body }).map(
+    ({ path, message }) => `${path} ${message}`,
+  );
 const actionOf = (definition) => new OperationAction('shop', definition, false, () => definition);
 
 describe('parameters', () => {
@@ -129,6 +132,31 @@ describe('schemas', () => {
     expect([problems(operation, good), problems(operation, bad).length > 0]).toEqual([[], true]);
     const action = actionOf(operation);
     expect(checkValue(action.outputSchema, action.mock({}))).toEqual([]);
+  });
+
+  test('the part of a schema that an input names gives the verdict of the whole, whatever was checked before', () => {
+    const schemas = {
+      Order: objectOf({ id: text, lines: { type: 'array', items: ref('Line') }, parent: ref('Order') }, ['id']),
+      Line: { anyOf: [objectOf({ sku: { type: 'integer' } }), { type: 'object', additionalProperties: ref('Order') }] },
+    };
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 4 },
+        fc.constantFrom('a', 1, null),
+        fc.array(tie('value'), { maxLength: 2 }),
+        fc.dictionary(fc.constantFrom('id', 'lines', 'parent', 'sku', 'other'), tie('value'), { maxKeys: 3 }),
+      ),
+    }));
+    const whole = posting(ref('Order'), schemas).inputSchema;
+    fc.assert(
+      fc.property(fc.array(value, { minLength: 1, maxLength: 4 }), (bodies) => {
+        const fresh = structuredClone(whole);
+        for (const input of bodies.map((body): any => ({ body })))
+          expect(checkValue(schemaToCheck(input, fresh, true), input)).toEqual(checkValue(whole, input));
+      }),
+      { seed: 16, numRuns: 100 },
+    );
+    expect(JSON.stringify(schemaToCheck({ body: { id: 'a' } }, whole, true))).not.toContain('sku');
   });
 
   test('a mock has optional fields, and names no next page', () => {

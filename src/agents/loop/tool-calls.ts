@@ -5,6 +5,7 @@ import type { Effect } from '../../engine/execution/host.js';
 import type { Part, ToolResult } from '../../engine/execution/journal-entries.js';
 import { cutValue } from '../../engine/record/cut-value.js';
 import { checkValue, describeIssues } from '../../engine/schema/check-value.js';
+import { schemaToCheck } from '../../engine/schema/excerpt-schema.js';
 import { Database } from '../../infra/database/database.js';
 import type { ToolCall } from '../../models/model-call.js';
 import { makeCall } from '../../runs/calls/live-host.js';
@@ -120,7 +121,7 @@ export class ToolCalls {
 
     if (!tool && wasInDoubt(begun.state)) return stillInDoubt('This tool is no longer available.');
     if (!tool) return failed('AGENT_TOOL_UNAVAILABLE', 'This tool is no longer available. The call was not made.');
-    const refusal = refuseArguments(tool.schema, input);
+    const refusal = refuseArguments(schemaToCheck(input, tool.schema, tool.isImported), input);
     const { alias, node, isWrite } = tool;
     if (!refusal && !kept) begun.save({ tool: { alias, node, isWrite }, agentCall: auditedCall(loop, toolId) });
     if (refusal && wasInDoubt(begun.state)) return stillInDoubt('Its arguments no longer fit the tool.');

@@ -23,6 +23,7 @@ export interface AgentTool {
   /** The node that a call of it stands for. */
   node: Pick<AutomationNode, 'type' | 'automation'>;
   isWrite?: boolean;
+  isImported?: boolean;
   /** For a tool of the loop itself. The others run as their node type does. */
   runner?: CallRunner;
   /** Its results are bounded already, and of no use in part. */

@@ -133,7 +133,7 @@ export class Toolboxes {
 
 /** The schema is read late, since an agent that was granted a whole large API is refused for their number. */
 function toTool(action: ActionDefinition): AgentTool {
-  const { type, connector, description, effect } = action;
+  const { type, connector, description, effect, isImported } = action;
   return {
     id: type,
     alias: aliasOf(connector, type.slice(connector.length + 1)),
@@ -143,6 +143,7 @@ function toTool(action: ActionDefinition): AgentTool {
     },
     node: { type },
     isWrite: effect === 'write',
+    isImported,
   };
 }
 

@@ -2,6 +2,7 @@ import type { JsonObject } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import type { Catalog } from '../catalog/action.js';
 import { checkValue, describeIssues } from '../schema/check-value.js';
+import { schemaToCheck } from '../schema/excerpt-schema.js';
 import { findUnfit, jsonBytes } from '../values/fit.js';
 import type { Failure } from './failure.js';
 import type { CallOutcome } from './host.js';
@@ -51,7 +52,7 @@ export function refuseInput(step: Step, input: JsonObject, catalog: Catalog): Fa
       at: { pointer: `${step.pointer}/type` },
     });
   }
-  const issues = checkValue(action.inputSchema, input);
+  const issues = checkValue(schemaToCheck(input, action.inputSchema, action.isImported), input);
   if (issues.length === 0) return undefined;
   return nodeFailure('CONNECTOR_INPUT_REFUSED', `The input does not fit ${step.type}: ${describeIssues(issues)}.`, {
     code: 'connector_error',

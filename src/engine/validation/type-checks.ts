@@ -3,6 +3,7 @@ import { bodyFieldOf, httpSend } from '../catalog/built-in/http.js';
 import type { PlannedNode, Site } from '../plan/plan.js';
 import { templatesOf, type ValuePlan } from '../plan/value-plan.js';
 import type { Violation } from '../schema/check-value.js';
+import { schemaToCheck } from '../schema/excerpt-schema.js';
 import { typeClash } from '../types/clash.js';
 import { inWords } from '../types/describe.js';
 import { typeOfSchema } from '../types/from-schema.js';
@@ -103,7 +104,9 @@ function checkMapping(
 ): void {
   const { id: nodeId, node, input } = planned;
   const base = `${planned.pointer}/input`;
-  const violations = context.schemas.violations(schema, node.input ?? {});
+  const isImported = context.catalog.action(node.type)?.isImported;
+  const given = node.input ?? {};
+  const violations = context.schemas.violations(schemaToCheck(given, schema, isImported), given);
   for (const violation of certainViolations(violations, base, input).slice(0, MAX_PER_MAPPING)) {
     const { path, keyword, message } = violation;
     const field = clip(['input', ...path].join('.'));
@@ -116,7 +119,7 @@ function checkMapping(
     };
     const keys = isAboutKey(violation) ? keysBeside(schema, path) : [];
     if (keys.length > 0) details.hint = `The keys here are ${quoteAll(keys)}.`;
-    else if (context.catalog.action(node.type)?.isImported) details.hint = operationHint(node.type, path);
+    else if (isImported) details.hint = operationHint(node.type, path);
     if (isAboutKey(violation) && keyword !== 'required') {
       details.at.subject = 'key';
       details.typo = [path.at(-1)!, keys];

@@ -11,6 +11,7 @@ import type { ActionContext, LocalRead, RemoteAction } from '../../connectors/li
 import { Mask } from '../../engine/record/mask.js';
 import { abridgeSchema } from '../../engine/reference/abridge-schema.js';
 import { checkValue, describeIssues } from '../../engine/schema/check-value.js';
+import { schemaToCheck } from '../../engine/schema/excerpt-schema.js';
 import { findSecrets } from '../../engine/secrets/find-secrets.js';
 import { Database } from '../../infra/database/database.js';
 import { newId } from '../../infra/ids.js';
@@ -107,7 +108,7 @@ function requireSound({ definition }: Read, input: JsonObject, credential: strin
       data: { places },
     });
   }
-  const issues = checkValue(inputSchema, input);
+  const issues = checkValue(schemaToCheck(input, inputSchema, definition.isImported), input);
   if (issues.length > 0) {
     throw new Refusal('invalid', 'PROBE_INPUT_INVALID', `The input does not fit ${type}: ${describeIssues(issues)}.`, {
       hint: 'data.inputSchema is what it takes.',
