@@ -34,22 +34,36 @@ export interface Wording {
   /** Starts the codes of refusals, as in `MCP_TOOL`. */
   code: string;
   staleCode: string;
+  inUseCode: string;
+  connectorOf: (source: string) => string;
   /** Starts the actions of audit rows. */
   audit: string;
   /** The console's page for a source, less its name. */
   page: string;
 }
 
+/** The most names that an audit row lists. */
+export const MAX_AUDITED = 100;
+
 const NOT_LISTED = { hash: 'removed' };
+
+const byName = new WeakMap<readonly Pinned<unknown>[], Map<string, Pinned<unknown>>>();
+
+export function findPinned<Definition>(
+  all: readonly Pinned<Definition>[],
+  name: string,
+): Pinned<Definition> | undefined {
+  if (!byName.has(all)) byName.set(all, new Map(all.map((each) => [each.name, each])));
+  return byName.get(all)!.get(name) as Pinned<Definition> | undefined;
+}
 
 /** A new one is pinned. One that is gone keeps its pin, so that it cannot come back changed and pass for new. */
 export function reconcile<Definition>(
   known: readonly Pinned<Definition>[],
   offers: ReadonlyMap<string, Offer<Definition>>,
 ): Pinned<Definition>[] {
-  const byName = new Map(known.map((each) => [each.name, each]));
   const listed = [...offers].map(([name, offer]): Pinned<Definition> => {
-    const { offer: _earlier, ...kept } = byName.get(name) ?? { name, requiresApproval: false };
+    const { offer: _earlier, ...kept } = findPinned(known, name) ?? { name, requiresApproval: false };
     if (kept.pin) return kept.pin.hash === offer.hash ? kept : { ...kept, offer };
     const { hash, definition } = offer;
     return definition ? { ...kept, pin: { hash, definition } } : { ...kept, offer };

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { type Actor, hasRole, isSignedIn, requireRole } from '../auth/actor.js';
 import { Refusal } from '../common/refusal.js';
-import type { Pinned, Wording } from './pins.js';
+import type { Transaction } from '../infra/database/sql.js';
+import { findPinned, type Pinned, type Wording } from './pins.js';
+import { requireUnused, usersOf } from './users.js';
 
 export const marksChangeSchema = z
   .strictObject({
@@ -9,6 +11,12 @@ export const marksChangeSchema = z
     readOnly: z.boolean().optional().describe('Makes a write a read. Only a signed-in admin sets it.'),
   })
   .refine((change) => Object.keys(change).length > 0, 'Give requiresApproval or readOnly');
+
+/** Of a server or an API. */
+export const sourceName = z
+  .string()
+  .max(64)
+  .regex(/^[a-z0-9]+(-+[a-z0-9]+)*$/, 'Expected lowercase letters, digits and inner hyphens');
 
 export const removalSchema = z.strictObject({ force: z.stringbool().default(false) });
 
@@ -19,7 +27,7 @@ export function requirePinned<Definition>(
   name: string,
   wording: Wording,
 ): Pinned<Definition> {
-  const found = all.find((each) => each.name === name);
+  const found = findPinned(all, name);
   if (found) return found;
   throw new Refusal(
     'absent',
@@ -28,19 +36,22 @@ export function requirePinned<Definition>(
   );
 }
 
-/** The part of a change that changes something. Throws if the actor may not make it. */
-export function effectiveMarks(
+/** The list after a change, and the marks that differ. Undefined if none does. Throws if the actor may not make it. */
+export function applyMarks<Definition>(
   actor: Actor,
-  pinned: Pinned<unknown>,
+  all: readonly Pinned<Definition>[],
+  name: string,
   change: MarksChange,
   wording: Wording,
-): MarksChange {
+): { all: Pinned<Definition>[]; marks: MarksChange } | undefined {
+  const pinned = requirePinned(all, name, wording);
   if (!pinned.pin) throw rejected(pinned, wording);
   const differs = ([mark, value]: [string, unknown]): boolean => value !== Boolean(pinned[mark as keyof MarksChange]);
   const marks: MarksChange = Object.fromEntries(Object.entries(change).filter(differs));
   if (marks.requiresApproval === false) requireSignedInAdmin(actor);
   if (marks.readOnly) requireSignedInAdmin(actor, 'say that a write only reads');
-  return marks;
+  if (Object.keys(marks).length === 0) return undefined;
+  return { all: all.map((each) => (each === pinned ? { ...each, ...marks } : each)), marks };
 }
 
 /** Pins what is listed now, if that is the change that the person saw. Undefined for one that is gone. */
@@ -65,9 +76,18 @@ export function acceptOffer<Definition>(
   return definition && { name, requiresApproval, ...(staysRead && { readOnly }), pin: { hash, definition } };
 }
 
-/** Added anew, they would no longer ask. */
-export function requireRemovable(actor: Actor, all: readonly Pinned<unknown>[]): void {
-  if (all.some(({ requiresApproval }) => requiresApproval)) requireSignedInAdmin(actor);
+/** Throws unless the actor may remove this server or API. Gives the names of what uses it. */
+export async function requireRemovable(
+  tx: Transaction,
+  actor: Actor,
+  { name, pinned, force }: { name: string; pinned: readonly Pinned<unknown>[]; force: boolean },
+  wording: Wording,
+): Promise<string[]> {
+  // Added anew, they would no longer ask.
+  if (pinned.some(({ requiresApproval }) => requiresApproval)) requireSignedInAdmin(actor);
+  const users = await usersOf(tx, actor, wording.connectorOf(name));
+  if (!force) requireUnused(users, name, wording.inUseCode);
+  return users.map((user) => user.name);
 }
 
 function requireSignedInAdmin(actor: Actor, deed = 'clear requiresApproval, or remove a tool that has it'): void {

@@ -1,12 +1,11 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../audit/audit.service.js';
-import type { Actor, Author } from '../auth/actor.js';
+import { type Actor, type Author, hasRole } from '../auth/actor.js';
 import type { Transaction } from '../infra/database/sql.js';
 import { NotificationsService } from '../notifications/notifications.service.js';
 import { type LapseCause, LapsedApprovals } from '../runs/requests/lapsed-approvals.js';
-import type { Wording } from './pins.js';
+import { MAX_AUDITED, type Wording } from './pins.js';
 
-const MAX_AUDITED = 100;
 const MAX_NAMED = 10;
 
 /** What follows when an MCP server or an API is no longer what people trusted. */
@@ -26,6 +25,11 @@ export class Trust {
     const lapse = await this.approvals.withdraw(tx, actor.organizationId, connector);
     for (const onLapse of this.onLapse) await onLapse(tx, actor, connector);
     await this.approvals.report(tx, actor, lapse, cause);
+  }
+
+  /** Only an admin says which server or API a rule that was saved beforehand is for. */
+  async begin(tx: Transaction, author: Author | Actor, connector: string): Promise<void> {
+    if ('role' in author && !hasRole(author, 'admin')) await this.end(tx, author, connector, 'registered');
   }
 
   /** Steps that call these now fail, so every admin hears of it. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { fromQuery, text } from '../../infra/fields.js';
+import { sourceName } from '../../pins/review.js';
 
 const isWebUrl = (value: string): boolean => {
   const url = URL.parse(value);
@@ -33,11 +34,7 @@ const ONE_SOURCE = 'Give documentUrl or document, not both';
 
 export const newApiSchema = z
   .strictObject({
-    name: z
-      .string()
-      .max(64)
-      .regex(/^[a-z0-9]+(-+[a-z0-9]+)*$/, 'Expected lowercase letters, digits and inner hyphens')
-      .describe('Its operations are `api.<name>.<operation>`. A well-known name needs no document.'),
+    name: sourceName.describe('Its operations are `api.<name>.<operation>`. A well-known name needs no document.'),
     ...source,
     baseUrl: baseUrl.optional(),
     credential: credential.optional(),

@@ -3,6 +3,7 @@ import type { JsonObject } from '../../common/json.js';
 import { apiConnector, OperationAction, operationEffect, operationType } from '../../engine/catalog/api-operation.js';
 import { anyObject, epochMs } from '../../infra/fields.js';
 import { changesBetween, describeDrift, driftSchema } from '../../pins/drift.js';
+import { pinnedViewSchema, toPinnedView } from '../../pins/pinned-view.js';
 import { isHeld } from '../../pins/pins.js';
 import { type User, userNamesSchema, usersOfAction, visibleNames } from '../../pins/users.js';
 import { type PackedOperation, unpack } from '../document/packed-operation.js';
@@ -13,19 +14,10 @@ const MAX_COMPARED = 30;
 const MAX_CHANGES = 20;
 const PAGE_SIZE = 100;
 
-const STATUSES = ['usable', 'held', 'rejected'] as const;
-
-const operationSummarySchema = z.object({
-  name: z.string(),
-  status: z.enum(STATUSES),
-  requiresApproval: z.boolean(),
-  readOnly: z.boolean().optional().describe('An admin has said that it only reads.'),
-  type: z.string().optional().describe('Its node type.'),
-  effect: z.enum(['read', 'write']).optional(),
+const operationSummarySchema = pinnedViewSchema.extend({
   method: z.string().optional(),
   path: z.string().optional(),
   summary: z.string().optional(),
-  reason: z.string().optional().describe('Why it is rejected.'),
 });
 
 export const operationViewSchema = operationSummarySchema.extend({
@@ -79,7 +71,7 @@ export type OperationPage = z.infer<typeof operationPageSchema>;
 export function toApiSummary(api: Api): ApiSummary {
   const { id, name, facts, baseUrl, credential, documentUrl, operations } = api;
   const counts = { usable: 0, held: 0, rejected: 0 };
-  for (const operation of operations) counts[statusOf(operation)]++;
+  for (const operation of operations) counts[toPinnedView(operation).status]++;
   const times = { createdAt: api.createdAt.getTime(), importedAt: api.importedAt.getTime() };
   return { id, name, ...facts, baseUrl, servers: basesOf(api), credential, documentUrl, counts, ...times };
 }
@@ -136,8 +128,8 @@ export function toOperationView(api: Api, operation: PinnedOperation, users: rea
 }
 
 function toOperationSummary(api: Api, operation: PinnedOperation): z.infer<typeof operationSummarySchema> {
-  const { name, pin, offer, requiresApproval, readOnly } = operation;
-  const known = { name, status: statusOf(operation), requiresApproval, readOnly, reason: offer?.rejection };
+  const { name, pin, readOnly } = operation;
+  const known = toPinnedView(operation);
   if (!pin) return known;
   const { method, path, summary } = pin.definition;
   return {
@@ -148,10 +140,6 @@ function toOperationSummary(api: Api, operation: PinnedOperation): z.infer<typeo
     path,
     summary,
   };
-}
-
-function statusOf({ offer }: PinnedOperation): (typeof STATUSES)[number] {
-  return offer ? (offer.rejection ? 'rejected' : 'held') : 'usable';
 }
 
 /** The definition as people compare it: with its server, and its parameters by name. */

@@ -1,4 +1,5 @@
 import { Refusal } from '../../common/refusal.js';
+import { apiConnector } from '../../engine/catalog/api-operation.js';
 import type { Pinned, Wording } from '../../pins/pins.js';
 import type { PackedOperation } from '../document/packed-operation.js';
 import type { DocumentFacts } from '../document/read-document.js';
@@ -28,16 +29,11 @@ export const OPERATION_WORDING: Wording = {
   source: 'API',
   code: 'API_OPERATION',
   staleCode: 'API_DRIFT_STALE',
+  inUseCode: 'API_IN_USE',
+  connectorOf: apiConnector,
   audit: 'api',
   page: '/settings/apis',
 };
-
-const byName = new WeakMap<Api, Map<string, PinnedOperation>>();
-
-export function findOperation(api: Api, name: string): PinnedOperation | undefined {
-  if (!byName.has(api)) byName.set(api, new Map(api.operations.map((operation) => [operation.name, operation])));
-  return byName.get(api)!.get(name);
-}
 
 /** Every base URL that its operations go to, or would once their changes are accepted. */
 export function basesOf({ baseUrl, operations }: Pick<Api, 'baseUrl' | 'operations'>): string[] {

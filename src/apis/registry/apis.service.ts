@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
-import { type Actor, type Author, hasRole } from '../../auth/actor.js';
+import type { Actor, Author } from '../../auth/actor.js';
 import { Refusal } from '../../common/refusal.js';
 import { HTTP_KINDS, isHttpKind } from '../../credentials/credential-kinds.js';
 import { baseUrlsOf, Credential, originsOf } from '../../credentials/credential.entity.js';
@@ -14,7 +14,7 @@ import { Outbound } from '../../infra/outbound/outbound.js';
 import { newlyHeld, reconcile, withoutReadMarks } from '../../pins/pins.js';
 import { requireRemovable } from '../../pins/review.js';
 import { Trust } from '../../pins/trust.js';
-import { requireUnused, usersOf } from '../../pins/users.js';
+import { usersOf } from '../../pins/users.js';
 import { DocumentReader } from '../document/document-reader.js';
 import { routeOf } from '../document/operation-names.js';
 import type { ReadDocument } from '../document/read-document.js';
@@ -73,9 +73,7 @@ export class ApisService {
     await requireCredential(this.db, draft);
     return this.db.transaction(async (tx) => {
       const api = await this.store.save(tx, draft);
-      // Only an admin says which API a rule that was saved beforehand is for.
-      if ('role' in author && !hasRole(author, 'admin'))
-        await this.trust.end(tx, author, apiConnector(name), 'registered');
+      await this.trust.begin(tx, author, apiConnector(name));
       await this.audit.record(tx, author, 'api.created', name, auditDetails(api));
       return toApiView(api, []);
     });
@@ -111,12 +109,10 @@ export class ApisService {
 
   remove(actor: Actor, name: string, force: boolean): Promise<void> {
     return this.store.change(actor, name, async (tx, api) => {
-      requireRemovable(actor, api.operations);
-      const users = await usersOf(tx, actor, apiConnector(name));
-      if (!force) requireUnused(users, name, 'API_IN_USE');
+      const usedBy = await requireRemovable(tx, actor, { name, pinned: api.operations, force }, OPERATION_WORDING);
       await this.store.remove(tx, api);
       await this.trust.end(tx, actor, apiConnector(name), 'deleted');
-      await this.audit.record(tx, actor, 'api.deleted', name, { usedBy: users.map((user) => user.name) });
+      await this.audit.record(tx, actor, 'api.deleted', name, { usedBy });
     });
   }
 

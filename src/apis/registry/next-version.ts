@@ -23,7 +23,7 @@ export async function operationsAfter(
     const { offer: { hash, definition } = {}, ...kept } = operation;
     const pinned = kept.pin?.definition;
     let isHarmless = false;
-    if (pinned && definition && routeOf(api, pinned) === routeOf(api, definition)) {
+    if (pinned && definition && addressOf(api, pinned) === addressOf(api, definition)) {
       const its = usersOfAction(users, connector, kept.name);
       const isWordingRead = its.some((user) => givesToModel(user, connector, kept.name));
       // What an admin called a read is always looked at again.
@@ -36,7 +36,7 @@ export async function operationsAfter(
   return operations;
 }
 
-function routeOf({ baseUrl }: Api, { method, server, path }: PackedOperation): string {
+function addressOf({ baseUrl }: Api, { method, server, path }: PackedOperation): string {
   return `${method} ${baseUrl ?? server}${path}`;
 }
 

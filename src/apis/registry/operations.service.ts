@@ -3,14 +3,13 @@ import { AuditService } from '../../audit/audit.service.js';
 import type { Actor } from '../../auth/actor.js';
 import { apiConnector } from '../../engine/catalog/api-operation.js';
 import { Database } from '../../infra/database/database.js';
-import { acceptOffer, effectiveMarks, type MarksChange, requirePinned } from '../../pins/review.js';
+import { MAX_AUDITED } from '../../pins/pins.js';
+import { acceptOffer, applyMarks, type MarksChange, requirePinned } from '../../pins/review.js';
 import { usersOf } from '../../pins/users.js';
 import type { Acceptance, OperationQuery } from './api-input.js';
 import { ApiStore } from './api-store.js';
 import { type OperationPage, type OperationView, toOperationPage, toOperationView } from './api-view.js';
-import { findOperation, OPERATION_WORDING } from './api.js';
-
-const MAX_AUDITED = 100;
+import { OPERATION_WORDING } from './api.js';
 
 /** Browsing an API's operations, and what people decide about them. */
 @Injectable()
@@ -33,12 +32,10 @@ export class OperationsService {
 
   async mark(actor: Actor, name: string, operationName: string, change: MarksChange): Promise<OperationView> {
     await this.store.change(actor, name, async (tx, api) => {
-      const operation = requirePinned(api.operations, operationName, OPERATION_WORDING);
-      const marks = effectiveMarks(actor, operation, change, OPERATION_WORDING);
-      if (Object.keys(marks).length === 0) return;
-      const operations = api.operations.map((each) => (each === operation ? { ...each, ...marks } : each));
-      await this.store.save(tx, { ...api, operations });
-      await this.audit.record(tx, actor, 'api.approval_changed', name, { operation: operationName, ...marks });
+      const marked = applyMarks(actor, api.operations, operationName, change, OPERATION_WORDING);
+      if (!marked) return;
+      await this.store.save(tx, { ...api, operations: marked.all });
+      await this.audit.record(tx, actor, 'api.approval_changed', name, { operation: operationName, ...marked.marks });
     });
     return this.get(actor, name, operationName);
   }
@@ -48,7 +45,7 @@ export class OperationsService {
     return this.store.change(actor, name, async (tx, api) => {
       const accepted = new Map(
         changes.map((change) => {
-          const held = findOperation(api, change.name) ?? requirePinned([], change.name, OPERATION_WORDING);
+          const held = requirePinned(api.operations, change.name, OPERATION_WORDING);
           return [change.name, acceptOffer(actor, held, change.hash, OPERATION_WORDING) ?? []];
         }),
       );

@@ -13,10 +13,10 @@ import type { UsableCredential } from '../../credentials/usable-credential.js';
 import { apiConnector, OperationAction, operationType } from '../../engine/catalog/api-operation.js';
 import { HttpSender } from '../../http-connector/http-sender.js';
 import type { Sql } from '../../infra/database/sql.js';
-import { approvalOf, isStricter, whyHeld } from '../../pins/pins.js';
+import { approvalOf, findPinned, isStricter, whyHeld } from '../../pins/pins.js';
 import { type PackedOperation, unpack } from '../document/packed-operation.js';
 import { ApiStore } from '../registry/api-store.js';
-import { type Api, findOperation, OPERATION_WORDING, type PinnedOperation } from '../registry/api.js';
+import { type Api, OPERATION_WORDING, type PinnedOperation } from '../registry/api.js';
 import { buildCall } from './build-call.js';
 
 export const REVIEW_HINT = 'An admin or a developer sees to it under Settings > APIs.';
@@ -148,7 +148,7 @@ function baseOf({ baseUrl }: Api, { server }: PackedOperation): string {
 }
 
 function whyRefused(api: Api, operation: PinnedOperation, current: Api | undefined): string | undefined {
-  const now = current && findOperation(current, operation.name);
+  const now = current && findPinned(current.operations, operation.name);
   if (!current || !now?.pin) return `The API "${api.name}" no longer has the operation "${operation.name}".`;
   const [before, after] = [operation.pin!.definition, now.pin.definition];
   const hasMoved =

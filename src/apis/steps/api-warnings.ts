@@ -7,9 +7,9 @@ import type { Automation } from '../../engine/document/automation.js';
 import type { Issue } from '../../engine/document/issue.js';
 import { placedNodes } from '../../engine/document/node-places.js';
 import { createIssue } from '../../engine/validation/issues.js';
-import { whyHeld } from '../../pins/pins.js';
+import { findPinned, whyHeld } from '../../pins/pins.js';
 import { ApiStore } from '../registry/api-store.js';
-import { findOperation, OPERATION_WORDING } from '../registry/api.js';
+import { OPERATION_WORDING } from '../registry/api.js';
 import { REVIEW_HINT } from './api-actions.js';
 
 /** Warns of operations that are held, and of the APIs that a credential's removal would stop. */
@@ -35,7 +35,7 @@ export class ApiWarnings {
     return nodes.flatMap(({ node, pointer }) => {
       const { source, action = '' } = parseExternal(node.type)!;
       const api = apis.find(({ name }) => name === source);
-      const operation = api && findOperation(api, action);
+      const operation = api && findPinned(api.operations, action);
       const message = operation && whyHeld(operation, OPERATION_WORDING);
       if (!message) return [];
       return createIssue('CONNECTOR_NOT_CONNECTED', {

@@ -14,7 +14,7 @@ import { serverFault, unreachable } from '../connection/faults.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { ServerStore } from '../registry/server-store.js';
 import { listOffers, listTools } from './listing.js';
-import { MAX_TOOLS, TOOL_WORDING } from './pins.js';
+import { MAX_TOOLS, TOOL_WORDING } from '../registry/pinned-tool.js';
 import { readTools } from './read-tools.js';
 
 const DEADLINE_MS = 25_000;

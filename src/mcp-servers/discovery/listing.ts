@@ -3,7 +3,7 @@ import type { Json } from '../../common/json.js';
 import type { Connection, ListName } from '../connection/connection.js';
 import { RequestRefused, serverFault } from '../connection/faults.js';
 import { type Offers, offersSchema } from './offers.js';
-import { MAX_TOOLS } from './pins.js';
+import { MAX_TOOLS } from '../registry/pinned-tool.js';
 
 const MAX_PAGES = 1000;
 const MAX_LIST_LENGTH = 16 * 2 ** 20;

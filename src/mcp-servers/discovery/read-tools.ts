@@ -8,7 +8,7 @@ import { anyObject } from '../../infra/fields.js';
 import { hashValue } from '../../infra/ids.js';
 import type { Offer as AnyOffer } from '../../pins/pins.js';
 import { headerBindingProblem } from './header-bindings.js';
-import type { PinnedTool } from './pins.js';
+import type { PinnedTool } from '../registry/pinned-tool.js';
 
 type Offer = AnyOffer<ToolDefinition>;
 

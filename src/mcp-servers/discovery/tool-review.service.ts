@@ -1,9 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
 import type { Actor } from '../../auth/actor.js';
-import { acceptOffer, effectiveMarks, type MarksChange, requirePinned } from '../../pins/review.js';
+import { acceptOffer, applyMarks, type MarksChange, requirePinned } from '../../pins/review.js';
 import { ServerStore } from '../registry/server-store.js';
-import { TOOL_WORDING } from './pins.js';
+import { TOOL_WORDING } from '../registry/pinned-tool.js';
 
 /** What people decide about a discovered tool. */
 @Injectable()
@@ -15,12 +15,10 @@ export class ToolReviewService {
 
   mark(actor: Actor, name: string, toolName: string, change: MarksChange): Promise<void> {
     return this.store.change(actor, name, async (tx, server) => {
-      const tool = requirePinned(server.tools, toolName, TOOL_WORDING);
-      const marks = effectiveMarks(actor, tool, change, TOOL_WORDING);
-      if (Object.keys(marks).length === 0) return;
-      Object.assign(tool, marks);
-      await this.store.patch(tx, server, { tools: server.tools });
-      await this.audit.record(tx, actor, 'mcp_server.approval_changed', name, { toolName, ...marks });
+      const marked = applyMarks(actor, server.tools, toolName, change, TOOL_WORDING);
+      if (!marked) return;
+      await this.store.patch(tx, server, { tools: marked.all });
+      await this.audit.record(tx, actor, 'mcp_server.approval_changed', name, { toolName, ...marked.marks });
     });
   }
 

@@ -1,5 +1,5 @@
 import { Column, Entity, PrimaryColumn } from 'typeorm';
-import type { PinnedTool } from '../discovery/pins.js';
+import type { PinnedTool } from './pinned-tool.js';
 import type { Offers } from '../discovery/offers.js';
 import type { StoredSettings } from './server-settings.js';
 

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { HEADER_NAME, HEADER_SECRET, isConnectionHeader } from '../../common/header-names.js';
 import { clearable, text } from '../../infra/fields.js';
 import { oauthChangeSchema, oauthSettingsSchema } from '../../oauth/oauth-settings.js';
+import { sourceName } from '../../pins/review.js';
 import { withoutNamedKeys } from './place-secrets.js';
 
 const MAX_SECRET_LENGTH = 16_384;
@@ -52,10 +53,7 @@ export const serverChangeSchema = settingsSchema.partial().extend({
 });
 
 export const newServerSchema = serverChangeSchema.extend({
-  name: z
-    .string()
-    .max(64)
-    .regex(/^[a-z0-9]+(-+[a-z0-9]+)*$/, 'Expected lowercase letters, digits and inner hyphens'),
+  name: sourceName,
 });
 
 export type ServerSettings = z.infer<typeof settingsSchema>;

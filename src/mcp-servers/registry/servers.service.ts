@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
-import { type Actor, type Author, hasRole } from '../../auth/actor.js';
+import type { Actor, Author } from '../../auth/actor.js';
 import { Refusal } from '../../common/refusal.js';
 import { serverConnector } from '../../engine/catalog/mcp-tool.js';
 import { Database } from '../../infra/database/database.js';
@@ -14,11 +14,12 @@ import { mergeOAuthSettings, requireAllowedUrls } from '../../oauth/oauth-settin
 import { withoutReadMarks } from '../../pins/pins.js';
 import { requireRemovable } from '../../pins/review.js';
 import { Trust } from '../../pins/trust.js';
-import { requireUnused, usersOf } from '../../pins/users.js';
+import { usersOf } from '../../pins/users.js';
 import { StdioRules } from '../connection/stdio-rules.js';
 import { conceal, reveal } from './concealed-settings.js';
 import { McpServer } from './mcp-server.entity.js';
 import { mergeEnv, mergeSecrets, mergeSettings } from './merge-settings.js';
+import { TOOL_WORDING } from './pinned-tool.js';
 import {
   destinationOf,
   isSamePlace,
@@ -82,9 +83,7 @@ export class ServersService {
         throw new Refusal('conflict', 'MCP_SERVER_EXISTS', `An MCP server is already named ${name}.`);
       });
       await this.configure(tx, server, whole, whole, given);
-      // Only an admin says which server a rule that was saved beforehand is for.
-      if ('role' in author && !hasRole(author, 'admin'))
-        await this.trust.end(tx, author, serverConnector(name), 'registered');
+      await this.trust.begin(tx, author, serverConnector(name));
       await this.audit.record(tx, author, 'mcp_server.created', name, auditDetails(server.settings));
       return toServerView(server, []);
     });
@@ -123,12 +122,10 @@ export class ServersService {
 
   remove(actor: Actor, name: string, force: boolean): Promise<void> {
     return this.store.change(actor, name, async (tx, server) => {
-      requireRemovable(actor, server.tools);
-      const users = await usersOf(tx, actor, serverConnector(name));
-      if (!force) requireUnused(users, name, 'MCP_SERVER_IN_USE');
+      const usedBy = await requireRemovable(tx, actor, { name, pinned: server.tools, force }, TOOL_WORDING);
       await this.store.remove(tx, server);
       await this.trust.end(tx, actor, serverConnector(name), 'deleted');
-      await this.audit.record(tx, actor, 'mcp_server.deleted', name, { usedBy: users.map((user) => user.name) });
+      await this.audit.record(tx, actor, 'mcp_server.deleted', name, { usedBy });
     });
   }
 

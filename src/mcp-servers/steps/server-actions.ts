@@ -8,7 +8,7 @@ import { serverConnector, toolAction, toolType } from '../../engine/catalog/mcp-
 import type { Sql } from '../../infra/database/sql.js';
 import { approvalOf } from '../../pins/pins.js';
 import type { Offers } from '../discovery/offers.js';
-import type { PinnedTool } from '../discovery/pins.js';
+import type { PinnedTool } from '../registry/pinned-tool.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { placeOf } from '../registry/server-settings.js';
 import { statusOf } from '../registry/server-status.js';

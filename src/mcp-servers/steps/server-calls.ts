@@ -5,12 +5,12 @@ import { CallSlots } from '../../connectors/call-slots.js';
 import type { ActionContext, PreparedCall } from '../../connectors/live-action.js';
 import type { ActionDefinition } from '../../engine/catalog/action.js';
 import { GrantRefused } from '../../oauth/grant.js';
-import { isStricter, whyHeld } from '../../pins/pins.js';
+import { findPinned, isStricter, whyHeld } from '../../pins/pins.js';
 import type { Loan } from '../connection/connection-pool.js';
 import type { CallLimits, Connection } from '../connection/connection.js';
 import { serverFault, SessionLost, unreachable } from '../connection/faults.js';
 import { Inspector } from '../discovery/inspector.js';
-import { type PinnedTool, TOOL_WORDING } from '../discovery/pins.js';
+import { type PinnedTool, TOOL_WORDING } from '../registry/pinned-tool.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { isSamePlace } from '../registry/server-settings.js';
 import { statusOf, whyNotActive } from '../registry/server-status.js';
@@ -34,8 +34,6 @@ type Line = Loan & { server: McpServer };
 /** A step's call to a registered server. */
 @Injectable()
 export class ServerCalls {
-  private readonly toolsByName = new WeakMap<McpServer, Map<string, PinnedTool>>();
-
   constructor(
     private readonly store: ServerStore,
     private readonly inspector: Inspector,
@@ -63,12 +61,6 @@ export class ServerCalls {
   prepareRead(serverName: string, uri: string, context: ActionContext): Promise<PreparedCall> {
     const send: Send = (connection, limits) => connection.readResource(uri, limits);
     return this.prepare({ organizationId: context.run.organizationId, serverName }, send, context);
-  }
-
-  findTool(server: McpServer, name: string): PinnedTool | undefined {
-    let tools = this.toolsByName.get(server);
-    if (!tools) this.toolsByName.set(server, (tools = new Map(server.tools.map((tool) => [tool.name, tool]))));
-    return tools.get(name);
   }
 
   private async prepare(target: Target, send: Send, context: ActionContext): Promise<PreparedCall> {
@@ -132,7 +124,7 @@ export class ServerCalls {
   }
 
   private admit(server: McpServer, tool: PinnedTool): void {
-    const current = this.findTool(server, tool.name);
+    const current = findPinned(server.tools, tool.name);
     const held = current?.pin ? whyHeld(current, TOOL_WORDING) : `The server no longer has the tool "${tool.name}".`;
     const hint = 'An admin or a developer reviews the change under Settings > MCP servers.';
     if (held) throw new ActionError('MCP_TOOL_HELD', held, { hint });

@@ -7,18 +7,16 @@ import type { Automation, AutomationNode } from '../../engine/document/automatio
 import type { Issue } from '../../engine/document/issue.js';
 import { placedNodes } from '../../engine/document/node-places.js';
 import { createIssue, quote } from '../../engine/validation/issues.js';
-import { whyHeld } from '../../pins/pins.js';
-import { TOOL_WORDING } from '../discovery/pins.js';
+import { findPinned, whyHeld } from '../../pins/pins.js';
+import { TOOL_WORDING } from '../registry/pinned-tool.js';
 import { whyNotActive } from '../registry/server-status.js';
 import { ServerStore } from '../registry/server-store.js';
-import { ServerCalls } from './server-calls.js';
 
 /** Warns of servers and tools that a live run could not call now. */
 @Injectable()
 export class ServerWarnings {
   constructor(
     private readonly store: ServerStore,
-    private readonly calls: ServerCalls,
     hooks: AutomationHooks,
   ) {
     hooks.warnings.push(({ organizationId }, automation) => this.find(organizationId, automation));
@@ -32,7 +30,7 @@ export class ServerWarnings {
       const target = targetOf(node);
       if (!target) return [];
       const server = servers.find(({ name }) => name === target.server);
-      const tool = server && target.tool !== undefined && this.calls.findTool(server, target.tool);
+      const tool = server && target.tool !== undefined && findPinned(server.tools, target.tool);
       const message = server
         ? (whyNotActive(server) ?? (tool && whyHeld(tool, TOOL_WORDING)))
         : `No MCP server is named ${quote(target.server)}.`;

@@ -1,4 +1,4 @@
-import type { ToolDefinition } from '../../engine/catalog/mcp-tool.js';
+import { serverConnector, type ToolDefinition } from '../../engine/catalog/mcp-tool.js';
 import type { Pinned, Wording } from '../../pins/pins.js';
 
 export type PinnedTool = Pinned<ToolDefinition>;
@@ -10,6 +10,8 @@ export const TOOL_WORDING: Wording = {
   source: 'server',
   code: 'MCP_TOOL',
   staleCode: 'MCP_DRIFT_STALE',
+  inUseCode: 'MCP_SERVER_IN_USE',
+  connectorOf: serverConnector,
   audit: 'mcp_server',
   page: '/settings/mcp-servers',
 };
