@@ -26,6 +26,21 @@ export class ActionError extends Error {
   }
 }
 
+/** The details of an outage, which another try may outlast. */
+export const OUTAGE = { code: 'connector_unavailable', transient: true } as const;
+
+export function unreachable(message: string, outcomeUnknown = false): ActionError {
+  return new ActionError('CONNECTOR_UNREACHABLE', message, { ...OUTAGE, outcomeUnknown });
+}
+
+export function connectorFailed(message: string, hint?: string): ActionError {
+  return new ActionError('CONNECTOR_FAILED', message, { hint });
+}
+
+export function inputRefused(message: string, hint?: string): ActionError {
+  return new ActionError('CONNECTOR_INPUT_REFUSED', message, { hint });
+}
+
 /** Thrown by `prepare` when a budget is spent for now. The run waits for room, and no try is counted. */
 export class NoRoom extends Error {
   constructor(readonly retryAfterMs: number) {
@@ -38,7 +53,7 @@ export function refusingInput<Result>(apply: () => Result): Result {
   try {
     return apply();
   } catch (error) {
-    throw new ActionError('CONNECTOR_INPUT_REFUSED', (error as Error).message);
+    throw inputRefused((error as Error).message);
   }
 }
 

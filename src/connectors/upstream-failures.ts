@@ -1,7 +1,7 @@
 import { isRefusalStatus, TOOK_EFFECT } from '../engine/execution/effects.js';
 import type { OutboundError } from '../infra/outbound/outbound-error.js';
 import { retryAfterMs } from '../infra/outbound/retry-after.js';
-import { ActionError, type ActionErrorDetails } from './action-error.js';
+import { ActionError, type ActionErrorDetails, connectorFailed, inputRefused, OUTAGE } from './action-error.js';
 
 export { TOOK_EFFECT };
 
@@ -33,8 +33,8 @@ export function requestFailure({ failure, progress, message }: OutboundError, is
   const outcomeUnknown = progress === 'sent';
   const tookEffect = isWrite && progress === 'answered';
   const hint = tookEffect ? TOOK_EFFECT : undefined;
-  if (failure === 'refused') return new ActionError('CONNECTOR_INPUT_REFUSED', message, { hint });
-  if (failure === 'too-large' || failure === 'redirect') return new ActionError('CONNECTOR_FAILED', message, { hint });
+  if (failure === 'refused') return inputRefused(message, hint);
+  if (failure === 'too-large' || failure === 'redirect') return connectorFailed(message, hint);
   return new ActionError('CONNECTOR_UNREACHABLE', message, {
     code: 'connector_unavailable',
     params: { cause: failure },
@@ -53,7 +53,7 @@ export function statusFailure(
 ): ActionError {
   const fail = (reason: string, details?: ActionErrorDetails): ActionError =>
     new ActionError(reason, message, { params: { status }, ...details });
-  const later = { code: 'connector_unavailable', transient: true, retryAfterMs: retryAfterMs(retryAfter) };
+  const later = { ...OUTAGE, retryAfterMs: retryAfterMs(retryAfter) };
   if (status === 401 || status === 403) return fail('CONNECTOR_AUTH', { hint: 'Check the credential and its rights.' });
   if (status === 404 || status === 410) return fail('CONNECTOR_NOT_FOUND');
   if (status === 429) return fail('CONNECTOR_RATE_LIMITED', later);

@@ -7,7 +7,7 @@ import { Database } from '../infra/database/database.js';
 import { isUniqueViolation } from '../infra/database/errors.js';
 import type { Transaction } from '../infra/database/sql.js';
 import { epochMs } from '../infra/fields.js';
-import { invalidInput } from '../infra/input-issues.js';
+import { invalidField } from '../infra/input-issues.js';
 import { Outbound } from '../infra/outbound/outbound.js';
 import { type SecretAddress, SecretStore } from '../infra/secrets/secret-store.js';
 import { AgentSecret } from './agent-secret.entity.js';
@@ -73,7 +73,7 @@ export class AgentSecretsService {
       const newOrigin = this.readOrigin(origin) ?? secret.origin;
       if (newOrigin !== secret.origin && value === undefined) {
         const message = 'Required with another origin, since a value goes only where it was entered for';
-        throw invalidInput('INVALID_BODY', [{ path: 'value', code: 'custom', message }]);
+        throw invalidField('value', message);
       }
       if (value !== undefined) {
         await this.secrets.remove(tx, addressOf(secret));

@@ -1,9 +1,10 @@
 import { Injectable } from '@nestjs/common';
+import { unreachable } from '../connectors/action-error.js';
 import { Database } from '../infra/database/database.js';
 import { Outbound } from '../infra/outbound/outbound.js';
 import { SecretStore } from '../infra/secrets/secret-store.js';
 import type { ConsentHolder } from '../oauth/consents.js';
-import { type GrantHolder, type GrantKey, oauthOutage, type TokenSource } from '../oauth/grant.js';
+import type { GrantHolder, GrantKey, TokenSource } from '../oauth/grant.js';
 import { Grants } from '../oauth/grants.js';
 import { OAuthClient } from '../oauth/oauth-client.js';
 import { readServiceAccountKey, ServiceAccount } from '../oauth/service-account.js';
@@ -45,7 +46,7 @@ export class CredentialGrants {
 
   private async account(record: Credential): Promise<ServiceAccount> {
     const key = readServiceAccountKey((await this.secretOf(record)) ?? '');
-    if (!key) throw oauthOutage('Its key has just been changed.');
+    if (!key) throw unreachable('Its key has just been changed.');
     return new ServiceAccount(this.outbound, key, record.settings);
   }
 

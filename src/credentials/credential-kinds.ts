@@ -5,7 +5,7 @@ export const TOKEN_KINDS = ['oauth2', 'google-service-account'] as const;
 /** What signs HTTP requests. */
 export const HTTP_KINDS = ['bearer', 'basic', 'api-key', 'query-key', 'secret-url', ...TOKEN_KINDS] as const;
 /** Their secret is a connection URL. */
-export const CONNECTION_KINDS = ['smtp', 'postgres'] as const;
+const CONNECTION_KINDS = ['smtp', 'postgres'] as const;
 export const CREDENTIAL_KINDS = [...HTTP_KINDS, ...CONNECTION_KINDS, 'signing-secret'] as const;
 
 export type CredentialKind = (typeof CREDENTIAL_KINDS)[number];

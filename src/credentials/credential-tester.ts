@@ -8,7 +8,7 @@ import { ActionError, NoRoom } from '../connectors/action-error.js';
 import { Redactor } from '../engine/secrets/redactor.js';
 import { Database } from '../infra/database/database.js';
 import { text } from '../infra/fields.js';
-import { invalidInput } from '../infra/input-issues.js';
+import { invalidField } from '../infra/input-issues.js';
 import type { OpenResponse } from '../infra/outbound/exchange.js';
 import { OutboundError } from '../infra/outbound/outbound-error.js';
 import { Outbound } from '../infra/outbound/outbound.js';
@@ -120,7 +120,7 @@ export class CredentialTester {
     const { record } = credential;
     const url = new URL(record.baseUrl + path);
     if (!credential.covers(url)) {
-      throw invalidInput('INVALID_BODY', [{ path: 'path', code: 'custom', message: 'Must stay below baseUrl' }]);
+      throw invalidField('path', 'Must stay below baseUrl');
     }
     const asked = `GET ${url.origin}${url.pathname}`;
     const request = { url, method: 'GET', headers: {}, timeoutMs: TIMEOUT_MS };

@@ -7,7 +7,7 @@ import { Database } from '../infra/database/database.js';
 import { Signals } from '../infra/database/signals.js';
 import type { Sql, Transaction } from '../infra/database/sql.js';
 import { hashValue, newId } from '../infra/ids.js';
-import { invalidInput } from '../infra/input-issues.js';
+import { invalidField } from '../infra/input-issues.js';
 import { OrganizationCache } from '../infra/organization-cache.js';
 import { Outbound } from '../infra/outbound/outbound.js';
 import { SecretStore } from '../infra/secrets/secret-store.js';
@@ -79,7 +79,7 @@ export class CredentialsService {
   create(actor: Actor, { name, kind, ...given }: NewCredential): Promise<CredentialView> {
     const { organizationId } = actor;
     if (given.secret === undefined && kind !== 'oauth2') {
-      throw invalidInput('INVALID_BODY', [{ path: 'secret', code: 'invalid_type', message: 'Required' }]);
+      throw invalidField('secret', 'Required', 'invalid_type');
     }
     return this.change(actor, async (tx) => {
       if (await tx.manager.existsBy(Credential, { organizationId, name })) {

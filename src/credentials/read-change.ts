@@ -1,9 +1,8 @@
 import { HEADER_SECRET } from '../common/header-names.js';
 import { merged } from '../common/merged.js';
-import type { Refusal } from '../common/refusal.js';
 import { findSecretsInText, isSecretAddress } from '../engine/secrets/find-secrets.js';
 import { changed } from '../infra/fields.js';
-import { invalidInput } from '../infra/input-issues.js';
+import { invalidField, invalidInput } from '../infra/input-issues.js';
 import type { Outbound } from '../infra/outbound/outbound.js';
 import { mergeClientSecret, mergeOAuthSettings, oauthIssues, requireAllowedUrls } from '../oauth/oauth-settings.js';
 import { readServiceAccountKey } from '../oauth/service-account.js';
@@ -35,10 +34,6 @@ const FIELD_KINDS: Partial<Record<keyof CredentialChange, CredentialKind>> = {
   subject: 'google-service-account',
 };
 
-function refuse(path: string, message: string): Refusal {
-  return invalidInput('INVALID_BODY', [{ path, code: 'custom', message }]);
-}
-
 /** What a change makes of a credential and its secret. A secret that was stored for another place is left behind. */
 export function readChange(
   before: Credential,
@@ -48,10 +43,11 @@ export function readChange(
 ): Changed {
   const { kind } = before;
   for (const [field, only] of Object.entries(FIELD_KINDS)) {
-    if (change[field as keyof CredentialChange] && kind !== only) throw refuse(field, `Only for the kind ${only}`);
+    if (change[field as keyof CredentialChange] && kind !== only)
+      throw invalidField(field, `Only for the kind ${only}`);
   }
   if (change.isDefault && !isHttpKind(kind))
-    throw refuse('isDefault', `A credential of the kind ${kind} is always named`);
+    throw invalidField('isDefault', `A credential of the kind ${kind} is always named`);
   const credential: Credential = merged(before, {
     baseUrl: isHttpKind(kind) ? readBaseUrl(before, change) : readDestination(before, change, rules),
     apiKeyHeader:
@@ -73,10 +69,11 @@ function readBaseUrl({ kind, baseUrl: stored }: Credential, { baseUrl, secret }:
   if (baseUrl !== undefined) return baseUrl === stored ? stored : asBaseUrl('baseUrl', baseUrl);
   if (kind === 'secret-url' && secret !== undefined) {
     const address = URL.parse(secret);
-    if (!address?.protocol.startsWith('http')) throw refuse('secret', 'Expected a whole address, from https:// on');
+    if (!address?.protocol.startsWith('http'))
+      throw invalidField('secret', 'Expected a whole address, from https:// on');
     return URL.parse(stored)?.origin === address.origin ? stored : address.origin;
   }
-  if (!stored) throw refuse('baseUrl', `Required for the kind ${kind}`);
+  if (!stored) throw invalidField('baseUrl', `Required for the kind ${kind}`);
   return stored;
 }
 
@@ -87,7 +84,7 @@ function readOtherBaseUrls(
 ): string[] | undefined {
   if (given === undefined) return settings.otherBaseUrls;
   if (!given?.length) return undefined;
-  if (!isHttpKind(kind) || kind === 'secret-url') throw refuse('otherBaseUrls', `Not for the kind ${kind}`);
+  if (!isHttpKind(kind) || kind === 'secret-url') throw invalidField('otherBaseUrls', `Not for the kind ${kind}`);
   const urls = given.map((url) => asBaseUrl('otherBaseUrls', url));
   for (const url of urls) if (!settings.otherBaseUrls?.includes(url)) outbound.requireAllowed('otherBaseUrls', url);
   return urls;
@@ -95,7 +92,7 @@ function readOtherBaseUrls(
 
 function asBaseUrl(field: string, url: string): string {
   if (!findSecretsInText(url).some(isSecretAddress)) return new URL(url).href.replace(/\/$/, '');
-  throw refuse(field, 'This address is a secret: store it as the secret of the kind secret-url');
+  throw invalidField(field, 'This address is a secret: store it as the secret of the kind secret-url');
 }
 
 /** A connection URL without its user, password and parameters. */
@@ -107,10 +104,10 @@ function readDestination({ kind, baseUrl }: Credential, { secret }: CredentialCh
   const isCut = url !== null && `${url.pathname}${url.hash}`.includes('@');
   if (!url?.hostname || !schemes.includes(url.protocol) || isCut || (!url.username && url.search.includes('@'))) {
     const form = `${schemes[0]}//user:password@host:port`;
-    throw refuse('secret', `Expected a URL such as ${form}, with any / ? # in the password percent-encoded`);
+    throw invalidField('secret', `Expected a URL such as ${form}, with any / ? # in the password percent-encoded`);
   }
   const why = rules.connections[kind]?.refuse(url);
-  if (why) throw refuse('secret', why);
+  if (why) throw invalidField('secret', why);
   return `${url.protocol}//${url.host}${url.pathname.replace(/\/$/, '')}`;
 }
 
@@ -140,16 +137,19 @@ function readAccountSettings(
     scopes: change.scopes ?? before.scopes,
     subject: changed(change.subject, before.subject),
   };
-  if (!settings.scopes?.length) throw refuse('scopes', 'Required for a service account');
+  if (!settings.scopes?.length) throw invalidField('scopes', 'Required for a service account');
   if (change.secret === undefined) {
     // Else anyone who may edit the credential could act as any user of the domain.
     if (settings.subject && settings.subject !== before.subject)
-      throw refuse('secret', 'Required with another subject');
+      throw invalidField('secret', 'Required with another subject');
     return settings;
   }
   const key = readServiceAccountKey(change.secret);
   if (!key)
-    throw refuse('secret', "Expected the text of a service account's JSON key, with client_email and private_key");
+    throw invalidField(
+      'secret',
+      "Expected the text of a service account's JSON key, with client_email and private_key",
+    );
   outbound.requireAllowed('secret', key.token_uri);
   return { ...settings, clientEmail: key.client_email };
 }
@@ -161,26 +161,26 @@ function readSecret(
 ): string | undefined {
   if (kind === 'basic') return readLogin(change, kept);
   if (kind === 'oauth2') {
-    if (change.secret) throw refuse('secret', 'For the kind oauth2, enter oauth2Config.clientSecret');
+    if (change.secret) throw invalidField('secret', 'For the kind oauth2, enter oauth2Config.clientSecret');
     return mergeClientSecret(kept, change.oauth2Config);
   }
   const secret = change.secret?.trim();
   if (secret === undefined) return kept;
-  if (secret === '') throw refuse('secret', 'Must not be blank');
+  if (secret === '') throw invalidField('secret', 'Must not be blank');
   if (kind === 'secret-url') {
     const address = URL.parse(secret);
     if (address?.href.startsWith(`${new URL(baseUrl).origin}/`)) return address.href;
-    throw refuse('secret', 'Expected a whole address at the origin of baseUrl');
+    throw invalidField('secret', 'Expected a whole address at the origin of baseUrl');
   }
   if (kind === 'google-service-account' || !isHttpKind(kind)) return secret;
   const token = kind === 'bearer' ? secret.replace(/^Bearer +/i, '') : secret;
-  if (!HEADER_SECRET.test(token)) throw refuse('secret', 'Expected one line of ASCII text');
+  if (!HEADER_SECRET.test(token)) throw invalidField('secret', 'Expected one line of ASCII text');
   return token;
 }
 
 function readLogin(change: CredentialChange, kept: string | undefined): string | undefined {
   const login = kept === undefined ? undefined : splitLogin(kept);
   const { username = login?.username, secret = login?.password } = change;
-  if ((username === undefined) !== (secret === undefined)) throw refuse('username', 'Goes together with secret');
+  if ((username === undefined) !== (secret === undefined)) throw invalidField('username', 'Goes together with secret');
   return username && `${username}:${secret}`;
 }

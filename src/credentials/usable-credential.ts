@@ -1,9 +1,9 @@
 import { unescape } from 'node:querystring';
 import { isJsonObject } from '../common/json.js';
 import { ActionError } from '../connectors/action-error.js';
+import { awaitShared } from '../connectors/await-shared.js';
 import type { Destination } from '../connectors/live-action.js';
 import { Redactor } from '../engine/secrets/redactor.js';
-import { oauthOutage } from '../oauth/grant.js';
 import { presetFor } from '../oauth/presets.js';
 import { HTTP_KINDS, isConnectionKind, isHttpKind } from './credential-kinds.js';
 import { baseUrlsOf, type Credential } from './credential.entity.js';
@@ -81,17 +81,21 @@ export class UsableCredential {
     return this.tokenSigner(timeoutMs);
   }
 
+  /** A renewal goes on after the call has given up, since a rotated token must still be stored. */
   private async tokenSigner(timeoutMs: number, refused?: string, signal?: AbortSignal): Promise<Signer> {
-    const token = await inTime(this.secrets.accessToken(refused), timeoutMs, signal).catch((error: unknown) => {
-      if (!(error instanceof ActionError)) throw error;
-      // Other calls share the error. The status says that a write was not carried out.
-      const details = refused === undefined ? error.details : { ...error.details, params: { status: 401 } };
-      throw new ActionError(
-        error.reason,
-        `The credential "${this.record.name}" got no token. ${error.message}`,
-        details,
-      );
-    });
+    const late = 'Its authorization server did not answer in time.';
+    const token = await awaitShared(this.secrets.accessToken(refused), timeoutMs, late, signal).catch(
+      (error: unknown) => {
+        if (!(error instanceof ActionError)) throw error;
+        // Other calls share the error. The status says that a write was not carried out.
+        const details = refused === undefined ? error.details : { ...error.details, params: { status: 401 } };
+        throw new ActionError(
+          error.reason,
+          `The credential "${this.record.name}" got no token. ${error.message}`,
+          details,
+        );
+      },
+    );
     if (this.lastToken?.token !== token) this.lastToken = { token, signer: bearerSigner(token) };
     const { sign, redactor } = this.lastToken.signer;
     const renew = (ended: AbortSignal): Promise<Signer> => this.tokenSigner(timeoutMs, token, ended);
@@ -107,17 +111,4 @@ export class UsableCredential {
 
 function passwordsIn({ password, searchParams }: URL): string[] {
   return [password, unescape(password), ...searchParams.getAll('password')];
-}
-
-/** A renewal goes on after the call has given up, since a rotated token must still be stored. */
-function inTime(token: Promise<string>, timeoutMs: number, signal: AbortSignal | undefined): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(oauthOutage('Its authorization server did not answer in time.'));
-    const timer = setTimeout(giveUp, timeoutMs);
-    signal?.addEventListener('abort', giveUp);
-    void token.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', giveUp);
-    });
-  });
 }

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { domainToASCII } from 'node:url';
 import { Injectable } from '@nestjs/common';
@@ -14,6 +13,7 @@ import { findRunFile } from '../files/run-files.js';
 import type { StoredFile } from '../files/stored-files.js';
 import { Config } from '../infra/config/config.js';
 import { Database } from '../infra/database/database.js';
+import { sha256 } from '../infra/ids.js';
 import { type SmtpError, SmtpSession } from '../infra/mail/smtp-session.js';
 import { ServerSockets } from '../infra/outbound/server-sockets.js';
 import { shownReply, smtpFailure } from './smtp-failures.js';
@@ -105,7 +105,7 @@ export class EmailActions {
       text: input.text,
       html: input.html,
       // The same on every try, so that a mail program can drop a copy.
-      messageId: `<${createHash('sha256').update(key).digest('hex').slice(0, 32)}@${domain}>`,
+      messageId: `<${sha256(key).slice(0, 32)}@${domain}>`,
       attachments: files.map((file) => ({
         filename: file.name,
         contentType: COMPOSITE_TYPE.test(file.mediaType) ? 'application/octet-stream' : file.mediaType,

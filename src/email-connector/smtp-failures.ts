@@ -1,4 +1,4 @@
-import { ActionError, type ActionErrorDetails } from '../connectors/action-error.js';
+import { ActionError, type ActionErrorDetails, OUTAGE } from '../connectors/action-error.js';
 import { requestFailure } from '../connectors/upstream-failures.js';
 import { Redactor } from '../engine/secrets/redactor.js';
 import type { SmtpError } from '../infra/mail/smtp-session.js';
@@ -29,14 +29,13 @@ export function smtpFailure(error: SmtpError, target: ConnectionUrl, hasSentAll 
       params: isRefusal ? { body: { code: responseCode } } : {},
       ...details,
     });
-  const later = { code: 'connector_unavailable', transient: true };
   if (hasSentAll && !isRefusal) {
     return fail('CONNECTOR_UNREACHABLE', `${server} was sent the email, and did not confirm it`, {
-      ...later,
+      ...OUTAGE,
       outcomeUnknown: true,
     });
   }
-  if (isRefusal && responseCode < 500) return fail('CONNECTOR_UNREACHABLE', `${server} put the email off`, later);
+  if (isRefusal && responseCode < 500) return fail('CONNECTOR_UNREACHABLE', `${server} put the email off`, OUTAGE);
   if (code === 'EAUTH' || responseCode === SIGN_IN_FIRST) {
     return fail('CONNECTOR_AUTH', `${server} refused the sign-in`, { hint: 'Check the credential and its rights.' });
   }
@@ -44,7 +43,7 @@ export function smtpFailure(error: SmtpError, target: ConnectionUrl, hasSentAll 
     return fail('CONNECTOR_FAILED', `${server} offers no TLS, which this credential needs`);
   if (code === 'ESTREAM') return fail('CONNECTOR_FAILED', 'An attachment could not be read', { transient: true });
   if (!isRefusal && code !== 'EMESSAGE')
-    return fail('CONNECTOR_UNREACHABLE', `The connection to ${server} failed`, later);
+    return fail('CONNECTOR_UNREACHABLE', `The connection to ${server} failed`, OUTAGE);
   const hint =
     command === 'MAIL FROM' && isRefusal ? "The sender is the parameter `from` of the credential's URL." : undefined;
   return fail('CONNECTOR_FAILED', `${server} refused ${replies ? 'every recipient' : 'the email'}`, { hint });

@@ -51,3 +51,8 @@ export function invalidInput(code: string, issues: readonly InputIssue[], hint?:
     data: { issues: listed },
   });
 }
+
+/** For a field of a request's body that has the right shape, and is wrong all the same. */
+export function invalidField(path: string, message: string, code = 'custom'): Refusal {
+  return invalidInput('INVALID_BODY', [{ path, code, message }]);
+}

@@ -14,7 +14,7 @@ import { fileBlock } from './message-edits.js';
 import { estimateTokens, type ModelFile } from './model-call.js';
 import { ModelError } from './model-error.js';
 
-export const FILE_LIMITS = {
+const FILE_LIMITS = {
   files: 50,
   /** Images and PDFs of one call. In base64 that stays within what the vendors take in a request. */
   bytes: 20 * 1024 * 1024,

@@ -1,24 +1,17 @@
 import { roundCents } from '../engine/record/model-usage.js';
 import type { Usage } from './model-call.js';
 import type { CatalogModel } from './providers/provider.schemas.js';
+import { shippedProviderAt } from './providers/shipped-providers.js';
 import type { Tokens } from './wire/wire.js';
 
 /** US cents for these tokens. */
 export type Price = (tokens: Tokens) => number;
 
-const PRICED_HOSTS = new Map([
-  ['api.openai.com', 'openai'],
-  ['api.anthropic.com', 'anthropic'],
-  ['generativelanguage.googleapis.com', 'google'],
-  ['api.mistral.ai', 'mistral'],
-  ['api.deepseek.com', 'deepseek'],
-]);
-
-/** The catalog's price, else the vendor's list price: these serve none with their models. */
+/** The catalog's price, else the vendor's list price: of those that are shipped, only OpenRouter lists its own. */
 export async function priceOf({ id, price }: CatalogModel, baseUrl: string): Promise<Price | undefined> {
   if (price) return ({ input, output }) => (input * price.input + output * price.output) / 1e6;
-  const providerId = PRICED_HOSTS.get(new URL(baseUrl).hostname);
-  if (!providerId) return undefined;
+  const providerId = shippedProviderAt(baseUrl)?.name;
+  if (!providerId || providerId === 'openrouter') return undefined;
   const { calcPrice } = await import('@pydantic/genai-prices');
   const dollars = ({ input, output, cacheRead = 0, cacheWrite = 0 }: Tokens): number | undefined => {
     const usage = {

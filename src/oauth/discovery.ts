@@ -7,10 +7,10 @@ import {
   registerClient,
   RegistrationRejectedError,
 } from '@modelcontextprotocol/client';
-import { ActionError } from '../connectors/action-error.js';
+import { ActionError, connectorFailed, unreachable } from '../connectors/action-error.js';
 import { OutboundError } from '../infra/outbound/outbound-error.js';
 import type { Outbound } from '../infra/outbound/outbound.js';
-import { type ClientIdentity, type Issuer, oauthFault, oauthOutage } from './grant.js';
+import type { ClientIdentity, Issuer } from './grant.js';
 import { issuerUnreached } from './issuer-errors.js';
 
 export interface McpAddress {
@@ -35,7 +35,7 @@ export function discoverIssuer(outbound: Outbound, server: McpAddress, tokenUrl:
     const { resource, scopes_supported: scopes } = found.resourceMetadata ?? {};
     if (doubt && resource !== server.url) throw doubt;
     if (resource && !checkResourceAllowed({ requestedResource: server.url, configuredResource: resource })) {
-      throw oauthFault('Its OAuth metadata describes another server.');
+      throw connectorFailed('Its OAuth metadata describes another server.');
     }
     const { authorizationServerUrl: url, authorizationServerMetadata: metadata } = found;
     if (metadata && metadata.token_endpoint !== tokenUrl) requireOwnMetadata(url, metadata);
@@ -60,9 +60,9 @@ async function knock(
     return { challenge };
   }
   if ((await challenge.text()).includes('"jsonrpc"') || status === 400) return { challenge };
-  if (status >= 500 || status === 429) return { challenge, doubt: oauthOutage(`The server answered ${status}.`) };
+  if (status >= 500 || status === 429) return { challenge, doubt: unreachable(`The server answered ${status}.`) };
   const answer = challenge.ok ? 'answers with something else, such as a web page' : `answered ${status}`;
-  return { challenge, doubt: oauthFault(`${NOT_MCP}: it ${answer}. Check its path and the transportType.`) };
+  return { challenge, doubt: connectorFailed(`${NOT_MCP}: it ${answer}. Check its path and the transportType.`) };
 }
 
 /** Issuers with tenants often call themselves by another path. Another origin may be posing as someone else. */
@@ -71,7 +71,7 @@ function requireOwnMetadata(url: string, metadata: AuthorizationServerMetadata):
   if (issuer.replace(/\/$/, '') === url.replace(/\/$/, '')) return;
   const { origin } = new URL(url);
   if ([issuer, authorizationUrl, tokenUrl].every((each) => URL.parse(each)?.origin === origin)) return;
-  throw oauthFault(
+  throw connectorFailed(
     `Its authorization server at ${origin} names another issuer, ${JSON.stringify(issuer.slice(0, 200))}. ` +
       `If you trust that, enter ${tokenUrl.slice(0, 200)} as oauth2Config.tokenUrl.`,
   );
@@ -82,7 +82,7 @@ export function register(outbound: Outbound, issuer: Issuer, document: OAuthClie
   const { url, scope } = issuer;
   const metadata = issuer.metadata as AuthorizationServerMetadata | undefined;
   if (metadata && !metadata.registration_endpoint) {
-    throw oauthFault('Its authorization server registers no clients. Enter oauth2Config.clientId.');
+    throw connectorFailed('Its authorization server registers no clients. Enter oauth2Config.clientId.');
   }
   const mayBePublic = metadata?.token_endpoint_auth_methods_supported?.includes('none');
   const clientMetadata = { ...document, token_endpoint_auth_method: mayBePublic ? 'none' : undefined };
@@ -90,7 +90,7 @@ export function register(outbound: Outbound, issuer: Issuer, document: OAuthClie
     registerClient(url, { metadata, clientMetadata, scope, fetchFn: outbound.fetcher(REQUEST_LIMITS) }).catch(
       (error: unknown) => {
         if (metadata || error instanceof OutboundError) throw error;
-        throw oauthFault(
+        throw connectorFailed(
           `${NOT_MCP}, or it publishes no OAuth metadata. Check its path; if that is right, enter its client and URLs in oauth2Config.`,
         );
       },
@@ -105,13 +105,13 @@ async function explained<Result>(work: () => Promise<Result>): Promise<Result> {
     if (error instanceof ActionError) throw error;
     if (error instanceof OutboundError) throw issuerUnreached(error);
     if (error instanceof RegistrationRejectedError) {
-      throw oauthFault(
+      throw connectorFailed(
         `Its authorization server refused to register us (${error.status}). Enter oauth2Config.clientId.`,
       );
     }
     const { name, message } = error as Error;
     const isGarbled = name === 'SyntaxError' || name === 'ZodError';
-    throw oauthFault(
+    throw connectorFailed(
       isGarbled ? 'Its authorization server sent an answer that is not OAuth.' : `OAuth failed: ${message}`,
     );
   }

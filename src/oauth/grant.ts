@@ -63,12 +63,3 @@ export class GrantRefused extends ActionError {
     super('CONNECTOR_AUTH', message, { hint });
   }
 }
-
-export function oauthFault(message: string): ActionError {
-  return new ActionError('CONNECTOR_FAILED', message);
-}
-
-/** Another try may succeed. */
-export function oauthOutage(message: string): ActionError {
-  return new ActionError('CONNECTOR_UNREACHABLE', message, { code: 'connector_unavailable', transient: true });
-}

@@ -1,17 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
+import { connectorFailed } from '../connectors/action-error.js';
 import type { OutboundError } from '../infra/outbound/outbound-error.js';
 import type { Outbound } from '../infra/outbound/outbound.js';
 import { clientDocument } from './client-document.js';
 import type { McpAddress } from './discovery.js';
-import {
-  type ClientIdentity,
-  type Grant,
-  GrantRefused,
-  type Issuer,
-  oauthFault,
-  type Tokens,
-  type TokenSource,
-} from './grant.js';
+import { type ClientIdentity, type Grant, GrantRefused, type Issuer, type Tokens, type TokenSource } from './grant.js';
 import { issuerUnreached } from './issuer-errors.js';
 import type { OAuthSettings } from './oauth-settings.js';
 import { type Preset, presetFor } from './presets.js';
@@ -119,10 +112,10 @@ export class OAuthClient implements TokenSource {
   }
 
   private authorizationUrlOf({ url, metadata }: Issuer): URL {
-    if (metadata && !metadata.authorization_endpoint) throw oauthFault('Enter oauth2Config.authorizationUrl.');
+    if (metadata && !metadata.authorization_endpoint) throw connectorFailed('Enter oauth2Config.authorizationUrl.');
     const { response_types_supported: types, code_challenge_methods_supported: methods } = metadata ?? {};
     if (types?.includes('code') === false || methods?.includes('S256') === false) {
-      throw oauthFault('Its authorization server offers no authorization code with PKCE (S256).');
+      throw connectorFailed('Its authorization server offers no authorization code with PKCE (S256).');
     }
     const address = new URL(metadata?.authorization_endpoint ?? '/authorize', url);
     try {
@@ -168,7 +161,7 @@ function offlineParams({ scope }: Issuer): Record<string, string> {
 function requireSameIssuer({ metadata }: Issuer, iss: string | undefined): void {
   const expected = metadata?.issuer?.replace('{tenantid}', () => iss?.split('/')[3] ?? '');
   const isSame = iss === undefined ? !metadata?.authorization_response_iss_parameter_supported : iss === expected;
-  if (expected !== undefined && !isSame) throw oauthFault('The answer came from another issuer than was asked.');
+  if (expected !== undefined && !isSame) throw connectorFailed('The answer came from another issuer than was asked.');
 }
 
 /** Issuers disagree on where the secret goes, and on whether a Basic header escapes it first. */

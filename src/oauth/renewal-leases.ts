@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
+import { unreachable } from '../connectors/action-error.js';
 import { Database } from '../infra/database/database.js';
 import { newId } from '../infra/ids.js';
-import { oauthOutage } from './grant.js';
 
 // It lapses only when its holder has died or stalled, and soon enough for the grace that issuers give a used token.
 const LEASE_END = "now() + interval '15 seconds'";
@@ -22,7 +22,7 @@ export class RenewalLeases {
        SELECT EXISTS (TABLE taken) AS "isTaken" FROM oauth_grants WHERE id = $1`,
       lease,
     );
-    if (!row) throw oauthOutage('Its authorization has just been changed.');
+    if (!row) throw unreachable('Its authorization has just been changed.');
     if (!row.isTaken) return undefined;
     // A lease that cannot be extended or ended lapses by itself.
     const update = (change: string): Promise<unknown> =>

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { HEADER_SECRET } from '../common/header-names.js';
 import { parseJsonOrNothing } from '../common/parse-json.js';
+import { connectorFailed, unreachable } from '../connectors/action-error.js';
 import { OutboundError } from '../infra/outbound/outbound-error.js';
 import type { Outbound } from '../infra/outbound/outbound.js';
-import { GrantRefused, oauthFault, oauthOutage, type Tokens } from './grant.js';
+import { GrantRefused, type Tokens } from './grant.js';
 import { DEAD_GRANT, errorCodeOf, issuerUnreached, meaningOf, PASSING, WRONG_CLIENT } from './issuer-errors.js';
 
 /** One way in which a client proves who it is. */
@@ -69,9 +70,9 @@ export async function requestTokens(outbound: Outbound, request: TokenRequest): 
 
   const said = [code || status, ...numbers.slice(0, 1).map((number) => `(AADSTS${number})`)].join(' ');
   const message = `${[`Its authorization server answered ${said}`, meaningOf(code)].filter(Boolean).join(': ')}.`;
-  if (status >= 500 || status === 429 || status === 408 || PASSING.test(code)) throw oauthOutage(message);
+  if (status >= 500 || status === 429 || status === 408 || PASSING.test(code)) throw unreachable(message);
   if (error || mayBeTheProof) throw new GrantRefused(message, request.hint, DEAD_GRANT.test(code));
-  throw oauthFault(`The token URL at ${request.url.host} answered ${status} without a token. Check its path.`);
+  throw connectorFailed(`The token URL at ${request.url.host} answered ${status} without a token. Check its path.`);
 }
 
 async function post(outbound: Outbound, { url, form }: TokenRequest, proof: ClientProof = {}): Promise<Answer> {

@@ -1,6 +1,12 @@
 import pg from 'pg';
 import { LIMITS } from '../common/limits.js';
-import { ActionError, type ActionErrorDetails } from '../connectors/action-error.js';
+import {
+  ActionError,
+  type ActionErrorDetails,
+  connectorFailed,
+  OUTAGE,
+  unreachable,
+} from '../connectors/action-error.js';
 import { requestFailure } from '../connectors/upstream-failures.js';
 import { Redactor } from '../engine/secrets/redactor.js';
 import type { ConnectionUrl } from '../infra/outbound/connection-url.js';
@@ -23,17 +29,9 @@ const HINTS: Record<string, string> = {
   '42P18': 'Give the parameter a type, as in `$1::text`.',
 };
 
-export function statementRefused(message: string, hint?: string): ActionError {
-  return new ActionError('CONNECTOR_INPUT_REFUSED', message, { hint });
-}
-
-export function unreadable(message: string, hint: string): ActionError {
-  return new ActionError('CONNECTOR_FAILED', message, { hint });
-}
-
 export function tooLarge(): ActionError {
   const hint = 'Select fewer rows or columns, or read page by page with LIMIT and `repeatUntil`.';
-  return unreadable(`The result is over the limit of ${LIMITS.valueBytes / 2 ** 20} MiB.`, hint);
+  return connectorFailed(`The result is over the limit of ${LIMITS.valueBytes / 2 ** 20} MiB.`, hint);
 }
 
 /** The step failure for whatever went wrong with a database. */
@@ -61,13 +59,12 @@ function classify(error: Error, server: string): ActionError {
   if (error instanceof OutboundError) return requestFailure(error, false);
   if (error instanceof LoginRefused)
     return new ActionError('CONNECTOR_AUTH', `${server} was not signed in to: ${error.message}.`);
-  const later = { code: 'connector_unavailable', transient: true };
   if (!(error instanceof pg.DatabaseError)) {
     const message =
       error.name === 'TimeoutError'
         ? `${server} gave no answer in time.`
         : `The connection to ${server} failed: ${error.message}.`;
-    return new ActionError('CONNECTOR_UNREACHABLE', message, later);
+    return unreachable(message);
   }
   const { code = '', constraint, detail, position } = error;
   const message = `PostgreSQL answered ${code}${position ? ` at character ${position}` : ''}: ${error.message}.${detail ? ` ${detail}` : ''}`;
@@ -80,6 +77,6 @@ function classify(error: Error, server: string): ActionError {
   if (code.startsWith('28') || code === '42501')
     return fail('CONNECTOR_AUTH', { hint: 'Check the credential and its rights.' });
   if (code === '3D000') return fail('CONNECTOR_NOT_FOUND');
-  if (UNAVAILABLE.test(code)) return fail('CONNECTOR_UNREACHABLE', later);
+  if (UNAVAILABLE.test(code)) return fail('CONNECTOR_UNREACHABLE', OUTAGE);
   return fail('CONNECTOR_FAILED', { transient: CONFLICT.test(code) });
 }

@@ -2,12 +2,13 @@ import pg from 'pg';
 import { type JsonObject, setMember } from '../common/json.js';
 import { LIMITS } from '../common/limits.js';
 import { withTimeLimit } from '../common/time-limit.js';
+import { connectorFailed, inputRefused } from '../connectors/action-error.js';
 import type { SqlInput, SqlResult } from '../engine/catalog/built-in/sql.js';
 import { jsonBytes } from '../engine/values/fit.js';
 import type { ServerSockets } from '../infra/outbound/server-sockets.js';
 import { PostgresLink } from './postgres-link.js';
 import type { PostgresTarget } from './postgres-url.js';
-import { sqlFailure, type Stage, statementRefused, tooLarge, unreadable } from './sql-failures.js';
+import { sqlFailure, type Stage, tooLarge } from './sql-failures.js';
 import { readValue, type SqlType, writeValue } from './sql-values.js';
 import { describeStatement, runStatement } from './statement-messages.js';
 
@@ -114,11 +115,11 @@ export class SqlSession {
   }
 
   private async resultOf({ sql, params = [] }: SqlInput): Promise<SqlResult> {
-    if (sql.includes('\0')) throw statementRefused('The statement holds a NUL character.');
+    if (sql.includes('\0')) throw inputRefused('The statement holds a NUL character.');
     const { parameterTypes, columns } = await describeStatement(this.link, sql);
     // READ ONLY lets COPY write a file, and lets COMMIT end the transaction.
     if (!columns && !this.isWrite) {
-      throw statementRefused('sql.query only reads, and this statement gives no rows.', 'Use sql.execute to write.');
+      throw inputRefused('sql.query only reads, and this statement gives no rows.', 'Use sql.execute to write.');
     }
     const names = columnNames(columns ?? []);
     const values = writeParams(params, await this.typesOf(parameterTypes));
@@ -132,10 +133,7 @@ export class SqlSession {
     });
     if (TRANSACTION_CONTROL.test(tag)) {
       const hint = 'Join changes that belong together in one statement, with WITH, or call a procedure.';
-      throw statementRefused(
-        `${tag} does nothing here, as each step has a transaction and a session of its own.`,
-        hint,
-      );
+      throw inputRefused(`${tag} does nothing here, as each step has a transaction and a session of its own.`, hint);
     }
     return { rows, rowCount: Number(/ (\d+)$/.exec(tag)?.[1] ?? rows.length) };
   }
@@ -161,19 +159,19 @@ function columnNames(columns: pg.FieldDef[]): string[] {
   const names = columns.map(({ name }) => name);
   const repeated = names.find((name, at) => names.indexOf(name) < at);
   if (repeated === undefined) return names;
-  throw statementRefused(`Two columns are named "${repeated}", so one would be lost.`, 'Name each with AS.');
+  throw inputRefused(`Two columns are named "${repeated}", so one would be lost.`, 'Name each with AS.');
 }
 
 function writeParams(params: NonNullable<SqlInput['params']>, types: SqlType[]): (string | null)[] {
   if (params.length !== types.length) {
     const hint = '`$1` is the first of `params`. Write it without quotes.';
-    throw statementRefused(`The statement takes ${types.length} params, and has been given ${params.length}.`, hint);
+    throw inputRefused(`The statement takes ${types.length} params, and has been given ${params.length}.`, hint);
   }
   return params.map((value, at) => {
     try {
       return writeValue(value, types[at] as SqlType);
     } catch (error) {
-      throw statementRefused(`$${at + 1} ${(error as Error).message}.`);
+      throw inputRefused(`$${at + 1} ${(error as Error).message}.`);
     }
   });
 }
@@ -184,7 +182,7 @@ function readRow(cells: (string | null)[], names: string[], types: SqlType[]): J
     try {
       setMember(row, name, readValue(cells[at] ?? null, types[at] as SqlType));
     } catch (error) {
-      throw unreadable(`The column "${name}" cannot be read. ${(error as Error).message}.`, 'Cast it to text.');
+      throw connectorFailed(`The column "${name}" cannot be read. ${(error as Error).message}.`, 'Cast it to text.');
     }
   }
   return row;

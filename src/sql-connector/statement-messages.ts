@@ -1,6 +1,6 @@
 import type pg from 'pg';
+import { inputRefused } from '../connectors/action-error.js';
 import type { PostgresLink } from './postgres-link.js';
-import { statementRefused } from './sql-failures.js';
 
 export interface Description {
   parameterTypes: number[];
@@ -62,9 +62,7 @@ export async function runStatement(
 
 function exchange(link: PostgresLink, handlers: Handlers): Promise<void> {
   const refuseCopy = (): void =>
-    link.interrupt(
-      statementRefused('COPY has no stream to read or write here.', 'Use SELECT, or INSERT with `params`.'),
-    );
+    link.interrupt(inputRefused('COPY has no stream to read or write here.', 'Use SELECT, or INSERT with `params`.'));
   return new Promise((resolve, reject) => {
     const query = {
       ...handlers,

@@ -55,6 +55,17 @@ export function projectCases() {
       ]);
     });
 
+    test('a list of more than 1,000 files says that it is cut', async () => {
+      const { id: folderId } = await folder('Archive');
+      await tale.sql(
+        `INSERT INTO knowledge_documents (id, organization_id, folder_id, name, place_key)
+         SELECT 'doc_' || n, organization_id, id, n || '.txt', n FROM knowledge_folders, generate_series(1, 1001) n WHERE id = $1`,
+        [folderId],
+      );
+      expect(await run('document.list', { folderId })).toMatchObject({ count: 1000, truncated: true });
+      await tale.sql('DELETE FROM knowledge_documents WHERE folder_id = $1', [folderId]);
+    });
+
     test('a run creates, updates, copies and lists documents', async () => {
       const reports = await folder('Reports');
       const { id: folderId } = await folder('2027', { folderId: reports.id });

@@ -66,6 +66,7 @@ export function programCases() {
       expect((await owner.patch(`${SERVERS}/untidy`, { args: [...args, '-v'] })).status).toBe(400);
       expect((await runStep(owner, 'mcp.untidy.where')).output.args).toEqual(shown);
       expect(execFileSync('ps', ['-ww', '-o', 'args=', '-p', recorded().at(-1)]).toString()).toContain('first-secret');
+      expect((await runStep(owner, 'mcp.untidy.crash')).failure.message).toContain('It wrote: edacted]...');
       expect(await everythingKept(tale)).not.toMatch(/(first|second|third|fourth|fifth)-secret/);
     });
 

@@ -6,6 +6,7 @@ import { PII_PATTERNS } from '../../src/models/filters/pii-patterns.js';
 import { applyRules, piiRules } from '../../src/models/filters/text-rules.js';
 import { priceOf } from '../../src/models/prices.js';
 import { StructuredOutput } from '../../src/models/structured-output.js';
+import { dialectOf } from '../../src/models/wire/dialects.js';
 
 const maskWith = (rules: any[], text: string) =>
   applyRules(
@@ -78,6 +79,17 @@ test("list prices hold only for the vendor's own host and the models that it lis
   expect(price({ input: 1e6, output: 0 })).toBeCloseTo(15);
   expect(await priceOf({ id: 'gpt-4o-mini' }, 'https://proxy.example/v1')).toBeUndefined();
   expect(await priceOf({ id: 'unheard-of' }, 'https://api.openai.com/v1')).toBeUndefined();
+});
+
+test.each([
+  ['https://api.openai.com/v1', {}, 'openai-responses'],
+  ['https://api.openai.com/v1', { wireDialect: 'openai-modern' }, 'openai-modern'],
+  ['https://generativelanguage.googleapis.com/v1beta/openai', {}, 'google'],
+  ['https://openrouter.ai/api/v1', {}, 'openrouter'],
+  ['https://api.anthropic.com/v1', {}, 'compatible'],
+  ['https://proxy.example/v1', { catalog: { source: 'openrouter-api' } }, 'openrouter'],
+])('a provider in the OpenAI format at %s with %j speaks %s', (baseUrl, config, dialect) => {
+  expect(dialectOf({ apiFormat: 'openai', catalog: { source: 'none' }, ...config } as any, baseUrl)).toBe(dialect);
 });
 
 test('a week begins on Monday and a month on its first day', () => {

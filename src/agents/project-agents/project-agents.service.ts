@@ -8,7 +8,7 @@ import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import type { PageQuery } from '../../infra/http/page-query.js';
 import { newId } from '../../infra/ids.js';
-import { invalidInput } from '../../infra/input-issues.js';
+import { invalidField, invalidInput } from '../../infra/input-issues.js';
 import { readCursor, toPage } from '../../infra/paging.js';
 import { ModelDirectory } from '../../models/model-directory.js';
 import { requireEditableProject, requireReadableProject } from '../../projects/project-access.js';
@@ -117,7 +117,7 @@ export class ProjectAgentsService {
     const { model = before.model, modelProvider = before.modelProvider } = fields;
     if (model === before.model || model === 'default') return;
     const unknown = await this.models.whyUnknown(actor, { model, providerSlug: modelProvider ?? undefined });
-    if (unknown) throw invalidInput('INVALID_BODY', [{ path: 'model', code: 'invalid_value', message: unknown }]);
+    if (unknown) throw invalidField('model', unknown, 'invalid_value');
   }
 
   private async knownNames(actor: Actor, projectId: string): Promise<KnownNames> {

@@ -49,7 +49,7 @@ export function readDocument(text: string, options?: ReadOptions): ReadDocument 
   return { facts, offers };
 }
 
-export function parseSource(text: string): Source {
+function parseSource(text: string): Source {
   const root = parseText(text.replace(/^\uFEFF/, ''));
   if (!isJsonObject(root) || (root.openapi ?? root.swagger) === undefined) {
     throw new BadDocument('It is no OpenAPI document: it has neither `openapi` nor `swagger` at its top.');

@@ -7,7 +7,7 @@ import { Shapes } from './shapes.js';
 import { asList, asObject, asProse, BadDocument, type Source, Unusable } from './source.js';
 import { writeSchema } from './write-schema.js';
 
-export const MAX_OPERATIONS = 10_000;
+const MAX_OPERATIONS = 10_000;
 const METHODS = ['get', 'head', 'post', 'put', 'patch', 'delete', 'options', 'trace'];
 const SUMMARY_LENGTH = 160;
 const KEYWORDS_LENGTH = 200;

@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { AuditService } from '../../audit/audit.service.js';
 import type { Actor, Author } from '../../auth/actor.js';
-import { Refusal } from '../../common/refusal.js';
 import { HTTP_KINDS, isHttpKind } from '../../credentials/credential-kinds.js';
 import { baseUrlsOf, Credential, originsOf } from '../../credentials/credential.entity.js';
 import { describeWrongKind } from '../../credentials/find-credential.js';
@@ -9,7 +8,7 @@ import { apiConnector } from '../../engine/catalog/api-operation.js';
 import { Database } from '../../infra/database/database.js';
 import type { Sql, Transaction } from '../../infra/database/sql.js';
 import { newId } from '../../infra/ids.js';
-import { invalidInput } from '../../infra/input-issues.js';
+import { invalidField } from '../../infra/input-issues.js';
 import { Outbound } from '../../infra/outbound/outbound.js';
 import { newlyHeld, reconcile, withoutReadMarks } from '../../pins/pins.js';
 import { requireRemovable } from '../../pins/review.js';
@@ -27,10 +26,6 @@ import { operationsAfter } from './next-version.js';
 
 type Draft = Omit<Api, 'revision'>;
 type Imported = ReadDocument & Pick<Api, 'documentUrl'>;
-
-function invalidField(path: string, message: string): Refusal {
-  return invalidInput('INVALID_BODY', [{ path, code: 'custom', message }]);
-}
 
 @Injectable()
 export class ApisService {

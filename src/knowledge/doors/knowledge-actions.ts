@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { merged } from '../../common/merged.js';
-import { ActionError, asStep } from '../../connectors/action-error.js';
+import { asStep, inputRefused } from '../../connectors/action-error.js';
 import { ActionRegistry } from '../../connectors/action-registry.js';
 import type { RunScope } from '../../connectors/live-action.js';
 import type { OutputOf } from '../../engine/catalog/built-in/define-action.js';
@@ -72,8 +72,8 @@ export class KnowledgeActions {
     { folderId, content, storageId, contentType, externalItemId, ...given }: DocumentCreateInput,
   ): Promise<OutputOf<typeof documentCreate>> {
     if ((content === undefined) === (storageId === undefined))
-      throw refused('Give exactly one of content and storageId.');
-    if (content?.isWellFormed() === false) throw refused('content holds half a surrogate pair.');
+      throw inputRefused('Give exactly one of content and storageId.');
+    if (content?.isWellFormed() === false) throw inputRefused('content holds half a surrogate pair.');
     requireStorable({ folderId, storageId, contentType });
     const name = readName(given.name);
     const place = await placeInFolder(tx, run, folderId);
@@ -112,19 +112,16 @@ async function list(sql: Sql, run: RunScope, input: DocumentListInput): Promise<
 async function findFolder(sql: Sql, run: RunScope, { folderId, folderPath }: DocumentListInput): Promise<FolderView> {
   requireStorable({ folderId, folderPath });
   if (folderId) return requireFolder(sql, run, folderId);
-  if (!folderPath) throw refused('Give folderId or folderPath.');
+  if (!folderPath) throw inputRefused('Give folderId or folderPath.');
   const folders = await foldersAt(sql, run, folderPath);
   const folder =
     folders.find(({ projectId }) => projectId === run.projectId) ??
     folders.find(({ projectId }) => projectId === null || folders.length === 1);
   if (folder) return folder;
-  throw refused('Several projects have a folder with this path. Give its folderId.');
+  throw inputRefused('Several projects have a folder with this path. Give its folderId.');
 }
 
 function requireStorable(fields: Record<string, string | undefined>): void {
-  for (const [field, value] of Object.entries(fields)) if (value?.includes('\0')) throw refused(`${field} holds NUL.`);
-}
-
-function refused(message: string): ActionError {
-  return new ActionError('CONNECTOR_INPUT_REFUSED', message);
+  for (const [field, value] of Object.entries(fields))
+    if (value?.includes('\0')) throw inputRefused(`${field} holds NUL.`);
 }

@@ -11,6 +11,7 @@ import type { Space } from './spaces.js';
 export class EmbeddingFailed extends Error {
   constructor(
     message: string,
+    /** The job's next try waits for this. */
     readonly retryAfterMs = 0,
   ) {
     super(message);
@@ -45,19 +46,17 @@ export class EmbeddingModel {
 
   /** One vector of length 1 for each text. */
   async embed(space: Space, call: EmbeddingCall): Promise<number[][]> {
-    const { minTokensPerSecond, dimensions } = space.config;
+    const { minTokensPerSecond } = space.config;
     const tokens = call.texts.reduce((sum, text) => sum + estimateTokens(text), 0);
     await this.spend(space, tokens);
     const usualMs = call.user ? TIMEOUT_MS.search : TIMEOUT_MS.indexing;
     const timeoutMs = minTokensPerSecond ? GRACE_MS + Math.ceil((tokens / minTokensPerSecond) * 1000) : usualMs;
     const vectors = await this.request(space, call, call.user ? Math.min(timeoutMs, usualMs) : timeoutMs);
-    if (vectors.length !== call.texts.length) {
-      throw new EmbeddingFailed(`The model gave ${vectors.length} vectors for ${call.texts.length} texts.`);
-    }
-    return vectors.map((vector) => normalize(vector, dimensions));
+    return vectors.map(normalize);
   }
 
   private async request(space: Space, { texts, user, signal }: EmbeddingCall, timeoutMs: number): Promise<number[][]> {
+    // Not AbortSignal.any, which on Node 20 leaves a trace of each call on a signal that lives as long as the process.
     const call = new AbortController();
     const timer = setTimeout(() => call.abort(), timeoutMs);
     const abort = (): void => call.abort();
@@ -101,10 +100,7 @@ function callerOf({ organizationId }: Space, user?: KnowledgeUser): ModelCaller 
 }
 
 /** Only the direction counts, and at length 1 every component fits in half precision. */
-function normalize(vector: number[], dimensions: number): number[] {
-  if (vector.length !== dimensions) {
-    throw new EmbeddingFailed(`The model gave ${vector.length} dimensions, and the setting says ${dimensions}.`);
-  }
+function normalize(vector: number[]): number[] {
   const length = Math.hypot(...vector);
   if (!Number.isFinite(length) || length === 0) throw new EmbeddingFailed('The model gave a vector with no direction.');
   return vector.map((component) => Math.round((component / length) * 1e6) / 1e6);

@@ -10,14 +10,14 @@ import {
 } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import type { Json, JsonObject } from '../../common/json.js';
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, unreachable } from '../../connectors/action-error.js';
 import type { ToolDefinition } from '../../engine/catalog/mcp-tool.js';
 import type { Outbound } from '../../infra/outbound/outbound.js';
 import { PACKAGE_VERSION } from '../../infra/package.js';
 import type { TraceHeaders } from '../../infra/telemetry/tracing.js';
 import type { Endpoint } from './endpoint.js';
 import { explainHandshake, explainRequest, rootCause } from './explain-failure.js';
-import { RequestRefused, SessionLost, unreachable } from './faults.js';
+import { RequestRefused, SessionLost } from './faults.js';
 import { createHttpTransport } from './http-transport.js';
 import { StdioTransport } from './stdio-transport.js';
 

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { Refusal } from '../../common/refusal.js';
-import { ActionError } from '../../connectors/action-error.js';
+import { connectorFailed } from '../../connectors/action-error.js';
 import { reveal } from '../registry/concealed-settings.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { keysInUrl, secretsInArgs } from '../registry/place-secrets.js';
@@ -45,7 +45,7 @@ export class Endpoints {
       this.stdio.require(program);
     } catch (error) {
       const { message, details } = error as Refusal;
-      throw new ActionError('CONNECTOR_FAILED', message, { hint: details.hint });
+      throw connectorFailed(message, details.hint);
     }
     const secrets = new KnownSecrets([...secretsInEnv(program.env), ...secretsInArgs(program.args)]);
     return { transportType: 'stdio', ...program, secrets };

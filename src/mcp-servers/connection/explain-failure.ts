@@ -1,8 +1,8 @@
 import { ProtocolError, SdkError, SdkErrorCode, SdkHttpError, SseError } from '@modelcontextprotocol/client';
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, connectorFailed, unreachable } from '../../connectors/action-error.js';
 import { requestFailure, statusFailure } from '../../connectors/upstream-failures.js';
 import { OutboundError } from '../../infra/outbound/outbound-error.js';
-import { HttpStatus, RequestRefused, serverFault, unreachable } from './faults.js';
+import { HttpStatus, RequestRefused } from './faults.js';
 
 const NOT_MCP = 'The URL is not an MCP endpoint';
 // A proxy that is built on an MCP SDK passes these on when the server behind it does not answer.
@@ -23,13 +23,14 @@ function statusOf(error: unknown): HttpStatus | undefined {
 export function explainHandshake(error: unknown, timeoutMs: number): ActionError {
   const status = statusOf(error)?.status;
   if (status && status < 500 && ![401, 403, 429].includes(status)) {
-    return serverFault(`${NOT_MCP}: it answered ${status}. Check its path and the transportType.`);
+    return connectorFailed(`${NOT_MCP}: it answered ${status}. Check its path and the transportType.`);
   }
   if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout) {
     return unreachable(`Connecting timed out: the server did not answer within ${timeoutMs / 1000} seconds.`);
   }
-  if (error instanceof SseError) return serverFault(`${NOT_MCP}: it opens no event stream. Check the transportType.`);
-  if (isGarbled(error)) return serverFault(`${NOT_MCP}: it answers with something else, such as a web page.`);
+  if (error instanceof SseError)
+    return connectorFailed(`${NOT_MCP}: it opens no event stream. Check the transportType.`);
+  if (isGarbled(error)) return connectorFailed(`${NOT_MCP}: it answers with something else, such as a web page.`);
   const { reason, message, details } = explainRequest(error, false);
   return new ActionError(reason, message, { ...details, outcomeUnknown: false });
 }

@@ -1,4 +1,4 @@
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, OUTAGE } from '../../connectors/action-error.js';
 
 /** The server answered with a protocol error, so the connection itself is sound. */
 export class RequestRefused extends ActionError {
@@ -10,8 +10,7 @@ export class RequestRefused extends ActionError {
 /** The request was not taken because its session or process is gone. Sending it over a new connection is safe. */
 export class SessionLost extends ActionError {
   constructor() {
-    const details = { code: 'connector_unavailable', transient: true };
-    super('CONNECTOR_UNREACHABLE', 'The server has ended the session.', details);
+    super('CONNECTOR_UNREACHABLE', 'The server has ended the session.', { ...OUTAGE });
   }
 }
 
@@ -24,13 +23,4 @@ export class HttpStatus extends Error {
   ) {
     super(`HTTP ${status}`);
   }
-}
-
-export function serverFault(message: string): ActionError {
-  return new ActionError('CONNECTOR_FAILED', message);
-}
-
-export function unreachable(message: string, outcomeUnknown = false): ActionError {
-  const details = { code: 'connector_unavailable', transient: true, outcomeUnknown };
-  return new ActionError('CONNECTOR_UNREACHABLE', message, details);
 }

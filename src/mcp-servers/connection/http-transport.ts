@@ -6,12 +6,13 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { createParser } from 'eventsource-parser';
+import { unreachable } from '../../connectors/action-error.js';
 import type { OpenResponse } from '../../infra/outbound/exchange.js';
 import { hopOf, toFetchResponse } from '../../infra/outbound/fetch-shapes.js';
 import type { Outbound, OutboundRequest } from '../../infra/outbound/outbound.js';
 import { bodyChunks, isEventStream, readBody, tooLarge } from '../../infra/outbound/response-body.js';
 import type { HttpEndpoint, TransportEvents } from './endpoint.js';
-import { HttpStatus, SessionLost, unreachable } from './faults.js';
+import { HttpStatus, SessionLost } from './faults.js';
 import { keepDigits, MAX_MESSAGE_BYTES } from './messages.js';
 
 // The SDK reads other statuses to tell the protocol generations apart.

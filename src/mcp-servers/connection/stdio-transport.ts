@@ -9,9 +9,10 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio';
+import { connectorFailed, unreachable } from '../../connectors/action-error.js';
 import { Redactor } from '../../engine/secrets/redactor.js';
-import type { Program, TransportEvents } from './endpoint.js';
-import { serverFault, SessionLost, unreachable } from './faults.js';
+import type { Endpoint, Program, TransportEvents } from './endpoint.js';
+import { SessionLost } from './faults.js';
 import { keepDigits, LineReader } from './messages.js';
 
 const GRACE_MS = 500;
@@ -34,7 +35,7 @@ export class StdioTransport implements Transport {
   private log = '';
 
   constructor(
-    private readonly program: Program,
+    private readonly program: Program & Pick<Endpoint, 'secrets'>,
     private readonly events: TransportEvents,
   ) {}
 
@@ -53,7 +54,7 @@ export class StdioTransport implements Transport {
     // On Windows, npx and its kin are scripts that only cmd.exe runs, and a missing one shows as a late error.
     const child = spawnProgram(command, args, options).on('error', () => undefined);
     await once(child, 'spawn').catch((error: NodeJS.ErrnoException) => {
-      throw serverFault(`The program ${command} could not be started (${error.code}).`);
+      throw connectorFailed(`The program ${command} could not be started (${error.code}).`);
     });
     this.child = child;
     if (HAS_GROUPS) {
@@ -101,7 +102,8 @@ export class StdioTransport implements Transport {
 
   private reportEnd({ exitCode, signalCode }: ChildProcess): void {
     if (this.closing) return;
-    const log = new Redactor(Object.values(this.program.env)).text(this.log).trim().slice(-SHOWN_LOG_LENGTH);
+    const { env, secrets } = this.program;
+    const log = new Redactor(Object.values(env)).with(secrets.redactor).text(this.log).trim().slice(-SHOWN_LOG_LENGTH);
     const how = signalCode ?? `exit code ${exitCode}`;
     this.events.onBroken(unreachable(`The program ended (${how})${log ? `. It wrote: ${log}` : '.'}`, true));
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { systemAuthor } from '../../auth/actor.js';
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, connectorFailed, unreachable } from '../../connectors/action-error.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { Lifecycle } from '../../infra/lifecycle.js';
@@ -10,7 +10,6 @@ import { newlyHeld, reconcile, samePins } from '../../pins/pins.js';
 import { Trust } from '../../pins/trust.js';
 import { ConnectionPool, type Loan } from '../connection/connection-pool.js';
 import type { Connection } from '../connection/connection.js';
-import { serverFault, unreachable } from '../connection/faults.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
 import { ServerStore } from '../registry/server-store.js';
 import { listOffers, listTools } from './listing.js';
@@ -120,7 +119,8 @@ export class Inspector {
     const offers = whole ? await listOffers(connection, signal) : undefined;
     await this.ifUnchanged(server, async (tx, row) => {
       const tools = reconcile(row.tools, listed);
-      if (tools.length > 2 * MAX_TOOLS) throw serverFault('Too many of its pinned tools are gone. Register it anew.');
+      if (tools.length > 2 * MAX_TOOLS)
+        throw connectorFailed('Too many of its pinned tools are gone. Register it anew.');
       const drifted = newlyHeld(row.tools, tools);
       await this.store.patch(tx, row, {
         health: 'active',

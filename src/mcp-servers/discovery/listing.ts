@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import type { Json } from '../../common/json.js';
+import { connectorFailed } from '../../connectors/action-error.js';
 import type { Connection, ListName } from '../connection/connection.js';
-import { RequestRefused, serverFault } from '../connection/faults.js';
+import { RequestRefused } from '../connection/faults.js';
 import { type Offers, offersSchema } from './offers.js';
 import { MAX_TOOLS } from '../registry/pinned-tool.js';
 
@@ -46,13 +47,13 @@ async function listAll(connection: Connection, name: ListName, signal: AbortSign
   let cursor: string | undefined;
   do {
     if (cursors.has(cursor) || cursors.size === MAX_PAGES) {
-      throw serverFault(`Its list of ${name} never ends: paging was given up after ${cursors.size} pages.`);
+      throw connectorFailed(`Its list of ${name} never ends: paging was given up after ${cursors.size} pages.`);
     }
     cursors.add(cursor);
     const page = await connection.listPage(name, cursor, signal);
-    if (items.length + page.items.length > MAX_TOOLS) throw serverFault(`It lists more than ${MAX_TOOLS} ${name}.`);
+    if (items.length + page.items.length > MAX_TOOLS) throw connectorFailed(`It lists more than ${MAX_TOOLS} ${name}.`);
     length += page.length;
-    if (length > MAX_LIST_LENGTH) throw serverFault(`Its list of ${name} is larger than 16 MiB.`);
+    if (length > MAX_LIST_LENGTH) throw connectorFailed(`Its list of ${name} is larger than 16 MiB.`);
     items.push(...page.items);
     cursor = page.nextCursor;
   } while (cursor);

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { Json, JsonObject } from '../../common/json.js';
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, connectorFailed, unreachable } from '../../connectors/action-error.js';
+import { awaitShared } from '../../connectors/await-shared.js';
 import { CallSlots } from '../../connectors/call-slots.js';
 import type { ActionContext, PreparedCall } from '../../connectors/live-action.js';
 import type { ActionDefinition } from '../../engine/catalog/action.js';
@@ -8,7 +9,7 @@ import { GrantRefused } from '../../oauth/grant.js';
 import { findPinned, isStricter, whyHeld } from '../../pins/pins.js';
 import type { Loan } from '../connection/connection-pool.js';
 import type { CallLimits, Connection } from '../connection/connection.js';
-import { serverFault, SessionLost, unreachable } from '../connection/faults.js';
+import { SessionLost } from '../connection/faults.js';
 import { Inspector } from '../discovery/inspector.js';
 import { type PinnedTool, TOOL_WORDING } from '../registry/pinned-tool.js';
 import type { McpServer } from '../registry/mcp-server.entity.js';
@@ -149,17 +150,14 @@ export class ServerCalls {
 
 function requireSameServer(known: McpServer, current: McpServer): void {
   if (known.id === current.id && isSamePlace(known.settings, current.settings)) return;
-  throw serverFault('The server was moved or replaced while this step was starting, so the call was not sent.');
+  throw connectorFailed('The server was moved or replaced while this step was starting, so the call was not sent.');
 }
 
 /** Connecting goes on after the step has given up, since other steps share it and the next try may find it done. */
 function inTime(connecting: Promise<Line>, startedAt: number, timeoutMs: number): Promise<Line> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => {
-      reject(unreachable(`Connecting timed out after ${timeoutMs} ms, so the call was not sent.`));
-      connecting.then((line) => line.giveBack()).catch(() => undefined);
-    };
-    const timer = setTimeout(giveUp, Math.max(1, startedAt + timeoutMs - Date.now()));
-    void connecting.then(resolve, reject).finally(() => clearTimeout(timer));
+  const late = `Connecting timed out after ${timeoutMs} ms, so the call was not sent.`;
+  return awaitShared(connecting, Math.max(1, startedAt + timeoutMs - Date.now()), late).catch((error: unknown) => {
+    connecting.then((line) => line.giveBack()).catch(() => undefined);
+    throw error;
   });
 }

@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../../common/json.js';
 import { assertFit, parseJson } from '../../common/parse-json.js';
-import { ActionError } from '../../connectors/action-error.js';
+import { ActionError, connectorFailed } from '../../connectors/action-error.js';
 import { FURTHER_CONTENT } from '../../engine/catalog/mcp-tool.js';
 import { excerptOf } from '../../engine/execution/excerpt.js';
 import { checkValue, describeIssues } from '../../engine/schema/check-value.js';
@@ -18,7 +18,7 @@ export function toolOutput(result: JsonObject, promised: JsonSchema | undefined)
     .join('\n');
   if (isError) {
     const message = text || JSON.stringify(structuredContent) || 'The tool reported an error and gave no text.';
-    throw new ActionError('CONNECTOR_FAILED', excerptOf(message, MAX_ERROR_BYTES));
+    throw connectorFailed(excerptOf(message, MAX_ERROR_BYTES));
   }
   if (promised) checkPromise(structuredContent, promised);
   if (structuredContent === undefined || structuredContent === null) return { text, content };

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import { ModelError } from '../model-error.js';
 import { describeLimit, type Limit } from './budget-policy.js';
 
@@ -15,7 +16,7 @@ type Reserve = () => Promise<number | Limit>;
  * with a database connection each, and a "busy" answers all that were waiting.
  */
 export class ReservationLine {
-  private last: Promise<unknown> = Promise.resolve();
+  private readonly oneAtATime = pLimit(1);
   private busy?: { limit: Limit };
   private lastReturnAt = 0;
 
@@ -32,14 +33,12 @@ export class ReservationLine {
 
   private inTurn(reserve: Reserve): Promise<number | Limit> {
     const known = this.busy;
-    const turn = this.last.then(async () => {
+    return this.oneAtATime(async () => {
       if (this.busy && this.busy !== known) return this.busy.limit;
       const outcome = await reserve();
       this.busy = typeof outcome === 'number' ? undefined : { limit: outcome };
       return outcome;
     });
-    this.last = turn.catch(() => undefined);
-    return turn;
   }
 
   private turnAway(limit: Limit): ModelError {

@@ -64,9 +64,16 @@ export const SHIPPED_PROVIDERS: readonly ProviderConfig[] = [
   },
 ];
 
+const BY_HOST = new Map(SHIPPED_PROVIDERS.map((provider) => [new URL(provider.baseUrl).hostname, provider]));
+
 /** The other shipped providers give way to an organization's own of the same name. */
 export const RESERVED_NAMES: readonly string[] = ['anthropic', 'openai', 'openrouter'];
 
 export function shippedProvider(name: string): ProviderConfig | undefined {
   return SHIPPED_PROVIDERS.find((provider) => provider.name === name);
+}
+
+/** The vendor that an address belongs to, whatever an organization calls its provider. */
+export function shippedProviderAt(baseUrl: string): ProviderConfig | undefined {
+  return BY_HOST.get(new URL(baseUrl).hostname);
 }

@@ -1,18 +1,14 @@
 import type { ProviderConfig } from '../providers/provider.schemas.js';
+import { shippedProviderAt } from '../providers/shipped-providers.js';
 
 /** `compatible` is chat completions as any server may speak it. */
 export type Dialect = NonNullable<ProviderConfig['wireDialect']> | 'compatible' | 'anthropic';
 
-const BY_HOST = new Map<string, Dialect>([
-  ['api.openai.com', 'openai-responses'],
-  ['generativelanguage.googleapis.com', 'google'],
-  ['api.mistral.ai', 'mistral'],
-  ['api.deepseek.com', 'deepseek'],
-  ['openrouter.ai', 'openrouter'],
-]);
+export function dialectOf(provider: ProviderConfig, baseUrl: string): Dialect {
+  if (provider.apiFormat === 'anthropic') return 'anthropic';
+  return statedBy(provider) ?? statedBy(shippedProviderAt(baseUrl)) ?? 'compatible';
+}
 
-export function dialectOf({ apiFormat, wireDialect, catalog }: ProviderConfig, baseUrl: string): Dialect {
-  if (apiFormat === 'anthropic') return 'anthropic';
-  if (wireDialect) return wireDialect;
-  return catalog.source === 'openrouter-api' ? 'openrouter' : (BY_HOST.get(new URL(baseUrl).hostname) ?? 'compatible');
+function statedBy(provider: ProviderConfig | undefined): Dialect | undefined {
+  return provider?.wireDialect ?? (provider?.catalog.source === 'openrouter-api' ? 'openrouter' : undefined);
 }

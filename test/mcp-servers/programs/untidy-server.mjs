@@ -23,6 +23,8 @@ for await (const line of createInterface(process.stdin)) {
   const { id, method, params } = JSON.parse(line);
   if (params?.name === 'crash' || (method === 'server/discover' && process.env.STRICT)) {
     console.error(`Fatal: the token ${process.env.SHOP_TOKEN} is not valid`);
+    // Its first secret argument, placed so that the end of the log begins in the middle of it.
+    if (process.argv[3]) console.error(process.argv[3] + '.'.repeat(492));
     process.exit(3);
   }
   const answer = results[method] ? { result: results[method] } : { error: { code: -32601, message: 'Not found' } };
