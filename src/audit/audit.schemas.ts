@@ -25,7 +25,7 @@ const filters = z.strictObject({
 export const listQuery = filters.extend({ limit: wholeNumber(1, 200).default(50), cursor: text(200).optional() });
 export const exportQuery = filters.extend({ format: z.enum(['jsonl', 'csv']).default('jsonl') });
 
-export const auditEvent = z.object({
+const auditEvent = z.object({
   organizationId: z.string(),
   sequence: z.int(),
   action: z.string(),

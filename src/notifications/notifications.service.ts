@@ -48,6 +48,10 @@ export class NotificationsService {
     await this.emails.enqueue(tx, ids);
   }
 
+  async notifyAdmins(tx: Transaction, organizationId: string, notice: Notice): Promise<void> {
+    await this.notify(tx, organizationId, await this.peopleWithRole(tx, organizationId, 'admin'), notice);
+  }
+
   /** The members who have this role or a higher one, and can read the project if one is given. */
   async peopleWithRole(
     sql: Sql,

@@ -102,8 +102,7 @@ export class GrantStore {
       const refusal = `${message} ${details.hint}`;
       await tx.rows('UPDATE oauth_grants SET refusal = $2 WHERE id = $1', [grantId, refusal]);
       if (!tried.tokens) return;
-      const admins = await this.notifications.peopleWithRole(tx, organizationId, 'admin');
-      await this.notifications.notify(tx, organizationId, admins, {
+      await this.notifications.notifyAdmins(tx, organizationId, {
         kind: 'oauth.grant_ended',
         title: `The ${HOLDER_NAMES[kind]} ${name} has lost its access`,
         message: refusal,

@@ -41,7 +41,7 @@ export class RetentionService {
       const pending = isShorter ? { days, effectiveAt: Date.now() + DELAY_DAYS * DAY_MS } : null;
       await writePeriod(tx, actor.organizationId, subject, { days: pending ? current.days : days, pending });
       if (current.pending) await this.callOff(tx, actor, subject, current.pending.days);
-      if (pending) await this.tellAdmins(tx, actor, warningOf(subject, pending.days));
+      if (pending) await this.notifications.notifyAdmins(tx, actor.organizationId, warningOf(subject, pending.days));
       const details = { previousDays: current.days, days, effectiveAt: pending?.effectiveAt };
       await this.audit.record(tx, actor, pending ? 'retention.scheduled' : 'retention.changed', subject, details);
     });
@@ -75,16 +75,11 @@ export class RetentionService {
   /** The warning may have gone out by email too, so its end is told as well. */
   private async callOff(tx: Transaction, actor: Actor, subject: Subject, days: number): Promise<void> {
     await retract(tx, actor.organizationId, warningOf(subject, days));
-    await this.tellAdmins(tx, actor, {
+    await this.notifications.notifyAdmins(tx, actor.organizationId, {
       kind: 'retention.withdrawn',
       title: `${NAMES[subject]}: the period of ${daysOf(days)} was withdrawn`,
       link: LINK,
     });
-  }
-
-  private async tellAdmins(tx: Transaction, { organizationId }: Actor, notice: Notice): Promise<void> {
-    const admins = await this.notifications.peopleWithRole(tx, organizationId, 'admin');
-    await this.notifications.notify(tx, organizationId, admins, notice);
   }
 }
 

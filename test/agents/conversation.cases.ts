@@ -87,6 +87,8 @@ export function conversationCases() {
       for (const hidden of [chat.runId, request.runId, request.id, 'system/conversation'])
         expect(seen).not.toContain(hidden);
       expect(await ok(member.get(`/api/v1/runs/${chat.runId}`))).toMatchObject({ kind: 'agent' });
+      const replay = await member.post(`/api/v1/runs/${chat.runId}/replay`, { kind: 'again', mode: 'mock' });
+      expect(replay.body.error).toContain("an agent's run");
       expect(request.runKind).toBe('automation');
       expect(JSON.stringify(await ok(member.get('/api/v1/notifications')))).toContain(request.id);
       expect((await key.post(`/api/v1/approvals/${request.id}/decision`, { decision: 'approve' })).status).toBe(403);

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { documentOf } from '../support/documents.ts';
 import { decide, ended, liftApprovals, runWhere, settled } from '../support/runs.ts';
 import { eventually } from '../support/wait.ts';
-import { deployAndStart, outside, owner, person, tale } from './writes-world.ts';
+import { answering, deployAndStart, outside, owner, person, tale, upTo } from './writes-world.ts';
 
 const effectsOf = async (runId: string) =>
   (await owner.call('get_run', { runId, detail: ['effects'] })).run.effects.map(
@@ -10,10 +10,7 @@ const effectsOf = async (runId: string) =>
   );
 const planOf = async (runId: string, rest: object = {}) =>
   (await owner.call('replay_run', { runId, kind: 'again', dryRun: true, ...rest })).plan;
-const answering = (path: string, status: number) =>
-  outside.on(path, (_, response) => void (response.statusCode = status));
 const child = (automation: string, rest: object = {}) => ({ id: 'call', type: 'subautomation', automation, ...rest });
-const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
 const each = (concurrency: number) => ({ forEach: '{{ input.list }}', concurrency });
 
 export function effectCases() {

@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from '@jest/globals';
 import { ok } from '../support/client.ts';
 import { documentOf, single } from '../support/documents.ts';
 import { ended, liftApprovals, settled, startRun } from '../support/runs.ts';
-import { deployWrite, outside, owner, tale } from './writes-world.ts';
+import { answering, deployWrite, outside, owner, tale } from './writes-world.ts';
 
 const GO_ON = { kind: 'failed', version: 'deployed' };
 const failAll = (name: string, inputs: unknown[]) =>
@@ -92,7 +92,7 @@ export function mendCases() {
     });
 
     test('a replay that was deleted still counts, until its whole family is gone', async () => {
-      outside.on('/forget', (_request, response) => void (response.statusCode = 422));
+      answering('/forget', 422);
       await deployWrite('forget');
       const [original] = await failAll('forget', [{}]);
       const first = await replayed(original);
@@ -136,7 +136,7 @@ export function mendCases() {
     });
 
     test('a child and its caller each know of the replays of the other, deleted ones too', async () => {
-      outside.on('/callee', (_request, response) => void (response.statusCode = 422));
+      answering('/callee', 422);
       await deployWrite('callee');
       await owner.deploy(documentOf('caller', [{ id: 'call', type: 'subautomation', automation: 'callee' }]));
       const [one, other] = await failAll('caller', [{}, {}]);

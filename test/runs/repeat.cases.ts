@@ -3,7 +3,7 @@ import { ok } from '../support/client.ts';
 import { documentOf } from '../support/documents.ts';
 import { decide, ended, liftApprovals, pendingOf, settled, startRun } from '../support/runs.ts';
 import { setPolicy } from '../support/settings.ts';
-import { deployAndStart, outside, owner, person } from './writes-world.ts';
+import { answering, deployAndStart, outside, owner, person } from './writes-world.ts';
 
 const retry = { attempts: 3, delayMs: 0 };
 const failWhen = 'output.body.ok === false';
@@ -65,7 +65,7 @@ export function repeatCases() {
     });
 
     test('mayHaveArrived counts the writes of earlier items, passes, inner nodes and children', async () => {
-      outside.on('/arrival/no', (_, response) => void (response.statusCode = 422));
+      answering('/arrival/no', 422);
       await owner.deploy(documentOf('arriving', [outside.write('send', '/arrival')]));
       const thrown = (id: string) => ({ id, type: 'transform', code: 'throw new Error("no")' });
       const nap = { id: 'nap', type: 'wait.sleep', input: { seconds: 0.3 } };

@@ -4,9 +4,8 @@ import { documentOf } from '../support/documents.ts';
 import { decide, liftApprovals, pendingOf, runWhere, settled } from '../support/runs.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
-import { deployAndStart, outside, owner, person, tale } from './writes-world.ts';
+import { deployAndStart, outside, owner, person, tale, upTo } from './writes-world.ts';
 
-const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
 /** Reading a long run whole, again and again, would take the time that it needs to go on. */
 async function finished(runId: string) {
   await eventually(

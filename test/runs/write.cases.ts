@@ -4,7 +4,7 @@ import { documentOf } from '../support/documents.ts';
 import { onServers } from '../support/installation.ts';
 import { decide, ended, liftApprovals, runWhere, settled, startRun } from '../support/runs.ts';
 import { eventually } from '../support/wait.ts';
-import { deployAndStart, outside, owner, person, tale } from './writes-world.ts';
+import { answering, deployAndStart, outside, owner, person, tale } from './writes-world.ts';
 
 export function writeCases() {
   describe('without approvals', () => {
@@ -31,7 +31,7 @@ export function writeCases() {
 
     test('a read past its time limit is tried again and then fails; a refusal is not tried again', async () => {
       outside.hold('/silent');
-      outside.on('/absent', (_, response) => void (response.statusCode = 404));
+      answering('/absent', 404);
       const retry = { attempts: 2, delayMs: 0 };
       const runId = await deployAndStart('failing', [
         outside.read('absent', '/absent', { retry, onError: 'continue' }),
@@ -50,7 +50,7 @@ export function writeCases() {
       ['a POST with its own key', 2, { headers: { 'Idempotency-Key': 'order-7' } }],
     ])('with retry, %s that gets 500 is sent %d time(s)', async (label, sent, fields) => {
       const path = `/crash-${label.replaceAll(' ', '-')}`;
-      outside.on(path, (_, response) => void (response.statusCode = 500));
+      answering(path, 500);
       const node = outside.write('send', path, {}, { retry: { attempts: 2, delayMs: 0 } });
       Object.assign(node.input, fields);
       const { status, error } = await settled(owner, await deployAndStart('crashing', [node]));

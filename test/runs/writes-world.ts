@@ -25,5 +25,10 @@ export async function deployAndStart(name: string, nodes: object[], input: unkno
 export const deployWrite = (name: string, body?: object) =>
   owner.deploy(documentOf(name, [outside.write('send', `/${name}`, body)]));
 
+export const answering = (path: string, status: number) =>
+  outside.on(path, (_, response) => void (response.statusCode = status));
+
+export const upTo = (count: number) => Array.from({ length: count }, (_, index) => index);
+
 export const inboxKinds = async (client: Client) =>
   (await client.get('/api/v1/notifications')).body.notifications.map(({ kind }) => kind);

@@ -11,7 +11,7 @@ import { cutValue } from './cut-value.js';
 import type { Decision } from './decisions.js';
 import type { Mask } from './mask.js';
 import { partingPlaces } from './parting-places.js';
-import { type RecordedRun, RunReader } from './run-reader.js';
+import { type RecordedRun, RecordReader } from './record-reader.js';
 import { shownSteps } from './step-places.js';
 import { stepView, type StepView } from './steps.js';
 
@@ -65,7 +65,7 @@ const NODE_CHANGES_BYTES = 128 * 1024;
 
 /** Where two runs differ, node by node in the run order of `b`. A caller that can read children gives the whole effects. */
 export function compareRuns(a: RecordedRun, b: RecordedRun, whole: Effect[][] = []): RunsDiff {
-  const readers = [new RunReader(a), new RunReader(b)] as const;
+  const readers = [new RecordReader(a), new RecordReader(b)] as const;
   const mask = readers[0].mask.with(readers[1].mask);
   const [effectsA = [...readEffects(a)], effectsB = [...readEffects(b)]] = whole;
   const [inA, inB] = [a.program.plan.byId, b.program.plan.byId];
@@ -112,7 +112,7 @@ function headOf({ runId, program, version, mode, status, startedAt, finishedAt }
 }
 
 /** Gives a step at one place within its blocks, or else as the record shows it. */
-function viewsOf(reader: RunReader): (id: string, place?: string) => StepView | undefined {
+function viewsOf(reader: RecordReader): (id: string, place?: string) => StepView | undefined {
   const steps = new Map(Array.from(shownSteps(reader), (shown) => [shown.step.id, shown]));
   return (id, place) => {
     const shown = steps.get(id);

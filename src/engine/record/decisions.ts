@@ -1,7 +1,7 @@
 import type { Execution } from '../execution/run-state.js';
 import type { Step } from '../execution/step.js';
 import type { Explanation } from './explain.js';
-import type { RunReader } from './run-reader.js';
+import type { RecordReader } from './record-reader.js';
 import { startOf, summarize, type Summary } from './value-views.js';
 
 interface Evaluated {
@@ -25,7 +25,7 @@ type DecidingField = 'when' | 'forEach' | 'failWhen' | 'repeatUntil';
 const MAX_PASSES = 100;
 
 /** What decided whether a step ran, in the order in which it was decided. */
-export function stepDecisions(reader: RunReader, step: Step): Decision[] {
+export function stepDecisions(reader: RecordReader, step: Step): Decision[] {
   const entry = reader.state.entryOf(step);
   const opening = reader.state.openingOf(step);
   if (!opening || !reader.isReached(step)) return [];
@@ -49,12 +49,12 @@ export function stepDecisions(reader: RunReader, step: Step): Decision[] {
 }
 
 /** What was decided after the passes of one item, or of a step without items. */
-export function passDecisions(reader: RunReader, step: Step, executions: Execution[]): Decision[] {
+export function passDecisions(reader: RecordReader, step: Step, executions: Execution[]): Decision[] {
   const last = executions.at(-1);
   return [...repeatDecisions(reader, step, executions), ...(last ? failWhenDecisions(reader, step, last) : [])];
 }
 
-function failWhenDecisions(reader: RunReader, step: Step, execution: Execution): Decision[] {
+function failWhenDecisions(reader: RecordReader, step: Step, execution: Execution): Decision[] {
   const { outcome } = execution;
   if (!step.failWhen || !outcome) return [];
   const decision = { kind: 'failWhen', at: outcome.at } as const;
@@ -66,7 +66,7 @@ function failWhenDecisions(reader: RunReader, step: Step, execution: Execution):
   return [{ ...decision, result: true, source: sourceOf(reader, step, 'failWhen'), explanation: [] }];
 }
 
-function repeatDecisions(reader: RunReader, step: Step, executions: Execution[]): Decision[] {
+function repeatDecisions(reader: RecordReader, step: Step, executions: Execution[]): Decision[] {
   return executions.slice(-MAX_PASSES).flatMap((execution): Decision[] => {
     const { pass = 0, until: result, outcome } = execution;
     if (result === undefined) return [];
@@ -80,7 +80,7 @@ export function endOf({ at, ms }: { at: number; ms: number }): number {
   return at + Math.round(ms);
 }
 
-function evaluated(reader: RunReader, step: Step, field: DecidingField, execution?: Execution): Evaluated {
+function evaluated(reader: RecordReader, step: Step, field: DecidingField, execution?: Execution): Evaluated {
   const source = reader.run.program.plan.byId.get(step.id)?.[field]?.template;
   const explanation = reader.explainField(step, field, execution);
   const [whole] = explanation;
@@ -88,6 +88,6 @@ function evaluated(reader: RunReader, step: Step, field: DecidingField, executio
   return { value: isWhole ? whole?.value : undefined, source: sourceOf(reader, step, field), explanation };
 }
 
-function sourceOf({ run }: RunReader, { id }: Step, field: DecidingField): string {
+function sourceOf({ run }: RecordReader, { id }: Step, field: DecidingField): string {
   return startOf(run.program.plan.byId.get(id)?.[field]?.template.text ?? '', 1000);
 }

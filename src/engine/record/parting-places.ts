@@ -6,7 +6,7 @@ import { type PlacedStep, stepsFrom } from '../execution/inner-steps.js';
 import { rowOf } from '../execution/trace.js';
 import { comparable } from './comparable.js';
 import { Glance } from './glance.js';
-import type { RecordedRun } from './run-reader.js';
+import type { RecordedRun } from './record-reader.js';
 
 /** Where a step in a block first differs between two runs. A side is missing if that run never came there. */
 export interface Parting {

@@ -1,13 +1,13 @@
 import { pathId } from '../analysis/paths.js';
 import type { RunState } from '../execution/run-state.js';
 import { jsonBytes } from '../values/fit.js';
-import { type Opening, type RecordedRun, RunReader, type RunStatus } from './run-reader.js';
+import { type LargeValueLimit, type RecordedRun, RecordReader, type RunStatus } from './record-reader.js';
 import { shownSteps } from './step-places.js';
 import { endView, showValues, startView, type StepView } from './steps.js';
 import { MAX_TRAVELS, type Travel, travelsInto, travelsIntoOutput } from './travels.js';
 import { type BriefValue, briefValue } from './value-views.js';
 
-export type { RecordedRun } from './run-reader.js';
+export type { RecordedRun } from './record-reader.js';
 
 export interface RunEvent {
   at: number;
@@ -48,7 +48,7 @@ const MAX_EVENTS = 200;
 /** Of each loop. The step itself lists more. */
 const FAILED_ITEMS = 10;
 /** A run that is not stored is viewed on the thread that answers requests. */
-export const OPENINGS: Record<RunRecord['source'], Opening> = {
+export const LARGE_VALUE_LIMITS: Record<RunRecord['source'], LargeValueLimit> = {
   record: { maxBytes: 32 << 20, explains: true },
   transient: { maxBytes: 1 << 20, explains: false },
 };
@@ -56,7 +56,7 @@ export const OPENINGS: Record<RunRecord['source'], Opening> = {
 /** The record of a run: its steps, why each ran or not, and summaries of their values. */
 export function readRecord(run: RecordedRun, options: RecordOptions = {}): RunRecord {
   const { source = 'record' } = options;
-  const reader = new RunReader(run, OPENINGS[source]);
+  const reader = new RecordReader(run, LARGE_VALUE_LIMITS[source]);
   const { runId, status, version, mode, startedAt, finishedAt } = run;
   const brief = (view: StepView): StepView<BriefValue> => showValues(view, (value) => briefValue(reader.mask, value));
   const steps: StepView<BriefValue>[] = [];

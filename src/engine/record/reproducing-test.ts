@@ -11,13 +11,13 @@ import { findSecretsInText } from '../secrets/find-secrets.js';
 import { jsonBytes } from '../values/fit.js';
 import { type Answers, answersUnder, needsEachCall } from './call-stand-ins.js';
 import { Glance } from './glance.js';
-import { type RecordedRun, RunReader } from './run-reader.js';
+import { type RecordedRun, RecordReader } from './record-reader.js';
 
 const MOST_UNREAD = 20;
 
 /** An entry for `tests:` that repeats a run: its input, its clock, and what the outside world answered. */
 export function reproducingTest(run: RecordedRun): { test: AutomationTest; note?: string } {
-  const { state: whole, mask } = new RunReader(run);
+  const { state: whole, mask } = new RecordReader(run);
   const { state } = Glance.of(run);
   const cut = new Set<string>();
   let room = LIMITS.documentBytes;

@@ -9,8 +9,8 @@ import { blocksAround } from '../plan/nesting.js';
 import { jsonBytes } from '../values/fit.js';
 import { Glance } from './glance.js';
 import type { Mask } from './mask.js';
-import { OPENINGS } from './record.js';
-import { type RecordedRun, RunReader } from './run-reader.js';
+import { LARGE_VALUE_LIMITS } from './record.js';
+import { type RecordedRun, RecordReader } from './record-reader.js';
 import { shownFrom, shownSteps, type ShownStep } from './step-places.js';
 import { endView, executionView, showValues, startView, type StepView } from './steps.js';
 import { END, START, type Travel, travelsInto, travelsIntoOutput } from './travels.js';
@@ -43,12 +43,12 @@ const ANSWERS_CUT =
 
 /** One step, item or pass with its whole values. Throws the `Refusal` NODE_RUN_NOT_FOUND. */
 export function readRunNode(run: RecordedRun, address: NodeAddress): RunNode {
-  return nodeOf(new RunReader(run), address);
+  return nodeOf(new RecordReader(run), address);
 }
 
 /** Every node of an unstored run that began, whole, as far as `maxBytes` reaches. */
 export function readRunNodes(run: RecordedRun, maxBytes: number): { details: RunNode[]; detailsTruncated?: true } {
-  const reader = new RunReader(run, OPENINGS.transient);
+  const reader = new RecordReader(run, LARGE_VALUE_LIMITS.transient);
   const details: RunNode[] = [];
   let bytes = 0;
   for (const shown of shownSteps(reader)) {
@@ -72,7 +72,7 @@ export function partsOf({ node, item = -1, pass = -1 }: NodeAddress): PathPart[]
   return parts;
 }
 
-function nodeOf(reader: RunReader, address: NodeAddress): RunNode {
+function nodeOf(reader: RecordReader, address: NodeAddress): RunNode {
   const parts = partsOf(address);
   const { node = '', ...position } = parts.at(-1) ?? {};
   const isItself = parts.length === 1 && Object.values(position).every((index) => index === undefined);
@@ -99,7 +99,7 @@ function nodeOf(reader: RunReader, address: NodeAddress): RunNode {
   );
 }
 
-function stepNode(root: RunReader, { step, reader, view: wholeStep }: ShownStep, position: Position): RunNode {
+function stepNode(root: RecordReader, { step, reader, view: wholeStep }: ShownStep, position: Position): RunNode {
   if (!reader) return wholeNode(root, wholeStep(), [], position);
   const { item = -1, pass = -1 } = position;
   const isItself = item < 0 && pass < 0;
@@ -118,12 +118,17 @@ function stepNode(root: RunReader, { step, reader, view: wholeStep }: ShownStep,
   };
 }
 
-function wholeNode({ mask }: RunReader, view: StepView, reads: Travel[], { item = -1, pass = -1 }: Position): RunNode {
+function wholeNode(
+  { mask }: RecordReader,
+  view: StepView,
+  reads: Travel[],
+  { item = -1, pass = -1 }: Position,
+): RunNode {
   const shown = showValues(view, (value) => wholeValue(mask, value));
   return { ...shown, item, pass, reads: reads.slice(0, MAX_READS), readsTotal: reads.length };
 }
 
-function executionsAt(reader: RunReader, step: Step, item: number, pass: number): Execution[] {
+function executionsAt(reader: RecordReader, step: Step, item: number, pass: number): Execution[] {
   const all = reader.executionsOf(step);
   const found = all.filter((execution) => (execution.item ?? -1) === item && (pass < 0 || execution.pass === pass));
   if (found.length > 0) return found;

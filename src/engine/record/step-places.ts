@@ -8,14 +8,14 @@ import { type FailedItem, failedItemsOf, MAX_FAILED_ITEMS } from './failed-items
 import { Glance } from './glance.js';
 import { gatherLog, showLog } from './logs.js';
 import { type ModelUsage, sumUsage } from './model-usage.js';
-import type { RunReader } from './run-reader.js';
+import type { RecordReader } from './record-reader.js';
 import { blank, stepView, type StepView, unbegun } from './steps.js';
 
 /** A step, and where a view shows it. */
 export interface ShownStep {
   step: Step;
   /** At the item or pass that stands for all. Absent for a step in a block that never came to it. */
-  reader?: RunReader;
+  reader?: RecordReader;
   view: () => StepView;
 }
 
@@ -27,12 +27,12 @@ interface Sums {
 }
 
 /** Every step of a run, each block before its own. */
-export function* shownSteps(reader: RunReader): Generator<ShownStep> {
+export function* shownSteps(reader: RecordReader): Generator<ShownStep> {
   for (const step of reader.run.program.steps) yield* shownFrom(reader, step);
 }
 
 /** A step of the document's own list, and those inside it in the items and passes that `only` leaves. */
-export function* shownFrom(root: RunReader, outer: Step, only?: PathPart[]): Generator<ShownStep> {
+export function* shownFrom(root: RecordReader, outer: Step, only?: PathPart[]): Generator<ShownStep> {
   yield { step: outer, reader: root, view: () => stepView(root, outer) };
   if (!outer.block) return;
   const sums = new Map<Step, Sums>();
@@ -53,8 +53,8 @@ export function* shownFrom(root: RunReader, outer: Step, only?: PathPart[]): Gen
   for (const step of allSteps(outer.block.steps)) {
     const { shown, totals } = survey?.get(step.id) ?? {};
     const parent = root.run.program.plan.byId.get(step.id)?.parent?.id;
-    let reader: RunReader | undefined;
-    const readerAt = (): RunReader | undefined => shown && (reader ??= root.at(shown.place));
+    let reader: RecordReader | undefined;
+    const readerAt = (): RecordReader | undefined => shown && (reader ??= root.at(shown.place));
     const view = (): StepView => {
       const at = readerAt();
       const own = at ? summed(at, stepView(at, step), totals, sums.get(step) as Sums) : unreached(root, outer, step);
@@ -71,7 +71,7 @@ export function* shownFrom(root: RunReader, outer: Step, only?: PathPart[]): Gen
   }
 }
 
-function summed({ mask }: RunReader, view: StepView, totals: Totals | undefined, sums: Sums): StepView {
+function summed({ mask }: RecordReader, view: StepView, totals: Totals | undefined, sums: Sums): StepView {
   if (!totals || totals.runs === 1) return { ...view, totals };
   const { log, failedItems, usage } = sums;
   return {
@@ -83,7 +83,7 @@ function summed({ mask }: RunReader, view: StepView, totals: Totals | undefined,
   };
 }
 
-function unreached(root: RunReader, outer: Step, { id, type }: Step): StepView {
+function unreached(root: RecordReader, outer: Step, { id, type }: Step): StepView {
   const entry = root.isReached(outer) ? root.state.entryOf(outer) : undefined;
   if (!entry || haltsRun(outer, entry)) return unbegun(root, id, type);
   return { ...blank(id, type, 'not_run'), notRun: { reason: 'block_ended' } };

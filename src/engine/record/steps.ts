@@ -9,7 +9,7 @@ import { type FailedItem, failedItemsOf } from './failed-items.js';
 import { logOf } from './logs.js';
 import { type ModelUsage, sumUsage } from './model-usage.js';
 import type { Mask } from './mask.js';
-import type { ExplainedFailure, RunReader } from './run-reader.js';
+import type { ExplainedFailure, RecordReader } from './record-reader.js';
 import { END, START } from './travels.js';
 
 export type StepStatus =
@@ -64,14 +64,14 @@ export function showValues<Value>(view: StepView, show: (value: Json) => Value):
   return { ...view, input, output };
 }
 
-export function startView(reader: RunReader): StepView {
+export function startView(reader: RecordReader): StepView {
   const { startedAt, input, error } = reader.run;
   const view: StepView = { ...blank(START, 'start', 'succeeded'), startedAt, endedAt: startedAt, output: input };
   const failure = error?.failure?.reason === 'INPUT_REFUSED' ? error.failure : undefined;
   return failure ? { ...view, status: 'failed', failure: reader.explainFailure(failure) } : view;
 }
 
-export function endView(reader: RunReader): StepView {
+export function endView(reader: RecordReader): StepView {
   const { status, finishedAt, output = null, error } = reader.run;
   const times = { startedAt: finishedAt, endedAt: finishedAt };
   if (status === 'success') return { ...blank(END, 'end', 'succeeded'), ...times, output };
@@ -79,7 +79,7 @@ export function endView(reader: RunReader): StepView {
   return { ...blank(END, 'end', 'failed'), ...times, failure: reader.explainFailure(error.failure) };
 }
 
-export function stepView(reader: RunReader, step: Step): StepView {
+export function stepView(reader: RecordReader, step: Step): StepView {
   const { state } = reader;
   const entry = state.entryOf(step);
   const executions = reader.executionsOf(step);
@@ -118,7 +118,7 @@ export function stepView(reader: RunReader, step: Step): StepView {
 }
 
 /** One item or one pass. `executions` are its passes, or it alone. */
-export function executionView(reader: RunReader, step: Step, executions: Execution[]): StepView {
+export function executionView(reader: RecordReader, step: Step, executions: Execution[]): StepView {
   const last = executions.at(-1) as Execution;
   const startedAt = executions[0]?.sent?.at;
   const endedAt = last.outcome?.at;
@@ -152,13 +152,13 @@ export function blank(nodeId: string, type: string, status: StepStatus): StepVie
   };
 }
 
-export function unbegun({ isFinished, run }: RunReader, nodeId: string, type: string): StepView {
+export function unbegun({ isFinished, run }: RecordReader, nodeId: string, type: string): StepView {
   if (!isFinished) return blank(nodeId, type, 'pending');
   const reason = run.status === 'failed' ? 'run_failed' : 'run_stopped';
   return { ...blank(nodeId, type, 'not_run'), notRun: { reason, stoppedAt: run.error?.nodeId } };
 }
 
-function unfinishedStatus({ isFinished, run }: RunReader): StepStatus {
+function unfinishedStatus({ isFinished, run }: RecordReader): StepStatus {
   if (isFinished) return 'stopped';
   return run.status === 'waiting' ? 'waiting' : 'running';
 }
@@ -196,7 +196,7 @@ function countsOf(step: Step, count: number | undefined, executions: Execution[]
   return { items, ok, failed, skipped: items - lastOfItem.length, passes, kept: lastOfItem.length };
 }
 
-function skipChain({ state }: RunReader, first: string): SkipView['chain'] {
+function skipChain({ state }: RecordReader, first: string): SkipView['chain'] {
   const chain: SkipView['chain'] = [];
   for (let nodeId: string | undefined = first; nodeId !== undefined;) {
     const entry = entrySeenFrom(state, nodeId);

@@ -4,7 +4,7 @@ import { readPath } from '../execution/selection.js';
 import type { Step } from '../execution/step.js';
 import { isControlField, type Site } from '../plan/plan.js';
 import type { Range } from '../syntax/parser.js';
-import type { RunReader } from './run-reader.js';
+import type { RecordReader } from './record-reader.js';
 import { summarize, type Summary } from './value-views.js';
 
 /** One value on its way from the run input or a node to a field that names it. */
@@ -24,7 +24,7 @@ export const END = '__end';
 export const MAX_TRAVELS = 1000;
 
 /** The travels into a step. They are the same for each item, so those of a loop are listed once. */
-export function travelsInto(reader: RunReader, step: Step, execution?: Execution): Travel[] {
+export function travelsInto(reader: RecordReader, step: Step, execution?: Execution): Travel[] {
   const { state } = reader;
   const opening = state.openingOf(step);
   const executions = reader.executionsOf(step);
@@ -45,14 +45,14 @@ export function travelsInto(reader: RunReader, step: Step, execution?: Execution
   return execution ? travels.map((travel) => ({ ...travel, item: execution.item, pass: execution.pass })) : travels;
 }
 
-export function travelsIntoOutput(reader: RunReader): Travel[] {
+export function travelsIntoOutput(reader: RecordReader): Travel[] {
   const { run } = reader;
   if (run.status !== 'success' && !run.error?.failure?.at?.pointer.startsWith('/output')) return [];
   return travelsOf(reader, run.program.plan.output.sites, END, run.finishedAt ?? run.startedAt);
 }
 
 function travelsOf(
-  { state, mask }: Pick<RunReader, 'state' | 'mask'>,
+  { state, mask }: Pick<RecordReader, 'state' | 'mask'>,
   sites: Site[],
   target: string,
   at: number,

@@ -37,17 +37,12 @@ export class BudgetWarnings {
         [organizationId, limit.firstDay, hashValue(limit)],
       );
       if (!isFirst) return;
-      await this.notifications.notify(
-        tx,
-        organizationId,
-        await this.notifications.peopleWithRole(tx, organizationId, 'admin'),
-        {
-          kind: 'budget.warning',
-          title: 'A model budget is running out',
-          message: `The ${describeLimit(limit)} has used ${used}.`,
-          link: '/settings/policies/budgets',
-        },
-      );
+      await this.notifications.notifyAdmins(tx, organizationId, {
+        kind: 'budget.warning',
+        title: 'A model budget is running out',
+        message: `The ${describeLimit(limit)} has used ${used}.`,
+        link: '/settings/policies/budgets',
+      });
     });
   }
 }

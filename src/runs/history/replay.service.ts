@@ -96,6 +96,16 @@ export class ReplayService {
 
   async resolve(actor: Actor, address: RunAddress, request: ReplayRequest): Promise<Resolved> {
     const source = await this.reader.find(actor, address);
+    if (source.kind === 'agent') {
+      throw new Refusal(
+        'absent',
+        'AUTOMATION_NOT_FOUND',
+        "This is an agent's run, and only an automation's can be replayed.",
+        {
+          hint: 'Start the agent on its task again, or write to it again.',
+        },
+      );
+    }
     const automation = await requireAutomation(this.db, actor, source.name);
     if (request.version === 'same' && automation.id !== source.automationId) {
       throw new Refusal(

@@ -1,4 +1,3 @@
-import { maskQuestion } from '../requests/request.js';
 import type { Json } from '../../common/json.js';
 import type { Effect } from '../../engine/execution/host.js';
 import { callKey } from '../../engine/execution/journal-entries.js';
@@ -12,6 +11,7 @@ import { readRecord, type RecordedRun, type RunRecord } from '../../engine/recor
 import { reproducingTest } from '../../engine/record/reproducing-test.js';
 import { type NodeAddress, partsOf, type RunNode } from '../../engine/record/run-node.js';
 import { END } from '../../engine/record/travels.js';
+import { maskQuestion } from '../requests/request.js';
 import type { RunView } from '../schemas.js';
 import { allOf, listEffects, wholeEffects } from './child-effects.js';
 import { readStep } from './child-steps.js';
@@ -37,7 +37,7 @@ export interface RunAnswer {
 }
 
 /** Each is made where requests are answered if its runs are light, and else in a thread: so it takes and gives JSON. */
-export const VIEWS = {
+const VIEWS = {
   /** The question of `waits.ask` is not masked yet. */
   async run(
     loader: RunLoader,

@@ -7,6 +7,7 @@ import { isExternal } from '../../engine/catalog/external.js';
 import { text } from '../../infra/fields.js';
 import { definePolicy } from '../../settings/policies/policy.js';
 
+export const BUILT_IN_WRITES = BUILT_IN_ACTIONS.filter(({ effect }) => effect === 'write').map(({ type }) => type);
 const WAIT_BY_DEFAULT = [httpSend.type, emailSend.type, sqlExecute.type];
 
 const ruleSchema = z
@@ -38,10 +39,9 @@ export function ruledToWait(rules: readonly ApprovalRule[], type: string): boole
 }
 
 export function liftsApproval(before: readonly ApprovalRule[], after: readonly ApprovalRule[]): boolean {
-  const builtIn = BUILT_IN_ACTIONS.filter(({ effect }) => effect === 'write').map(({ type }) => type);
   // `<connector>.*` stands for the actions of a server or an API that no rule names, those it gets later included.
   const external = [...before, ...after].map(({ action, connector }) => action ?? `${connector}.*`).filter(isExternal);
-  return [...builtIn, ...external].some((type) => {
+  return [...BUILT_IN_WRITES, ...external].some((type) => {
     const byDefault = WAIT_BY_DEFAULT.includes(type) || isExternal(type);
     const [was, is] = [ruledToWait(before, type), ruledToWait(after, type)];
     // Every write waits by default when an agent chooses it.

@@ -5,7 +5,7 @@ import type { Chooser, LiveApprovals } from '../../automations/live/live-approva
 import type { LiveCall } from '../../automations/schemas.js';
 import { Refusal } from '../../common/refusal.js';
 import type { LiveAction } from '../../connectors/live-action.js';
-import { BUILT_IN_ACTIONS } from '../../engine/catalog/built-in/index.js';
+import { isExternal } from '../../engine/catalog/external.js';
 import { Batcher } from '../../infra/batcher.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
@@ -13,8 +13,7 @@ import { NotificationsService } from '../../notifications/notifications.service.
 import { PoliciesService } from '../../settings/policies/policies.service.js';
 import { PolicyRegistry } from '../../settings/policies/policy-registry.js';
 import type { Run } from '../run.js';
-import { isExternal } from '../../engine/catalog/external.js';
-import { APPROVAL_POLICY, type ApprovalRule, liftsApproval, ruledToWait } from './approval-policy.js';
+import { APPROVAL_POLICY, type ApprovalRule, BUILT_IN_WRITES, liftsApproval, ruledToWait } from './approval-policy.js';
 
 /** Whether a call of this action waits for a person, unless its automation has a grant. */
 export function waitsByPolicy(
@@ -85,8 +84,7 @@ export class ApprovalRules implements LiveApprovals {
 
   /** A key can lift an approval, so every admin hears of it. */
   async reportLifted(tx: Transaction, actor: Actor, change: string): Promise<void> {
-    const admins = await this.notifications.peopleWithRole(tx, actor.organizationId, 'admin');
-    await this.notifications.notify(tx, actor.organizationId, admins, {
+    await this.notifications.notifyAdmins(tx, actor.organizationId, {
       kind: 'approval.lifted',
       title: 'Some writes no longer wait for approval',
       message: `${change} The audit log says by whom.`,
@@ -97,13 +95,15 @@ export class ApprovalRules implements LiveApprovals {
 
 /** A misspelt rule would seem to ask for an approval and ask for none. */
 function checkNames(rules: readonly ApprovalRule[]): void {
-  const writes = BUILT_IN_ACTIONS.filter(({ effect }) => effect === 'write').map(({ type }) => type);
   const issues = rules.flatMap((rule, index) => {
     const { action, connector } = rule;
     // A rule may come before its server or its API.
-    if (isExternal(action ?? `${connector}.`) || writes.some((type) => ruledToWait([rule], type) !== undefined))
+    if (
+      isExternal(action ?? `${connector}.`) ||
+      BUILT_IN_WRITES.some((type) => ruledToWait([rule], type) !== undefined)
+    )
       return [];
-    const message = `Matches no write. The writes are ${writes.join(', ')}, mcp.<server>.<tool> and api.<name>.<operation>.`;
+    const message = `Matches no write. The writes are ${BUILT_IN_WRITES.join(', ')}, mcp.<server>.<tool> and api.<name>.<operation>.`;
     return [{ path: `/config/rules/${index}/${action ? 'action' : 'connector'}`, code: 'unknown_name', message }];
   });
   if (issues.length === 0) return;

@@ -56,8 +56,7 @@ export class LapsedApprovals {
   /** Runs that went through will now wait, so every admin hears of it. */
   async report(tx: Transaction, author: Author, { connector, rules, grants }: Lapse, cause: LapseCause): Promise<void> {
     if (rules.length + grants.length === 0) return;
-    const admins = await this.notifications.peopleWithRole(tx, author.organizationId, 'admin');
-    await this.notifications.notify(tx, author.organizationId, admins, {
+    await this.notifications.notifyAdmins(tx, author.organizationId, {
       kind: 'approval.restored',
       title: `The rules and grants that lifted approval for ${connector} were removed`,
       message: `${CAUSES[cause]} The audit log lists them.`,

@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Json } from '../../common/json.js';
 import { ActionError } from '../../connectors/action-error.js';
 import type { Destination } from '../../connectors/live-action.js';
@@ -43,7 +44,7 @@ export function rejected(reason: Json): ActionError {
 /** Asks once for the calls of a loop, and holds each call against what was shown. */
 @Injectable()
 export class LoopApprovals {
-  private readonly turns = new WeakMap<Lease, Promise<unknown>>();
+  private readonly turns = new WeakMap<Lease, LimitFunction>();
 
   constructor(private readonly requests: RequestOpener) {}
 
@@ -78,12 +79,9 @@ export class LoopApprovals {
 
   /** The lanes of a loop come to ask at the same moment. */
   private inTurn(lease: Lease, work: () => Promise<void>): Promise<void> {
-    const turn = (this.turns.get(lease) ?? Promise.resolve()).then(work);
-    this.turns.set(
-      lease,
-      turn.catch(() => undefined),
-    );
-    return turn;
+    const inTurn = this.turns.get(lease) ?? pLimit(1);
+    this.turns.set(lease, inTurn);
+    return inTurn(work);
   }
 
   private async ask(call: LoopCall, own: PrintedCall, need: ApprovalNeed, wasShown: boolean): Promise<void> {

@@ -28,7 +28,7 @@ export interface RecordedRun extends ViewedRun {
 export type ExplainedFailure = Failure & { explanation?: Explanation[] };
 
 /** How a view of all steps treats large values. */
-export interface Opening {
+export interface LargeValueLimit {
   /** Steps show previews once opening their values would mean reading more than this. */
   maxBytes: number;
   /** Whether an expression is then still explained by the values that it read. */
@@ -36,7 +36,7 @@ export interface Opening {
 }
 
 /** A run, ready to be viewed: it can give the scope that any of its expressions saw. */
-export class RunReader {
+export class RecordReader {
   readonly state: RunState;
   readonly mask: Mask;
   readonly showsPreviews: boolean;
@@ -47,7 +47,7 @@ export class RunReader {
 
   constructor(
     readonly run: RecordedRun,
-    { maxBytes, explains }: Opening = { maxBytes: Infinity, explains: true },
+    { maxBytes, explains }: LargeValueLimit = { maxBytes: Infinity, explains: true },
   ) {
     const { state, mask, largeBytes } = Glance.of(run);
     // Every step may read every value.
@@ -59,12 +59,12 @@ export class RunReader {
   }
 
   /** The same for the steps at one place within blocks. Ask the run's own reader. */
-  at(place: string | undefined): RunReader {
+  at(place: string | undefined): RecordReader {
     if (place === undefined) return this;
     const state = frameAt(this.state, place);
     const explained = this.explained === this.state ? state : frameAt(this.explained, place);
     const own = { state, explained, reached: new Set(state.reachedSteps()), last: undefined };
-    return Object.assign(Object.create(this) as RunReader, own);
+    return Object.assign(Object.create(this) as RecordReader, own);
   }
 
   get isFinished(): boolean {
