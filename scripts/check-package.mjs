@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -15,14 +15,26 @@ const SHIPPED = /^(dist\/(src|console)\/|docs\/|examples\/|(package\.json|README
 const QUIET = ['--no-audit', '--no-fund', '--prefer-offline', '--loglevel=error'];
 const NPX = ['--no', '--', 'tale-mcp'];
 const START_PATIENCE_MS = 120_000;
+const LIBRARY_IMPORT = /(?:^import |^(?:import|export) [^'\n]* from |\bimport\()'(?!\.|node:)([^']+)'/gm;
+const PDF = `%PDF-1.4
+1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj
+2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj
+3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 200 200] /Contents 4 0 R
+  /Resources <</Font <</F <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>>>>>>>> endobj
+4 0 obj <</Length 37>> stream
+BT /F 12 Tf 20 100 Td (Doubled) Tj ET
+endstream endobj
+trailer <</Root 1 0 R>>`;
+// It takes the sandbox's thread and the reading program.
 const DOUBLE = `version: 1
 name: double
 nodes:
-  - id: twice
-    type: transform
-    input: { n: "{{ input.n }}" }
-    code: return input.n * 2;
-output: "{{ nodes.twice.output }}"
+  - { id: twice, type: transform, input: { n: "{{ input.n }}" }, code: return input.n * 2; }
+  - { id: sheet, type: file.create, input: { name: twice.xlsx, rows: [{ n: "{{ nodes.twice.output }}" }] } }
+  - { id: table, type: file.read, input: { file: "{{ nodes.sheet.output }}", as: xlsx } }
+  - { id: page, type: file.create, input: { name: title.pdf, base64: "${btoa(PDF)}" } }
+  - { id: title, type: file.read, input: { file: "{{ nodes.page.output }}", as: text } }
+output: "{{ nodes.title.output.value.trim() }} to {{ nodes.table.output.rows[0].n }}"
 `;
 
 // `npm run` puts this checkout's programs on PATH and names its folder in variables, which could hide what is missing.
@@ -49,6 +61,21 @@ function pack() {
     [],
   );
   return join(clone, tarball);
+}
+
+/** Most libraries load when first used, so a start does not show that one is missing or needs a newer Node. */
+function loadLibraries(installed) {
+  const read = (path) => readFileSync(join(installed, path), 'utf8');
+  const names = readdirSync(join(installed, 'dist/src'), { recursive: true })
+    .filter((path) => path.endsWith('.js'))
+    .flatMap((path) => [...read(`dist/src/${path}`).matchAll(LIBRARY_IMPORT)].map(([, name]) => name));
+  const libraries = new Set(names);
+  const { dependencies } = JSON.parse(read('package.json'));
+  const undeclared = [...libraries].filter((name) => !dependencies[/^(@[^/]+\/)?[^/]+/.exec(name)[0]]);
+  assert.deepEqual(undeclared, []);
+  const imports = [...libraries].map((name) => `import '${name}';`).join('');
+  run(installed, process.execPath, '--input-type=module', '--eval', imports);
+  return libraries.size;
 }
 
 async function whileServing(folder, use) {
@@ -91,7 +118,7 @@ async function useServer(url, key) {
   await call('get_docs', {});
   const { name, version } = await call('save_automation', { automation: DOUBLE });
   await call('deploy_automation', { name, version });
-  assert.equal((await call('run_deployed', { name, input: { n: 21 } })).output, 42);
+  assert.equal((await call('run_deployed', { name, input: { n: 21 } })).output, 'Doubled to 42');
 
   const [, script] = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text()) ?? [];
   assert.ok(script, 'The console is not served.');
@@ -103,9 +130,10 @@ async function check(label, source) {
   writeFileSync(join(folder, 'package.json'), '{"private": true}');
   writeFileSync(join(folder, 'double.yaml'), DOUBLE);
   run(folder, 'npm', 'install', source, ...QUIET);
+  const loaded = loadLibraries(join(folder, 'node_modules/tale-mcp'));
   run(folder, 'npx', ...NPX, 'validate', 'double.yaml', 'node_modules/tale-mcp/examples');
   await whileServing(folder, useServer);
-  console.log(`From ${label}: validate, a deployed run and the console work.`);
+  console.log(`From ${label}: ${loaded} imports load, and validate, a deployed run and the console work.`);
 }
 
 await check('the tarball', pack());

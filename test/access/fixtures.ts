@@ -59,12 +59,12 @@ async function start({ owner, home }: Scene, name: string) {
 const tests = [{ name: 'runs', input: {}, expect: { output: MARKER } }];
 const oneStep = (type: string, input: object) => documentOf(unique('flow'), [{ id: 'only', type, input }]);
 
-/** Each makes one fixture and gives its ids. A later one may need an earlier one. */
 export const findingApi = (summary: string, path = '/find') =>
   JSON.stringify(openApi({ [path]: { post: { operationId: 'find', summary } } }));
 
 const writeTo = ({ outside }: Scene) => oneStep('http.send', { url: outside.url(`/${MARKER}`), method: 'POST' });
 
+/** Each makes one fixture and gives its ids. A later one may need an earlier one. */
 export const ORGANIZATION_FIXTURES = {
   async policies({ owner, model }: Scene) {
     await model.install(owner);
