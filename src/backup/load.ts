@@ -57,15 +57,17 @@ async function migrateTo(executor: MigrationExecutor, { format, release, migrati
 
 /** Such as the vectors of an embedding model. Constraints and indexes follow once it is full. */
 async function createTable(tx: Transaction, { name, columns, extensions }: Table): Promise<void> {
-  for (const extension of extensions) {
-    await tx.rows(`CREATE EXTENSION IF NOT EXISTS ${extension}`).catch((error: Error) => {
-      throw new StartError(
-        `The backup needs the PostgreSQL extension ${extension} (${error.message}); nothing was restored. Install and enable it first.`,
-      );
-    });
-  }
   const definitions = columns.map((column) => `${column.name} ${column.type}${column.notNull ? ' NOT NULL' : ''}`);
-  await tx.rows(`CREATE TABLE ${name} (${definitions.join()})`);
+  try {
+    for (const extension of extensions) await tx.rows(`CREATE EXTENSION IF NOT EXISTS ${extension}`);
+    // An old version of an extension may lack a column's type.
+    await tx.rows(`CREATE TABLE ${name} (${definitions.join()})`);
+  } catch (error) {
+    if (extensions.length === 0) throw error;
+    throw new StartError(
+      `The backup needs the PostgreSQL extension ${extensions.join(', ')} (${(error as Error).message}); nothing was restored. Install or update it, and enable it first.`,
+    );
+  }
 }
 
 function constraintsOf({ name: table, constraints }: Table): (Table['constraints'][number] & { table: string })[] {

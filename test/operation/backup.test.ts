@@ -126,6 +126,11 @@ test('a bad file, a wrong key and a newer backup are refused; then an older sche
   expect(answers).toEqual(
     refusals.map(([, text]) => ({ code: 1, stdout: '', stderr: expect.stringMatching(`^.*${text}.*\n$`) })),
   );
+  const needy = { name: 'needy', extensions: ['plpgsql'], columns: [{ name: 'value', type: 'later_type' }] };
+  const needingMore = withHeader('needy', ({ tables }) => ({ tables: [...tables, needy] }));
+  expect((await target.command(['restore', needingMore])).stderr).toMatch(
+    /^.*extension plpgsql.*later_type.*update it.*\n$/,
+  );
 
   const older = withHeader('older', ({ migrations, tables }) => ({
     migrations: migrations.filter((name) => !name.startsWith('Retention')),
