@@ -6,6 +6,7 @@ import { documentOf, single } from '../support/documents.ts';
 import type { FakeProvider } from '../support/fake-provider.ts';
 import type { Installation } from '../support/installation.ts';
 import type { Loopback } from '../support/loopback.ts';
+import { hasPgvector } from '../support/pgvector.ts';
 import { pendingOf, settled } from '../support/runs.ts';
 import { applySettings, setPolicy } from '../support/settings.ts';
 import { eventually } from '../support/wait.ts';
@@ -74,7 +75,7 @@ export const ORGANIZATION_FIXTURES = {
     await setPolicy(owner, 'default_models', { enabled: true, rules });
     await setPolicy(owner, 'data_classification_notice', { enabled: true, messages: { en: MARKER } });
     await setPolicy(owner, 'password_policy', {});
-    await applySettings(owner, change('knowledge-embedding', EMBEDDING));
+    if (hasPgvector) await applySettings(owner, change('knowledge-embedding', EMBEDDING));
     await applySettings(owner, change('branding', { accentColor: '#010203' }));
     await applySettings(owner, change('variable', { name: 'note', value: MARKER }));
     return { provider: 'fake' };
@@ -251,7 +252,7 @@ export const HOME_FIXTURES = {
     );
     await eventually(async () => {
       const { chunks, embedding } = await ok(scene.owner.get(`${API}/knowledge/status`));
-      return embedding.embeddedChunks === chunks;
+      return !hasPgvector || embedding.embeddedChunks === chunks;
     });
     return {};
   },

@@ -1,4 +1,5 @@
 import { single } from '../support/documents.ts';
+import { hasPgvector } from '../support/pgvector.ts';
 import { planned, policyChange } from '../support/settings.ts';
 import { type Rule, tool } from './calls.ts';
 import { change, EMBEDDING, type Scene, unique } from './fixtures.ts';
@@ -146,6 +147,7 @@ export const TOOLS = [
     tool('apply_settings', who, (scene) => planned(scene.owner, changeOf(scene)), {
       when: `of ${kind}`,
       elsewhere,
+      gives: kind === 'knowledge-embedding' && !hasPgvector ? 'EMBEDDING_UNAVAILABLE' : undefined,
       inTurn: true,
     }),
   ),
