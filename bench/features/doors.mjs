@@ -89,12 +89,12 @@ export class Doors {
   }
 
   async deploy(automation) {
-    const deployed = await this.call('deploy_automation', {
+    const answer = await this.call('deploy_automation', {
       automation,
       baseVersion: this.#versions.get(automation.name),
     });
-    this.#versions.set(automation.name, deployed.version);
-    return deployed;
+    this.#versions.set(automation.name, answer.deployed.version);
+    return answer;
   }
 
   /** Lets an automation's `http.send` through without approval. */
