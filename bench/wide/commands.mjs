@@ -39,7 +39,7 @@ const COMMANDS = {
   'apis export': () => ({ args: ['apis', 'export', scratchFolder(), '--org', 'default'] }),
   pull: ({ tale }) => ({
     args: ['pull', scratchFolder()],
-    env: { TALE_URL: tale.server.url, TALE_API_KEY: tale.env.TALE_INIT_API_KEY },
+    env: { TALE_URL: tale.server.url, TALE_API_KEY: tale.env.TALE_INIT_API_KEY, TALE_ORG_SLUG: 'default' },
   }),
   backup: (stage) => ({ args: ['backup', (stage.backup = join(scratchFolder(), 'backup'))] }),
   restore: async (stage) => ({ args: ['restore', stage.backup], env: { DATABASE_URL: await createDatabase() } }),
