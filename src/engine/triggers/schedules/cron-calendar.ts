@@ -1,8 +1,13 @@
 import { type CronExpression, CronExpressionParser } from 'cron-parser';
+import { LRUCache } from 'lru-cache';
 import { TriggerFault } from '../trigger-fault.js';
 import type { Calendar } from './calendar.js';
 
 const fieldsOf = (cron: string): string[] => cron.trim().split(/\s+/);
+
+/** cron-parser is slow at both, and schedules share few patterns of days. */
+const parsed = new LRUCache<string, CronExpression>({ max: 500, memoMethod: parseAnew });
+const nextDays = new LRUCache<string, { day?: number }>({ max: 5000 });
 
 /**
  * cron-parser sees only UTC. Given a zone, it would move a time that a clock change skips by a whole hour, where we
@@ -19,15 +24,23 @@ export function cronCalendar(cron: string): Calendar {
   if (/\bH\b/i.test(cron))
     throw new TriggerFault('cron', 'H, a value chosen at random, is not supported; give a number');
   const { fields } = parse(cron);
-  const days = parse(`0 0 ${dayFields.join(' ')}`);
+  const days = `0 0 ${dayFields.join(' ')}`;
   return {
     minutes: fields.hour.values.flatMap((hours) => fields.minute.values.map((minutes) => hours * 60 + minutes)),
     isInterval: /[*/-]/.test(minute + hour) || fields.hour.values.length === 24,
-    nextDay: (from) => {
-      days.reset(new Date(from - 1));
-      return days.take(1)[0]?.getTime();
-    },
+    nextDay: (from) => nextDay(days, from),
   };
+}
+
+function nextDay(days: string, from: number): number | undefined {
+  const key = `${days} ${from}`;
+  let found = nextDays.get(key);
+  if (!found) {
+    const expression = parse(days);
+    expression.reset(new Date(from - 1));
+    nextDays.set(key, (found = { day: expression.take(1)[0]?.getTime() }));
+  }
+  return found.day;
 }
 
 /** Cron then fires on the days that match either field, which few people expect. */
@@ -37,8 +50,12 @@ export function restrictsBothDayFields(cron: string): boolean {
 }
 
 function parse(cron: string): CronExpression {
+  return parsed.memo(fieldsOf(cron).join(' '));
+}
+
+function parseAnew(cron: string): CronExpression {
   try {
-    return CronExpressionParser.parse(fieldsOf(cron).join(' '), { tz: 'UTC' });
+    return CronExpressionParser.parse(cron, { tz: 'UTC' });
   } catch (error) {
     const { message } = error as Error;
     throw new TriggerFault(
