@@ -4,6 +4,7 @@ import { LIMITS } from '../common/limits.js';
 import { Refusal } from '../common/refusal.js';
 import type { RunScope } from '../connectors/live-action.js';
 import type { FileReference, FileValue } from '../engine/values/file-value.js';
+import { Prepared } from '../infra/database/prepared.js';
 import type { Sql, Transaction } from '../infra/database/sql.js';
 import { readableByRun } from '../projects/project-access.js';
 import { type FileBody, fileNotFound } from './file-parts.js';
@@ -108,16 +109,16 @@ export async function findRunFile(sql: Sql, run: RunScope, reference: FileRefere
   return { ...file, name, mediaType: cleanType(reference.contentType ?? file.mediaType, name) };
 }
 
+const PASS_FILES = new Prepared(`
+  INSERT INTO file_holds (holder_id, file_id)
+  SELECT $2::text, f.id FROM file_holds h JOIN stored_files f ON f.id = h.file_id
+  WHERE h.holder_id = $1 AND ($3::text[] IS NULL OR f.id = ANY ($3)) AND f.discard_at IS NULL
+  ORDER BY f.id FOR SHARE OF f
+  ON CONFLICT DO NOTHING`);
+
 /** Gives a run the files of another: all of them, or those named. */
 export async function passFiles(sql: Sql, fromRunId: string, toRunId: string, storageIds?: string[]): Promise<void> {
-  await sql.rows(
-    `INSERT INTO file_holds (holder_id, file_id)
-     SELECT $2::text, f.id FROM file_holds h JOIN stored_files f ON f.id = h.file_id
-     WHERE h.holder_id = $1 AND ($3::text[] IS NULL OR f.id = ANY ($3)) AND f.discard_at IS NULL
-     ORDER BY f.id FOR SHARE OF f
-     ON CONFLICT DO NOTHING`,
-    [fromRunId, toRunId, storageIds ?? null],
-  );
+  await sql.rows(PASS_FILES, [fromRunId, toRunId, storageIds ?? null]);
 }
 
 /** For runs that are deleted, or that did not start after all. */

@@ -2,7 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { Prepared } from '../infra/database/prepared.js';
 import { Signals } from '../infra/database/signals.js';
 import type { Transaction } from '../infra/database/sql.js';
-import { announceRequests } from './requests/request.js';
+import { announceRequests, IS_STILL_PENDING } from './requests/request.js';
 import { RunHooks } from './run-hooks.js';
 import { RunQueue } from './run-queue.js';
 import { RunSlots } from './run-slots.js';
@@ -18,7 +18,7 @@ const LOCK = new Prepared('SELECT FROM runs WHERE id = ANY($1::text[]) ORDER BY 
 
 const LOOSE_ENDS = new Prepared(`
   WITH withdrawn AS (
-    UPDATE run_requests SET status = 'withdrawn', closed_at = now() WHERE run_id = ANY($1::text[]) AND status = 'pending'
+    UPDATE run_requests SET status = 'withdrawn', closed_at = now() WHERE run_id = ANY($1::text[]) AND ${IS_STILL_PENDING}
     RETURNING organization_id
   ), spent AS (DELETE FROM run_summaries WHERE run_id = ANY($1::text[]))
   SELECT ARRAY(SELECT DISTINCT organization_id::text FROM withdrawn) AS "askedIn",

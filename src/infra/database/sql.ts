@@ -22,8 +22,11 @@ export class Sql {
     return (await this.connection.query<Row>(merged(query, { values }))).rows;
   }
 
-  async row<Row extends QueryResultRow = QueryResultRow>(text: string, values?: unknown[]): Promise<Row | undefined> {
-    return (await this.rows<Row>(text, values))[0];
+  async row<Row extends QueryResultRow = QueryResultRow>(
+    statement: string | Prepared,
+    values?: unknown[],
+  ): Promise<Row | undefined> {
+    return (await this.rows<Row>(statement, values))[0];
   }
 }
 

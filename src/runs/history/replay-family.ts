@@ -1,3 +1,4 @@
+import { Prepared } from '../../infra/database/prepared.js';
 import type { Sql, Transaction } from '../../infra/database/sql.js';
 import { type Run, withAncestors } from '../run.js';
 import type { RunSummary } from '../schemas.js';
@@ -28,24 +29,24 @@ const LINES = `line (run_id, id, depth) AS (
 const ORIGINALS = `WITH RECURSIVE ${LINES}
   SELECT DISTINCT ON (run_id) run_id, id AS original_id FROM line ORDER BY run_id, depth DESC`;
 
+const ORIGINAL_IDS = new Prepared(`SELECT original_id AS id FROM (${ORIGINALS}) o ORDER BY 1`);
+
 /** Until the commit, no other replay of these runs' families starts. */
 export async function lockReplaysOf(tx: Transaction, runIds: string[]): Promise<void> {
-  const originals = await tx.rows<{ id: string }>(`SELECT original_id AS id FROM (${ORIGINALS}) o ORDER BY 1`, [
-    runIds,
-  ]);
+  const originals = await tx.rows<{ id: string }>(ORIGINAL_IDS, [runIds]);
   for (const { id } of originals) await tx.lock(`replay ${id}`);
 }
 
+const LIVE_RELATIVES = new Prepared(`
+  WITH RECURSIVE ${LINES}, family (id) AS (
+    SELECT id FROM line
+    UNION SELECT unnest(ARRAY(SELECT id::text FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE replay_of = family.id)) COLLATE "C" FROM family)
+  SELECT id AS "runId", status, deleted, id IN (SELECT id FROM line) AS "isInLine" FROM ${RUNS_AND_DELETED_REPLAYS} r
+  WHERE id = ANY (ARRAY(SELECT id FROM family)) AND mode = 'live' ORDER BY id DESC`);
+
 /** The live runs of these runs' families, newest first. */
 export async function liveRelativesOf(sql: Sql, runIds: string[]): Promise<Relative[]> {
-  const relatives = await sql.rows<Relative>(
-    `WITH RECURSIVE ${LINES}, family (id) AS (
-       SELECT id FROM line
-       UNION SELECT unnest(ARRAY(SELECT id::text FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE replay_of = family.id)) COLLATE "C" FROM family)
-     SELECT id AS "runId", status, deleted, id IN (SELECT id FROM line) AS "isInLine" FROM ${RUNS_AND_DELETED_REPLAYS} r
-     WHERE id = ANY (ARRAY(SELECT id FROM family)) AND mode = 'live' ORDER BY id DESC`,
-    [runIds],
-  );
+  const relatives = await sql.rows<Relative>(LIVE_RELATIVES, [runIds]);
   return relatives.map((relative) => ({ ...relative, deleted: relative.deleted ?? undefined }));
 }
 

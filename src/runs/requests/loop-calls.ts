@@ -1,5 +1,7 @@
 import type { Json } from '../../common/json.js';
+import { Prepared } from '../../infra/database/prepared.js';
 import { asColumns, type Sql, type Transaction } from '../../infra/database/sql.js';
+import { IS_STILL_PENDING } from './request.js';
 
 // A loop has at most one open request, and its undecided calls change only while it has none.
 
@@ -37,18 +39,18 @@ export interface Standing {
 
 const OF_LOOP = 'run_id = $1 AND loop_key = $2';
 
+const STANDING = new Prepared(`
+  WITH own AS (
+    SELECT verdict, request_id FROM loop_calls WHERE ${OF_LOOP} AND item = $3 AND (print = $4 OR verdict <> 'approved')
+    ORDER BY verdict DESC NULLS LAST LIMIT 1)
+  SELECT (SELECT verdict FROM own), EXISTS (SELECT FROM own WHERE verdict IS NULL) AS "isUndecided",
+    EXISTS (SELECT FROM run_requests WHERE ${OF_LOOP} AND ${IS_STILL_PENDING}) AS "isAsking",
+    (SELECT json_build_object('reason', response) FROM run_requests WHERE id = coalesce(
+       (SELECT request_id FROM own WHERE verdict = 'rejected'),
+       (SELECT id FROM run_requests WHERE ${OF_LOOP} AND status = 'rejected' LIMIT 1))) AS rejection`);
+
 export async function standingOf(sql: Sql, loop: LoopAddress, { call, print }: PrintedCall): Promise<Standing> {
-  return (await sql.row<Standing>(
-    `WITH own AS (
-       SELECT verdict, request_id FROM loop_calls WHERE ${OF_LOOP} AND item = $3 AND (print = $4 OR verdict <> 'approved')
-       ORDER BY verdict DESC NULLS LAST LIMIT 1)
-     SELECT (SELECT verdict FROM own), EXISTS (SELECT FROM own WHERE verdict IS NULL) AS "isUndecided",
-       EXISTS (SELECT FROM run_requests WHERE ${OF_LOOP} AND status = 'pending') AS "isAsking",
-       (SELECT json_build_object('reason', response) FROM run_requests WHERE id = coalesce(
-          (SELECT request_id FROM own WHERE verdict = 'rejected'),
-          (SELECT id FROM run_requests WHERE ${OF_LOOP} AND status = 'rejected' LIMIT 1))) AS rejection`,
-    [loop.runId, loop.loopKey, call.item, print],
-  )) as Standing;
+  return (await sql.row<Standing>(STANDING, [loop.runId, loop.loopKey, call.item, print])) as Standing;
 }
 
 /** Gives the test of whether a call from this item on has its verdict. */

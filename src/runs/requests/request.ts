@@ -3,6 +3,12 @@ import type { Mask } from '../../engine/record/mask.js';
 import type { Signals } from '../../infra/database/signals.js';
 import type { Sql } from '../../infra/database/sql.js';
 
+/**
+ * For the requests of a given run. A plan for `status = 'pending'` that was made while few were would go on reading
+ * all pending ones, however many there come to be.
+ */
+export const IS_STILL_PENDING = `status IS NOT DISTINCT FROM 'pending'`;
+
 export const REQUEST_KINDS = ['approval', 'in_doubt', 'ask', 'restore'] as const;
 export type RequestKind = (typeof REQUEST_KINDS)[number];
 

@@ -7,6 +7,7 @@ import {
   versionUnknown,
 } from '../../automations/automation-lookup.js';
 import { Refusal } from '../../common/refusal.js';
+import { Prepared } from '../../infra/database/prepared.js';
 import type { Sql } from '../../infra/database/sql.js';
 import type { Run, RunMode } from '../run.js';
 
@@ -27,21 +28,28 @@ export interface TargetQuery {
   version?: number;
 }
 
+const LOAD_TARGET = new Prepared(`
+  SELECT ${AUTOMATION_COLUMNS}, v.version, v.document_id AS "documentId", v.passed_gate AS "passedGate",
+         ${boundChild('$5', '$6', "concat_ws('@', a.name, $3::numeric)")} AS "boundId",
+         ARRAY(SELECT project_id::text FROM automation_projects WHERE automation_id = a.id) AS "projectIds"
+  FROM automations a LEFT JOIN automation_versions v ON v.automation_id = a.id
+   AND v.version = coalesce($3::numeric, CASE $4::text WHEN 'live' THEN a.deployed_version ELSE a.latest_version END)
+  WHERE a.organization_id = $1 AND a.name = $2`);
+
 export async function loadTarget(
   sql: Sql,
   organizationId: string,
   { name, mode, version }: TargetQuery,
   parent?: Run,
 ): Promise<StartTarget> {
-  const target = await sql.row<StartTarget>(
-    `SELECT ${AUTOMATION_COLUMNS}, v.version, v.document_id AS "documentId", v.passed_gate AS "passedGate",
-            ${boundChild('$5', '$6', "concat_ws('@', a.name, $3::numeric)")} AS "boundId",
-            ARRAY(SELECT project_id::text FROM automation_projects WHERE automation_id = a.id) AS "projectIds"
-     FROM automations a LEFT JOIN automation_versions v ON v.automation_id = a.id
-      AND v.version = coalesce($3::numeric, CASE $4::text WHEN 'live' THEN a.deployed_version ELSE a.latest_version END)
-     WHERE a.organization_id = $1 AND a.name = $2`,
-    [organizationId, name, version ?? null, mode, parent?.automationId ?? null, parent?.version ?? null],
-  );
+  const target = await sql.row<StartTarget>(LOAD_TARGET, [
+    organizationId,
+    name,
+    version ?? null,
+    mode,
+    parent?.automationId ?? null,
+    parent?.version ?? null,
+  ]);
   if (!target) throw automationNotFound();
   return target;
 }

@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { EventOutbox, type RaisedEvent } from '../../events/event-outbox.js';
+import { Prepared } from '../../infra/database/prepared.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { offeredIn } from '../../projects/project-access.js';
 import { PoliciesService } from '../../settings/policies/policies.service.js';
@@ -8,6 +9,12 @@ import { Firings } from '../firings.js';
 import { DISABLED, recordSkip, type Skip } from '../skips.js';
 import { LIVE_TRIGGERS, TRIGGER_COLUMNS, type TriggerRow } from '../trigger-rows.js';
 import { TASK_AUTOMATION } from './task-automation.policy.js';
+
+/** An event of a project that an automation cannot reach is none of its business, and is not even counted. */
+const LISTENING = `SELECT ${TRIGGER_COLUMNS} FROM ${LIVE_TRIGGERS}
+  WHERE t.organization_id = $1 AND t.event = $2 AND ${offeredIn('$3::text', 'a.id')}`;
+const ANY_LISTENING = new Prepared(`${LISTENING} LIMIT 1`);
+const ALL_LISTENING = new Prepared(`${LISTENING} ORDER BY a.id, t.key FOR KEY SHARE OF a`);
 
 @Injectable()
 export class EventTriggers {
@@ -19,7 +26,7 @@ export class EventTriggers {
   ) {
     policyRegistry.add(TASK_AUTOMATION);
     outbox.listen({
-      wants: async (tx, event) => (await triggersFor(tx, event, 'LIMIT 1')).length > 0,
+      wants: async (tx, event) => (await triggersFor(tx, event, ANY_LISTENING)).length > 0,
       handle: (tx, event, raisedAt) => this.fire(tx, event, raisedAt),
     });
   }
@@ -27,7 +34,7 @@ export class EventTriggers {
   private async fire(tx: Transaction, event: RaisedEvent, dueAt: number): Promise<void> {
     const { name, payload, projectId } = event;
     // Automations are locked before their triggers, as their changes lock them.
-    const triggers = await triggersFor(tx, event, 'ORDER BY a.id, t.key FOR KEY SHARE OF a');
+    const triggers = await triggersFor(tx, event, ALL_LISTENING);
     const pause = await this.pauseOf(tx, event);
     for (const trigger of triggers) {
       const skip = trigger.enabled ? (loopOf(event, trigger) ?? pause) : DISABLED;
@@ -56,11 +63,6 @@ function loopOf({ cause }: RaisedEvent, { name }: TriggerRow): Skip | undefined 
   return undefined;
 }
 
-/** An event of a project that an automation cannot reach is none of its business, and is not even counted. */
-function triggersFor(tx: Transaction, event: RaisedEvent, ending: string): Promise<TriggerRow[]> {
-  return tx.rows<TriggerRow>(
-    `SELECT ${TRIGGER_COLUMNS} FROM ${LIVE_TRIGGERS}
-     WHERE t.organization_id = $1 AND t.event = $2 AND ${offeredIn('$3::text', 'a.id')} ${ending}`,
-    [event.organizationId, event.name, event.projectId],
-  );
+function triggersFor(tx: Transaction, event: RaisedEvent, statement: Prepared): Promise<TriggerRow[]> {
+  return tx.rows<TriggerRow>(statement, [event.organizationId, event.name, event.projectId]);
 }

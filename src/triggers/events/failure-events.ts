@@ -3,6 +3,7 @@ import { hasNoTeams } from '../../auth/project-teams.js';
 import { isJsonObject, type Json } from '../../common/json.js';
 import { EventOutbox } from '../../events/event-outbox.js';
 import { Config } from '../../infra/config/config.js';
+import { Prepared } from '../../infra/database/prepared.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { RunHooks } from '../../runs/run-hooks.js';
 import { hasFailed, type Run, type RunEnding, runUrl } from '../../runs/run.js';
@@ -10,6 +11,11 @@ import { hasFailed, type Run, type RunEnding, runUrl } from '../../runs/run.js';
 const MESSAGE_LENGTH = 2000;
 /** No handler's input is longer: it holds the fixed values, the labels and a message. */
 const HANDLER_INPUT_BYTES = 128 * 1024;
+
+const INPUT_IF_OPEN = new Prepared(`
+  SELECT CASE WHEN octet_length(input::text) <= ${HANDLER_INPUT_BYTES} THEN input END AS input FROM runs r
+  WHERE id = $1 AND (project_id IS NOT NULL OR coalesce((
+    SELECT bool_or(${hasNoTeams('ap.project_id')}) FROM automation_projects ap WHERE ap.automation_id = r.automation_id), true))`);
 
 /** Raises `run.failed`, in the transaction that ends the run. */
 @Injectable()
@@ -28,12 +34,7 @@ export class FailureEvents {
   private async raise(tx: Transaction, run: Run, { status, error }: RunEnding): Promise<void> {
     const { id: runId, organizationId, projectId } = run;
     // A run of the organization is seen by those who see its automation, which may have moved to a project with teams.
-    const open = await tx.row<{ input: Json }>(
-      `SELECT CASE WHEN octet_length(input::text) <= ${HANDLER_INPUT_BYTES} THEN input END AS input FROM runs r
-       WHERE id = $1 AND (project_id IS NOT NULL OR coalesce((
-         SELECT bool_or(${hasNoTeams('ap.project_id')}) FROM automation_projects ap WHERE ap.automation_id = r.automation_id), true))`,
-      [runId],
-    );
+    const open = await tx.row<{ input: Json }>(INPUT_IF_OPEN, [runId]);
     if (!open || isOfHandler(open.input)) return;
     const payload = {
       runId,
