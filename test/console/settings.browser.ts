@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { type Locator, type Page } from 'playwright-core';
 import { documentOf } from '../support/documents.ts';
 import { FakeProvider } from '../support/fake-provider.ts';
+import { OWNER } from '../support/installation.ts';
 import { Loopback } from '../support/loopback.ts';
 import { policyChange, setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
@@ -444,6 +445,9 @@ test('an admin invites, fills a team and enters secrets, on screens that are acc
     await expectAccessible(page);
   };
   await visit('Members', async () => {
+    const lastOwner = page.getByRole('row', { name: OWNER.email });
+    await expectText(lastOwner, 'Keys');
+    expect(await lastOwner.getByRole('button').count()).toBe(1);
     await submit('Invite someone', { Email: 'new@example.com' });
     await expectText(dialog, /\/invitation#\S{20}/);
     await press(page, 'Done');

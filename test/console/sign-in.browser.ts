@@ -208,20 +208,30 @@ test("a frame that one organization allows does not show another's console", asy
   }
 });
 
-test("an admin sees a member's keys and ends one", async () => {
+test("on a phone, an admin sees all of a member's keys and ends one", async () => {
   const { installation } = site;
   const [admin, member] = [
     await installation.addMember('admin', 'keyed'),
     await installation.addMember('editor', 'keyed'),
   ];
-  const page = await site.open('/settings/members', { as: admin });
+  const person = await signIn(installation, member.email);
+  await person.patch('/api/auth/profile', { name: 'n'.repeat(60) });
+  await installation.sql(
+    `INSERT INTO api_keys (id, person_id, name, hash) SELECT 'key_spare' || n, $1, 'spare', 'spare' || n FROM generate_series(1, 40) n`,
+    [member.id],
+  );
+  const page = await site.open('/settings/members', { as: admin, viewport: { width: 360, height: 740 } });
+  const keys = page.getByRole('table', { name: 'The API keys of' });
   await press(page.getByRole('row', { name: member.email }), 'Keys');
-  await expectText(page.getByRole('dialog'), 'test');
+  await keys.getByText('spare').nth(39).waitFor();
+  expect((await page.getByRole('button', { name: 'Close' }).boundingBox()).x).toBeLessThan(340);
   await expectAccessible(page);
-  await press(page, 'End');
+  const used = keys.getByRole('row', { name: /^test/ });
+  await press(used, 'End');
   await press(page.getByRole('dialog', { name: 'End test?' }), 'End');
-  await expectText(page, 'No key of theirs works here');
+  await used.waitFor({ state: 'detached' });
   expect((await member.get('/api/v1/me')).status).toBe(401);
+  await installation.sql(`DELETE FROM api_keys WHERE name = 'spare'`);
   await expectText(await site.open('/settings/api', { as: member }), 'Ended here');
 });
 

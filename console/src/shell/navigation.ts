@@ -23,7 +23,7 @@ import {
 } from 'lucide-react';
 import type { Role } from './session';
 
-export interface Destination {
+interface Destination {
   label: string;
   path: string;
   icon: LucideIcon;

@@ -31,6 +31,9 @@ const DARK: MantineColorsTuple = [
 
 const TINTED = ['accent', 'red', 'green', 'teal', 'blue', 'yellow', 'orange', 'gray'];
 
+/** A title may hold a long name, which must not push the close button out of view. */
+const DIALOG_TITLE = { fontWeight: 650, lineHeight: 1.25, overflowWrap: 'anywhere' };
+
 /** Ten shades around a colour, darkened first if white could not be read on it. */
 function shadesOf(color: string): MantineColorsTuple {
   let base = color;
@@ -65,11 +68,11 @@ function themeOf(accent: string): MantineThemeOverride {
       Badge: { defaultProps: { variant: 'light', radius: 'sm', tt: 'none', fw: 600 } },
       Modal: {
         defaultProps: { centered: true, closeButtonProps: { 'aria-label': 'Close' } },
-        styles: { title: { fontWeight: 650 } },
+        styles: { title: DIALOG_TITLE },
       },
       Drawer: {
         defaultProps: { position: 'right', closeButtonProps: { 'aria-label': 'Close' } },
-        styles: { title: { fontWeight: 650 } },
+        styles: { title: DIALOG_TITLE },
       },
       Menu: { defaultProps: { shadow: 'md', withInitialFocusPlaceholder: false } },
       Notification: { defaultProps: { closeButtonProps: { 'aria-label': 'Dismiss' } } },

@@ -58,7 +58,8 @@ export function DataTable<Row>(props: Props<Row> & { rows: readonly Row[]; onEnd
   const virtualizer = useWindowVirtualizer({
     count: rows.length,
     estimateSize: () => ROW_HEIGHT,
-    overscan: OVERSCAN,
+    // A dialog scrolls by itself, which the window does not tell.
+    overscan: frame?.closest('[role=dialog]') ? rows.length : OVERSCAN,
     scrollMargin: top,
     useFlushSync: false,
   });

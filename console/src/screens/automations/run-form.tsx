@@ -1,15 +1,15 @@
-import { Group, NativeSelect, Switch } from '@mantine/core';
+import { NativeSelect, Switch } from '@mantine/core';
 import { type ReactNode, useState } from 'react';
 import { useNavigate } from 'react-router';
 import { dataOf, http } from '../../api/client';
 import { Refusal } from '../../api/refusal';
-import { useProjects } from '../../api/use-projects';
 import { useViewer } from '../../shell/session';
 import { Form, useApiForm } from '../../ui/form';
 import { JsonField, readJsonField } from '../../ui/json-field';
 import { QueryState } from '../../ui/query-state';
 import { Field } from './input-fields';
 import { fieldsOf, firstText, inputOf, textsOf } from './input-texts';
+import { ProjectChoice } from './project-choice';
 import { useRunnable } from './use-runnable';
 import { pathOf, type Version } from './version';
 
@@ -55,7 +55,7 @@ export default function RunForm({ shown, close }: Props): ReactNode {
 
 function Fields({ shown, close, mayRunLive, mode }: Props & { mayRunLive: boolean; mode: Values['mode'] }): ReactNode {
   const navigate = useNavigate();
-  const { nameOf } = useProjects();
+
   const fields = fieldsOf(shown.automation.inputs);
   const [asJson, setAsJson] = useState(fields.length === 0);
   const form = useApiForm<Values, { runId: string }>({
@@ -97,24 +97,19 @@ function Fields({ shown, close, mayRunLive, mode }: Props & { mayRunLive: boolea
       {fields.length > 0 && (
         <Switch label="Type the input as JSON" size="xs" checked={asJson} onChange={switchEditor} />
       )}
-      <Group grow align="flex-end">
-        <NativeSelect
-          label="Mode"
-          description={mayRunLive ? undefined : 'A live run needs the deployed version, and the right to run it.'}
-          data={[
-            { value: 'mock', label: 'Mock: nothing is sent' },
-            { value: 'live', label: 'Live: real calls and writes', disabled: !mayRunLive },
-          ]}
-          {...form.getInputProps('mode')}
-        />
-        {shown.projectIds.length > 0 && (
-          <NativeSelect
-            label="Project"
-            data={shown.projectIds.map((id) => ({ value: id, label: nameOf(id) }))}
-            {...form.getInputProps('projectId')}
-          />
-        )}
-      </Group>
+
+      <NativeSelect
+        label="Mode"
+        description={mayRunLive ? undefined : 'A live run needs the deployed version, and the right to run it.'}
+        data={[
+          { value: 'mock', label: 'Mock: nothing is sent' },
+          { value: 'live', label: 'Live: real calls and writes', disabled: !mayRunLive },
+        ]}
+        {...form.getInputProps('mode')}
+      />
+      {shown.projectIds.length > 0 && (
+        <ProjectChoice projectIds={shown.projectIds} {...form.getInputProps('projectId')} />
+      )}
     </Form>
   );
 }

@@ -24,7 +24,10 @@ export function Comments({ task }: { task: Task }): ReactNode {
   const form = useApiForm({
     initialValues: { body: '' },
     submit: (body) => http.POST(COMMENTS, { params: { path }, body }),
-    onDone: (): void => form.reset(),
+    // What was typed since sending stays.
+    onDone: (_comment, sent): void => {
+      if (sent === form.getValues()) form.reset();
+    },
   });
   return (
     <Part title="Comments">

@@ -5,7 +5,7 @@ import { ConfirmButton, DialogButton } from '../../ui/dialog-button';
 import { count, number } from '../../ui/format';
 import { onDemand } from '../../ui/on-demand';
 import { toast, useAction } from '../../ui/use-action';
-import { toastRefused } from './refused-runs';
+import { warnOfRefused } from './refused-runs';
 import { isOver, type Run } from './run-facts';
 import { loadSelectable, MOST_SELECTED, type RunFilter } from './use-runs';
 
@@ -24,7 +24,7 @@ async function cancelAll(runIds: string[]): Promise<void> {
   toast(
     `Cancelled ${count(cancelled.length, 'run')}.${ended.length > 0 ? ` ${number(ended.length)} had already ended.` : ''}`,
   );
-  toastRefused(refused);
+  warnOfRefused(refused);
 }
 
 interface Props {

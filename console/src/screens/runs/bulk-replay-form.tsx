@@ -7,7 +7,7 @@ import { count } from '../../ui/format';
 import { QueryState } from '../../ui/query-state';
 import { Part } from '../../ui/section';
 import { toast } from '../../ui/use-action';
-import { inWords, toastRefused } from './refused-runs';
+import { inWords, warnOfRefused } from './refused-runs';
 
 type Answer = Posted<'/api/v1/runs/replay'>;
 type Plan = Extract<Answer, { plan: unknown }>['plan'];
@@ -71,7 +71,7 @@ function Fields({ runIds, plan, close, onDone }: Props & { plan: Plan }): ReactN
     submit: async ({ confirm }) => (await replay(planned, { confirm })) as Started,
     onDone: (started) => {
       if (started.replays.length > 0) toast(`Started ${count(started.replays.length, 'replay')}.`);
-      toastRefused(started.refused);
+      warnOfRefused(started.refused);
       close();
       onDone?.();
     },

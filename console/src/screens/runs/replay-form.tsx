@@ -1,4 +1,4 @@
-import { Alert, Checkbox, Group, NativeSelect, Radio, Stack } from '@mantine/core';
+import { Alert, Checkbox, NativeSelect, Radio, SimpleGrid, Stack } from '@mantine/core';
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { type ReactNode, useEffect } from 'react';
 import { useNavigate } from 'react-router';
@@ -130,7 +130,7 @@ function Fields({ run, record, close, input }: Props & { input: unknown }): Reac
       </Radio.Group>
       {kind === 'edited' && <JsonField label="Input" {...form.getInputProps('input')} />}
       {kind === 'from' && <NativeSelect label="First step to run" data={steps} {...form.getInputProps('from')} />}
-      <Group grow>
+      <SimpleGrid cols={{ base: 1, xs: 2 }}>
         <NativeSelect
           label="Version"
           data={[
@@ -148,7 +148,7 @@ function Fields({ run, record, close, input }: Props & { input: unknown }): Reac
           ]}
           {...form.getInputProps('mode')}
         />
-      </Group>
+      </SimpleGrid>
       <QueryState query={plan}>{(known) => <PlanView plan={known} />}</QueryState>
       {plan.data?.needsConfirm && (
         <Checkbox

@@ -14,6 +14,7 @@ import type { RunFilter } from './use-runs';
 const NAMES = ['automation', 'project', 'status', 'mode', 'label', 'since', 'until', 'replayed', 'parent'];
 const STATUSES = Object.entries(RUN_STATUSES).map(([value, { label }]) => ({ value, label }));
 const MODES = labelled({ live: 'Live', mock: 'Mock' });
+const MOCK = labelled({ mock: 'Mock' });
 const REPLAYED = labelled({ true: 'Replayed', false: 'Not replayed' });
 
 const isLabel = (text: string): boolean => text.indexOf(':') > 0;
@@ -102,7 +103,7 @@ export function FilterBar({ ofFailures }: { ofFailures?: boolean }): ReactNode {
         <>
           <Filter name="automation" options={automations.map(({ name }) => ({ value: name, label: name }))} />
           {!ofFailures && <Filter name="status" options={STATUSES} />}
-          <Filter name="mode" options={MODES} any={ofFailures ? 'Live' : undefined} />
+          {ofFailures ? <Filter name="mode" options={MOCK} any="Live" /> : <Filter name="mode" options={MODES} />}
           {(projects.length > 0 || parameters.has('project')) && (
             <Filter name="project" options={optionsOf(projects)} />
           )}

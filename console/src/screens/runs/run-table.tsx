@@ -20,8 +20,9 @@ const INDENT = 16;
 
 function Name({ run, title }: { run: Run; title: string }): ReactNode {
   return (
-    <Group gap={8} wrap="nowrap">
-      <Text inherit truncate>
+    <Group gap={8} style={{ rowGap: 0 }}>
+      {' '}
+      <Text inherit lineClamp={3} title={title}>
         {title}
       </Text>
       {run.kind === 'automation' && (

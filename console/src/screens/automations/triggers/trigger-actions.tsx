@@ -1,7 +1,6 @@
-import { Button, Group, NativeSelect, Text } from '@mantine/core';
+import { Button, Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { dataOf, http } from '../../../api/client';
-import { useProjects } from '../../../api/use-projects';
 import { ConfirmButton, DialogButton } from '../../../ui/dialog-button';
 import { Form, useApiForm } from '../../../ui/form';
 import { JsonField, readJsonField } from '../../../ui/json-field';
@@ -9,6 +8,7 @@ import { onDemand } from '../../../ui/on-demand';
 import { ON_CARD } from '../../../ui/row-actions';
 import { toast, useAction } from '../../../ui/use-action';
 import { useShowAddress } from '../after-deploy';
+import { ProjectChoice } from '../project-choice';
 import { pathOf } from '../version';
 import type { TriggerView } from './trigger-words';
 
@@ -23,7 +23,6 @@ interface Props {
 }
 
 function FireForm({ trigger, projectIds, close }: Props & { close: () => void }): ReactNode {
-  const { nameOf } = useProjects();
   const takesPayload = trigger.kind !== 'schedule';
   const form = useApiForm({
     initialValues: { payload: '{}', projectId: projectIds[0] },
@@ -44,13 +43,7 @@ function FireForm({ trigger, projectIds, close }: Props & { close: () => void })
     <Form form={form} submitLabel="Start the run" onCancel={close}>
       <Text size="sm">This starts a live run of the deployed version, with real writes.</Text>
       {takesPayload && <JsonField label="Payload" data-autofocus {...form.getInputProps('payload')} />}
-      {projectIds.length > 1 && (
-        <NativeSelect
-          label="Project"
-          data={projectIds.map((id) => ({ value: id, label: nameOf(id) }))}
-          {...form.getInputProps('projectId')}
-        />
-      )}
+      {projectIds.length > 1 && <ProjectChoice projectIds={projectIds} {...form.getInputProps('projectId')} />}
     </Form>
   );
 }

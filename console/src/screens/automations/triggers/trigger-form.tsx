@@ -14,7 +14,7 @@ type Fields = { form: ApiForm<TriggerValues> };
 
 const KINDS = {
   schedule: 'On a schedule',
-  webhook: 'When another system calls a webhook',
+  webhook: 'When a webhook is called',
   form: 'When someone sends a form',
   event: 'When something happens here',
 };

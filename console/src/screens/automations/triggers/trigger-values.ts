@@ -1,10 +1,11 @@
 import { fieldRefusal } from '../../../api/refusal';
 import type { paths } from '../../../api/schema';
 import { readJsonField } from '../../../ui/json-field';
+import { readNumber } from '../../../ui/read-number';
 import type { Scheme, TriggerView } from './trigger-words';
 
 type Route = paths['/api/v1/automations/{name}/triggers']['put'];
-export type TriggerBody = NonNullable<Route['requestBody']>['content']['application/json'];
+type TriggerBody = NonNullable<Route['requestBody']>['content']['application/json'];
 
 /** The days of a cron line, by the choice that stands for them. */
 const DAYS: Record<string, string | undefined> = { daily: '*', weekdays: '1-5', weekly: '1' };
@@ -84,7 +85,7 @@ function scheduleOf({ rhythm, time, cron, repeat, timezone }: TriggerValues, ear
 
 function webhookOf(values: TriggerValues, { methods, respond }: Partial<TriggerView>): object {
   const { scheme, credential, header, waitSeconds } = values;
-  const waitMs = Math.round(Number(waitSeconds) * 1000);
+  const waitMs = Math.round((readNumber(waitSeconds, 'number') ?? 0) * 1000);
   if (waitSeconds.trim() && !(waitMs >= 1 && waitMs <= 60_000))
     throw fieldRefusal('waitSeconds', 'Enter a number of seconds up to 60, such as 2.5');
   return {

@@ -45,6 +45,7 @@ function SourceFields({
       <FileInput
         label="Or the document as a file"
         description="Swagger 2 or OpenAPI 3, as JSON or YAML, up to 32 MB."
+        placeholder="Choose a file"
         accept=".json,.yaml,.yml"
         clearable
         clearButtonProps={{ 'aria-label': 'Remove the file' }}

@@ -7,6 +7,7 @@ import { DataTable } from '../../../ui/data-table';
 import { DialogButton } from '../../../ui/dialog-button';
 import { EmptyState } from '../../../ui/empty-state';
 import { Facts } from '../../../ui/facts';
+import { capitalized } from '../../../ui/format';
 import { PageHeader } from '../../../ui/page-header';
 import { QueryState } from '../../../ui/query-state';
 import { SidePanel } from '../../../ui/side-panel';
@@ -35,7 +36,7 @@ function Rejected({ imported }: { imported: ImportedApi }): ReactNode {
       }
       columns={[
         { header: 'Operation', width: 280, cell: ({ name }) => name },
-        { header: 'Reason', cell: ({ reason }) => reason },
+        { header: 'Reason', cell: ({ reason }) => capitalized(reason) },
       ]}
     />
   );

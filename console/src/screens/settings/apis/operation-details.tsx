@@ -1,11 +1,11 @@
-import { Alert, Code, Stack } from '@mantine/core';
+import { Code, Stack } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { api } from '../../../api/client';
 import { Facts } from '../../../ui/facts';
 import { sentence } from '../../../ui/format';
 import { QueryState } from '../../../ui/query-state';
 import { DriftSection } from '../pins/drift-section';
-import { ReadOnlySwitch, SchemaParts } from '../pins/marks';
+import { ReadOnlySwitch, SchemaParts, Unusable } from '../pins/marks';
 import { accept } from './held';
 import { marking } from './operations';
 import { TryRead } from './try-read';
@@ -33,11 +33,7 @@ export function OperationDetails({
         return (
           <Stack>
             {drift && <DriftSection name={operation} noun="operation" {...{ drift, reason, onAccept }} />}
-            {!drift && reason && (
-              <Alert color="red" title="It cannot be used">
-                {reason}
-              </Alert>
-            )}
+            {!drift && reason && <Unusable reason={reason} />}
             <Facts
               facts={{
                 Summary: known.summary,

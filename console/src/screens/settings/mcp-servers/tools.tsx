@@ -1,4 +1,4 @@
-import { Alert, Code, Stack, Text } from '@mantine/core';
+import { Code, Stack, Text } from '@mantine/core';
 import { Wrench } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { http } from '../../../api/client';
@@ -11,7 +11,7 @@ import { SidePanel } from '../../../ui/side-panel';
 import { TwoLines } from '../../../ui/two-lines';
 import { useUrlState } from '../../../ui/use-url-state';
 import { WrittenText } from '../../../ui/written-text';
-import { ApprovalSwitch, type MarkProps, PinStatus, ReadOnlySwitch, SchemaParts } from '../pins/marks';
+import { ApprovalSwitch, type MarkProps, PinStatus, ReadOnlySwitch, SchemaParts, Unusable } from '../pins/marks';
 import type { Server, Tool } from './status';
 
 function marking(name: string, tool: string): MarkProps['mark'] {
@@ -21,11 +21,7 @@ function marking(name: string, tool: string): MarkProps['mark'] {
 function ToolDetails({ name, tool }: { name: string; tool: Tool }): ReactNode {
   return (
     <Stack>
-      {tool.reason && (
-        <Alert color="red" title="It cannot be used">
-          {tool.reason}
-        </Alert>
-      )}
+      {tool.reason && <Unusable reason={tool.reason} />}
       <Facts
         facts={{
           Title: tool.title,

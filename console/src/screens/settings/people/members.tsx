@@ -52,6 +52,9 @@ function RoleForm({ member, close }: { member: Member; close: () => void }): Rea
 function MemberTable(): ReactNode {
   const { may } = useViewer();
   const [search] = useUrlState('q');
+  const query = useMembers(0);
+  const isLastOwner = ({ id, role }: Member): boolean =>
+    role === 'owner' && !query.data?.some((other) => other.role === 'owner' && other.id !== id);
   const actions = actionsColumn<Member>(
     310,
     (member) =>
@@ -60,23 +63,28 @@ function MemberTable(): ReactNode {
           <DialogButton {...IN_ROW} label="Keys" title={`The keys of ${member.name}`} width="xl">
             {() => <MemberKeys member={member} />}
           </DialogButton>
-          <DialogButton {...IN_ROW} label="Change role" title={`The role of ${member.name}`}>
-            {(close) => <RoleForm member={member} close={close} />}
-          </DialogButton>
-          <DeleteButton
-            label="Remove"
-            name={member.name}
-            onConfirm={() => http.DELETE(ROUTE, { params: { path: { personId: member.id } } })}
-          >
-            They lose access to this organization at once. Their keys and sessions stay ended even if they join again.
-          </DeleteButton>
+          {!isLastOwner(member) && (
+            <>
+              <DialogButton {...IN_ROW} label="Change role" title={`The role of ${member.name}`}>
+                {(close) => <RoleForm member={member} close={close} />}
+              </DialogButton>
+              <DeleteButton
+                label="Remove"
+                name={member.name}
+                onConfirm={() => http.DELETE(ROUTE, { params: { path: { personId: member.id } } })}
+              >
+                They lose access to this organization at once. Their keys and sessions stay ended even if they join
+                again.
+              </DeleteButton>
+            </>
+          )}
         </>
       ),
   );
   return (
     <>
       <SearchField label="Search members" mb="md" />
-      <QueryState query={useMembers(0)}>
+      <QueryState query={query}>
         {(members) => (
           <DataTable
             label="Members"

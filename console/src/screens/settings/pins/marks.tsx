@@ -1,7 +1,7 @@
-import { Badge, Switch } from '@mantine/core';
+import { Alert, Badge, Switch } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { useViewer } from '../../../shell/session';
-import { sentence } from '../../../ui/format';
+import { capitalized, sentence } from '../../../ui/format';
 import { JsonView } from '../../../ui/json-view';
 import { Part } from '../../../ui/section';
 import { useAction } from '../../../ui/use-action';
@@ -24,6 +24,14 @@ const COLORS = { usable: 'green', held: 'orange', rejected: 'red' };
 
 export function PinStatus({ status }: Pick<Pinned, 'status'>): ReactNode {
   return <Badge color={COLORS[status]}>{sentence(status)}</Badge>;
+}
+
+export function Unusable({ reason }: { reason: string }): ReactNode {
+  return (
+    <Alert color="red" title="It cannot be used">
+      {capitalized(reason)}
+    </Alert>
+  );
 }
 
 export function ApprovalSwitch({ pinned, mark }: MarkProps): ReactNode {

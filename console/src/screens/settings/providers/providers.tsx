@@ -11,6 +11,8 @@ import { useAction } from '../../../ui/use-action';
 import { PlanButton } from '../changes/review';
 import { SettingForm } from '../changes/setting-form';
 import { useKind } from '../changes/settings';
+import { ObjectFields } from '../schema-form/fields';
+import { withoutFields } from '../schema-form/schema';
 import { KeyForm } from './key-form';
 import type { Provider } from './provider';
 import { ProviderKeys } from './provider-keys';
@@ -57,7 +59,18 @@ function Actions({ provider }: { provider: Provider }): ReactNode {
       {isEditable && (
         <>
           <DialogButton {...ON_CARD} label="Edit" title={displayName} width="lg">
-            {(close) => <SettingForm kind="provider" id={name} close={close} />}
+            {(close) => (
+              <SettingForm kind="provider" id={name} close={close}>
+                {(config, setConfig, schema) => (
+                  <ObjectFields
+                    schema={withoutFields(schema, ['name'])}
+                    path={[]}
+                    value={config}
+                    onChange={setConfig}
+                  />
+                )}
+              </SettingForm>
+            )}
           </DialogButton>
           <PlanButton
             {...ON_CARD}

@@ -5,7 +5,7 @@ import { CodeBlock } from '../../../ui/code-block';
 import { SettingForm } from '../changes/setting-form';
 import type { Config } from '../changes/settings';
 import { ObjectFields } from '../schema-form/fields';
-import type { Schema } from '../schema-form/schema';
+import { type Schema, withoutFields } from '../schema-form/schema';
 import type { Provider } from './provider';
 
 interface Props {
@@ -44,10 +44,7 @@ export function VariableForm({ provider: { config: provider, credentials }, id, 
     id ? 'name' : 'status',
     provider.endpointMode !== 'per-credential' && 'endpointUrl',
   ];
-  const open = ({ properties = {} }: Schema): Schema => ({
-    properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !settled.includes(name))),
-    required: ['name', 'envName'],
-  });
+  const open = (schema: Schema): Schema => ({ ...withoutFields(schema, settled), required: ['name', 'envName'] });
   return (
     <SettingForm kind="provider-credential" id={id} isNew={!id} defaults={defaults} close={close}>
       {(config, setConfig, schema) => (

@@ -35,6 +35,8 @@ export interface FieldProps<Value = unknown> {
 export const IssuesContext = createContext<Issue[]>([]);
 
 const CAPITALS = /\b(url|api|mcp|id|ip|pii|sso|mime|iban|ssn|jwt|mac)(?=s?\b)/gi;
+/** Another field, as a description names it for programs. */
+const FIELD_NAME = /\b[a-z]{2,}(?:[A-Z][a-z]+)+\b/g;
 const UNIT = /(?<=\S+ \S+ )(bytes|cents|days|minutes|percent)$/;
 const LABELS = new Map([
   ['memoryMiB', 'Memory (MiB)'],
@@ -50,6 +52,7 @@ const LABELS = new Map([
   ['providerSlug', 'Provider'],
   ['providerName', 'Provider'],
   ['modelId', 'Model'],
+  ['credentialId', 'Name of the key'],
   ['auth', 'Takes its key as'],
   ['env', 'Environment variable'],
 ]);
@@ -82,7 +85,7 @@ export function useCaption({ schema, path, required }: Pick<FieldProps, 'schema'
   const issue = use(IssuesContext).find((each) => each.path === pointer);
   return {
     label: schema.title ?? (typeof last === 'number' ? `${labelOf(String(path.at(-2)))} ${last + 1}` : labelOf(last)),
-    description: schema.description?.replaceAll('`', ''),
+    description: schema.description?.replaceAll('`', '').replaceAll(FIELD_NAME, (name) => `“${labelOf(name)}”`),
     error: issue?.message,
     withAsterisk: required,
   };
@@ -93,6 +96,14 @@ export function shapeOf(schema: Schema, value: unknown): Schema {
   const shapes = schema.anyOf?.filter((shape) => shape.type !== 'null' && shape.const === undefined);
   const nullable = schema.anyOf?.some(({ type }) => type === 'null');
   return shapes ? { ...schema, nullable, ...(shapes.find(({ type }) => type === typeof value) ?? shapes[0]) } : schema;
+}
+
+/** For a form that settles some fields itself. */
+export function withoutFields({ properties = {}, ...schema }: Schema, names: unknown[]): Schema {
+  return {
+    ...schema,
+    properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !names.includes(name))),
+  };
 }
 
 /** What a new value holds before anything is typed. */
