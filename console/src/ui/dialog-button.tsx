@@ -1,9 +1,11 @@
-import { Button, type ButtonProps, Modal, type ModalProps, Text } from '@mantine/core';
+import { Button, type ButtonProps, Modal, type ModalProps } from '@mantine/core';
 import { useDisclosure } from '@mantine/hooks';
 import type { ReactNode } from 'react';
-import { Form, useApiForm } from './form';
+import type { Question } from './confirmation';
+import { onDemand } from './on-demand';
 import { useCloseGuard } from './unsaved';
-import { toast } from './use-action';
+
+const Confirmation = onDemand(() => import('./confirmation'));
 
 interface DialogProps extends Omit<ButtonProps, 'children'> {
   label: string;
@@ -35,38 +37,6 @@ export function DialogButton({ label, title, width, children, ...button }: Dialo
         {children(close)}
       </Dialog>
     </>
-  );
-}
-
-interface Question {
-  /** What will happen. */
-  children: ReactNode;
-  confirmLabel?: string;
-  onConfirm: () => Promise<unknown>;
-  /** The notice on success. */
-  done?: string;
-  danger?: boolean;
-}
-
-function Confirmation({
-  children,
-  confirmLabel,
-  onConfirm,
-  done,
-  danger,
-  close,
-}: Question & { confirmLabel: string; close: () => void }): ReactNode {
-  const onDone = (): void => {
-    close();
-    if (done) toast(done);
-  };
-  const form = useApiForm({ initialValues: {}, submit: onConfirm, onDone });
-  return (
-    <Form form={form} submitLabel={confirmLabel} onCancel={close} danger={danger}>
-      <Text component="div" size="sm">
-        {children}
-      </Text>
-    </Form>
   );
 }
 

@@ -2,6 +2,7 @@ import { Badge, Box, Button, Checkbox, Divider, Group, Paper, Stack, Text } from
 import { ChevronDown, ChevronUp } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { count } from '../../ui/format';
+import { Prose } from '../../ui/prose';
 import { matches } from '../../ui/search-field';
 import { enabledIn, isWhole, type ToolGroup, withGroup } from './grants';
 
@@ -79,14 +80,15 @@ export function GroupCard({
           <Divider />
           <Stack gap="sm" p="sm" pl={group.id ? 44 : 'sm'}>
             {found.slice(0, TOOLS_AT_ONCE).map(({ id, description, effect, requiresApproval }) => (
-              <Group key={id} wrap="nowrap" align="flex-start" gap={6}>
+              <Group key={id} align="flex-start" justify="flex-end" gap={6}>
+                {' '}
                 <Checkbox
-                  flex={1}
+                  flex="1 1 220px"
                   miw={0}
                   label={id}
                   description={
                     <Text span inherit lineClamp={3}>
-                      {description}
+                      <Prose text={description} />
                     </Text>
                   }
                   disabled={readOnly}
