@@ -12,6 +12,7 @@ import {
   ReplayService,
   type Resolved,
 } from '../history/replay.service.js';
+import { SharedReads } from '../history/shared-reads.js';
 import { RunsService } from '../runs.service.js';
 import { scopeToReplay } from '../start/run-authority.js';
 import { versionNotDeployed } from '../start/start-target.js';
@@ -39,9 +40,15 @@ export class BulkService {
     const refusals = new Refusals();
     const named = new Set(runIds);
     const each = async <Result>(ids: string[], work: (resolved: Resolved) => Promise<Result>): Promise<Result[]> => {
+      const shared = new SharedReads();
       const attempts = ids.map((runId) =>
         refusals.attempt(runId, async () => {
-          const resolved = await this.replays.resolve(actor, { runId, projectId: addresses.projectId }, request);
+          const resolved = await this.replays.resolve(
+            actor,
+            { runId, projectId: addresses.projectId },
+            request,
+            shared,
+          );
           if (resolved.source.ancestors?.some(({ id }) => named.has(id))) throw replayedWithParent();
           return work(resolved);
         }),

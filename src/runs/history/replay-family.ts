@@ -26,8 +26,8 @@ const LINES = `line (run_id, id, depth) AS (
   FROM line, LATERAL (SELECT replay_of AS source FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE r.id = line.id LIMIT 1) r
   WHERE source IS NOT NULL)`;
 
-const ORIGINALS = `WITH RECURSIVE ${LINES}
-  SELECT DISTINCT ON (run_id) run_id, id AS original_id FROM line ORDER BY run_id, depth DESC`;
+const ENDS_OF_LINES = 'SELECT DISTINCT ON (run_id) run_id, id AS original_id FROM line ORDER BY run_id, depth DESC';
+const ORIGINALS = `WITH RECURSIVE ${LINES} ${ENDS_OF_LINES}`;
 
 const ORIGINAL_IDS = new Prepared(`SELECT original_id AS id FROM (${ORIGINALS}) o ORDER BY 1`);
 
@@ -37,10 +37,11 @@ export async function lockReplaysOf(tx: Transaction, runIds: string[]): Promise<
   for (const { id } of originals) await tx.lock(`replay ${id}`);
 }
 
+// Down from the originals, no run is met twice. A UNION would first set up a table for the million that the planner expects.
 const LIVE_RELATIVES = new Prepared(`
   WITH RECURSIVE ${LINES}, family (id) AS (
-    SELECT id FROM line
-    UNION SELECT unnest(ARRAY(SELECT id::text FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE replay_of = family.id)) COLLATE "C" FROM family)
+    SELECT original_id FROM (${ENDS_OF_LINES}) o
+    UNION ALL SELECT unnest(ARRAY(SELECT id::text FROM ${RUNS_AND_DELETED_REPLAYS} r WHERE replay_of = family.id)) COLLATE "C" FROM family)
   SELECT id AS "runId", status, deleted, id IN (SELECT id FROM line) AS "isInLine" FROM ${RUNS_AND_DELETED_REPLAYS} r
   WHERE id = ANY (ARRAY(SELECT id FROM family)) AND mode = 'live' ORDER BY id DESC`);
 

@@ -16,6 +16,7 @@ import { liveRelativesOf } from './replay-family.js';
 import type { GoneOn, Planned } from './replay-views.js';
 import { RunReader } from './run-reader.js';
 import type { FoundRun } from './run-store.js';
+import { SharedReads } from './shared-reads.js';
 
 interface Asked {
   kind: string;
@@ -24,6 +25,7 @@ interface Asked {
   isLive: boolean;
   /** Whether the writes of the source's other replays count too. */
   withRelatives?: boolean;
+  shared: SharedReads;
 }
 
 /** What makes the start of a child a replay. */
@@ -49,14 +51,14 @@ export class ReplayPlanner {
   ) {}
 
   async plan(source: FoundRun, documentId: string, asked: Asked): Promise<Planned> {
-    const { kind, from, confirm, isLive, withRelatives = false } = asked;
+    const { kind, from, confirm, isLive, withRelatives = false, shared } = asked;
     const { organizationId } = source;
     if (kind !== 'failed') {
-      const { types } = await this.surroundings(source, documentId);
+      const { types } = await this.surroundings(source, documentId, shared);
       const options = { documentId, types, from, withRelatives: isLive && withRelatives };
       return this.reader.view(organizationId, 'replay', source, options);
     }
-    const { plan, takeover, firstRunId } = await this.goOn(source, documentId, true, confirm === true);
+    const { plan, takeover, firstRunId } = await this.goOn(source, documentId, true, confirm === true, shared);
     if (source.status === 'success' && plan.rerun.length === 0) {
       throw new Refusal('conflict', 'REPLAY_NOTHING_FAILED', 'No step or item of this run failed.', {
         hint: 'To run it anew, use kind "again" or "from".',
@@ -90,8 +92,14 @@ export class ReplayPlanner {
     return Math.max(plan.writesAgain + byOthersAlone, await count(others));
   }
 
-  private async goOn(source: FoundRun, documentId: string, isSame: boolean, isConfirmed: boolean): Promise<GoneOn> {
-    const options = { ...(await this.surroundings(source, documentId)), isInputStale: !isSame, isConfirmed };
+  private async goOn(
+    source: FoundRun,
+    documentId: string,
+    isSame: boolean,
+    isConfirmed: boolean,
+    shared = new SharedReads(),
+  ): Promise<GoneOn> {
+    const options = { ...(await this.surroundings(source, documentId, shared)), isInputStale: !isSame, isConfirmed };
     const { children, ...planned } = await this.reader.view(source.organizationId, 'goOn', source, documentId, options);
     const { plan } = planned;
     const { byId } = (await this.documents.program(documentId)).plan;
@@ -154,10 +162,17 @@ export class ReplayPlanner {
     }
   }
 
-  private async surroundings(source: FoundRun, documentId: string): Promise<Pick<GoOnOptions, 'types' | 'vars'>> {
+  private async surroundings(
+    source: FoundRun,
+    documentId: string,
+    shared: SharedReads,
+  ): Promise<Pick<GoOnOptions, 'types' | 'vars'>> {
     const environment = await this.environments.ofRun(source);
     const programs = [await this.documents.program(source.documentId), await this.documents.program(documentId)];
-    return { types: typesOf(programs, environment.catalog), vars: (await environment.vars?.()) ?? {} };
+    return {
+      types: typesOf(programs, environment.catalog),
+      vars: await shared.once('vars', async () => (await environment.vars?.()) ?? {}),
+    };
   }
 }
 

@@ -24,6 +24,7 @@ import { type RunAddress, RunReader } from './run-reader.js';
 import { toStartedView } from './run-row.js';
 import type { FoundRun } from './run-store.js';
 import { holdSource, seedReplay } from './seed-replay.js';
+import { SharedReads } from './shared-reads.js';
 
 export const replayRequestSchema = z
   .strictObject({
@@ -67,6 +68,7 @@ export interface Resolved {
   source: FoundRun;
   automation: AutomationRow;
   target: Required<TargetQuery>;
+  shared: SharedReads;
 }
 
 /** Starts a replay that has been planned. With `isOnce`, not even `confirm` replays a run that has a live replay. */
@@ -94,7 +96,12 @@ export class ReplayService {
     return { ...started, run: started, note: 'Follow it with get_run {runId, waitMs}, then compare_runs.' };
   }
 
-  async resolve(actor: Actor, address: RunAddress, request: ReplayRequest): Promise<Resolved> {
+  async resolve(
+    actor: Actor,
+    address: RunAddress,
+    request: ReplayRequest,
+    shared = new SharedReads(),
+  ): Promise<Resolved> {
     const source = await this.reader.find(actor, address);
     if (source.kind === 'agent') {
       throw new Refusal(
@@ -106,7 +113,9 @@ export class ReplayService {
         },
       );
     }
-    const automation = await requireAutomation(this.db, actor, source.name);
+    const automation = await shared.once(`automation ${source.name}`, () =>
+      requireAutomation(this.db, actor, source.name),
+    );
     if (request.version === 'same' && automation.id !== source.automationId) {
       throw new Refusal(
         'absent',
@@ -118,15 +127,19 @@ export class ReplayService {
       );
     }
     const version = request.version === 'same' ? source.version : selectVersion(automation, request.version);
-    return { source, automation, target: { name: source.name, mode: request.mode ?? source.mode, version } };
+    return { source, automation, target: { name: source.name, mode: request.mode ?? source.mode, version }, shared };
   }
 
-  async prepare(actor: Actor, { source, automation, target }: Resolved, request: ReplayRequest): Promise<BeginReplay> {
+  async prepare(
+    actor: Actor,
+    { source, automation, target, shared }: Resolved,
+    request: ReplayRequest,
+  ): Promise<BeginReplay> {
     const { idempotencyKey, dryRun: _dryRun, confirm, ...asked } = request;
-    const documentId = await this.documentToRun(source, target, request);
+    const documentId = await this.documentToRun(source, target, request, shared);
     const isLive = target.mode === 'live';
     const planned = keepsSteps(request)
-      ? await this.planner.plan(source, documentId, { ...request, isLive })
+      ? await this.planner.plan(source, documentId, { ...request, isLive, shared })
       : undefined;
     const { takeover } = planned ?? {};
     const input = await this.inputOf(actor, source, documentId, request);
@@ -173,21 +186,24 @@ export class ReplayService {
     return this.reader.view(actor.organizationId, 'unmasked', source, given);
   }
 
-  private async documentToRun(source: FoundRun, target: TargetQuery, request: ReplayRequest): Promise<string> {
+  private async documentToRun(
+    source: FoundRun,
+    target: TargetQuery,
+    request: ReplayRequest,
+    shared: SharedReads,
+  ): Promise<string> {
     requireReplayable(source, target.mode, request);
     // Whether the version may run live is the start's to say.
     const anyVersion: TargetQuery = { ...target, mode: 'mock' };
-    const { documentId } = requireRunnable(
-      await loadTarget(this.db, source.organizationId, anyVersion),
-      anyVersion,
-      false,
+    const found = await shared.once(`target ${target.name} ${target.version}`, () =>
+      loadTarget(this.db, source.organizationId, anyVersion),
     );
-    return documentId;
+    return requireRunnable(found, anyVersion, false).documentId;
   }
 
   async describe(
     actor: Actor,
-    { source, automation, target }: Resolved,
+    { source, automation, target, shared }: Resolved,
     request: ReplayRequest,
   ): Promise<DescribedReplay> {
     const deployed = target.version === automation.deployedVersion;
@@ -206,8 +222,8 @@ export class ReplayService {
     let plan = NO_PLAN;
     let refusal: DescribedReplay['refusal'];
     try {
-      const documentId = await this.documentToRun(source, target, request);
-      ({ plan } = await this.planner.plan(source, documentId, { ...request, isLive, withRelatives: true }));
+      const documentId = await this.documentToRun(source, target, request, shared);
+      ({ plan } = await this.planner.plan(source, documentId, { ...request, isLive, withRelatives: true, shared }));
       // What a deleted replay wrote is not known, nor which child of a caller's replay stands for this one.
       const isUncounted = others.some(({ deleted }) => deleted) || (others.length > 0 && source.ancestors !== null);
       if (isLive && isUncounted && mayWrite(plan)) plan.writesAgain ||= 1;
