@@ -110,16 +110,9 @@ export class Doors {
 
   /** Gives the id of a run that has come to this status. */
   async run(name, input = {}, expected = 'success') {
-    return this.awaitRun((await this.call('start_run', { name, input })).runId, expected);
-  }
-
-  async awaitRun(runId, expected = 'success') {
-    for (;;) {
-      const { status, needsPerson, error } = await this.tale.rest(`/api/v1/runs/${runId}?waitMs=20000`);
-      if (status === expected) return runId;
-      if (needsPerson || !['queued', 'running', 'waiting'].includes(status))
-        throw new Error(`The run is ${status}: ${JSON.stringify(error)}`);
-    }
+    const { runId } = await this.call('start_run', { name, input });
+    await this.tale.reached(runId, expected);
+    return runId;
   }
 
   /** The cases that read a run. */

@@ -57,7 +57,7 @@ export const blocks = {
       'MCP: compare_runs': () => doors.call('compare_runs', { a: runId, b: failed }),
       'MCP: plan going on from what failed': () => doors.call('replay_run', { ...replay, dryRun: true }),
       'MCP: go on from what failed': async () =>
-        doors.awaitRun((await doors.call('replay_run', replay)).runId, 'failed'),
+        doors.tale.reached((await doors.call('replay_run', replay)).runId, 'failed'),
       'Console: the comparison': doors.screen(`/runs/${runId}/compare/${failed}`),
     };
   },
@@ -86,7 +86,7 @@ export const approvals = {
         ask,
         async ({ runId, id }) => {
           await doors.post(`/approvals/${id}/decision`, { decision: 'approve', allCalls: true }, doors.session);
-          await doors.awaitRun(runId);
+          await doors.tale.reached(runId);
         },
       ],
     };

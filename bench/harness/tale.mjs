@@ -68,6 +68,15 @@ export class Tale extends TaleServer {
     return until(async () => (await this.call('list_runs', { statuses, limit: 1 })).runs.length === 0);
   }
 
+  /** The run, once it has come to this status. Any other end, or a wait for a person, throws. */
+  async reached(runId, status = 'success') {
+    for (;;) {
+      const run = await this.rest(`/api/v1/runs/${runId}?waitMs=20000`);
+      if (run.status === status) return run;
+      if (run.finishedAt || run.needsPerson) throw new Error(`The run is ${run.status}: ${run.error?.message}`);
+    }
+  }
+
   /** A contender that repeats one request and looks for `expected` in each answer. */
   requesting(path, body, expected) {
     return { program: this.program, operation: repeatable(this.url + path, { body, headers: this.headers }, expected) };

@@ -1,5 +1,6 @@
 // The console in Chromium: each screen on a large input, against the same screen on a tiny one.
 import { launchChromium } from '../../scripts/support/chromium.mjs';
+import { percentile } from '../harness/load.mjs';
 import { chain, chainOf, documentOf } from '../workloads.mjs';
 
 const LOADS = 5;
@@ -16,7 +17,7 @@ async function timeLoads(page, url, selector) {
     times.push(await shown.jsonValue());
   }
   return {
-    ms: times.slice(1).sort((a, b) => a - b)[Math.floor(LOADS / 2)],
+    ms: percentile(times.slice(1), 0.5),
     drawn: await page.locator(selector).count(),
   };
 }

@@ -44,7 +44,7 @@ async function rowsOf(doors, feature, { usual, unit, cases }) {
     for (const [title, oneCase] of Object.entries(await cases(doors, size, `${feature.toLowerCase()}-${size}`))) {
       try {
         const cost = await costOf(oneCase, doors, postgres);
-        console.error(`  ${title}: ${JSON.stringify(cost)}`);
+        console.error(`  ${title}: ${cost.cpu} ms`);
         rows.set(title, [...(rows.get(title) ?? []), cost]);
       } catch (error) {
         fail(`${feature}, ${title}`, error);

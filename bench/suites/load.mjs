@@ -2,18 +2,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { request } from 'undici';
-import { repeat } from '../harness/load.mjs';
+import { percentile, repeat, timed } from '../harness/load.mjs';
 import { peakMb } from '../harness/memory.mjs';
 import { until } from '../harness/tale.mjs';
 import { APPROVE_WRITES, chain, customerSync, documentOf, handingOn } from '../workloads.mjs';
 
 const PROBE_PAUSE_MS = 20;
-
-async function timed(work) {
-  const began = performance.now();
-  await work();
-  return performance.now() - began;
-}
 
 /** Starts the runs and waits until all have succeeded. */
 async function finish(tale, name, count, input = {}) {
@@ -33,7 +27,7 @@ async function beside({ report }, { tale, small }, title, work, targets = {}) {
   const probe = async (operation) => {
     const times = [];
     for (; !isOver; await sleep(PROBE_PAUSE_MS)) times.push(await timed(operation));
-    return times.sort((a, b) => a - b);
+    return times;
   };
   const probes = [async () => (await request(`${tale.url}/healthz`)).body.dump(), small.operation].map(probe);
   let peak;
@@ -41,9 +35,9 @@ async function beside({ report }, { tale, small }, title, work, targets = {}) {
   const [health, runs] = await Promise.all(probes);
   report.figure(`${title}: time`, ms / 1000, ' s');
   report.figure(`${title}: peak memory`, peak, ' MB', targets.memory);
-  report.figure(`${title}: slowest /healthz`, health.at(-1), ' ms', targets.stall);
-  report.figure(`${title}: a small run, p50`, runs[runs.length >> 1], ' ms');
-  report.figure(`${title}: a small run, slowest`, runs.at(-1), ' ms', targets.small);
+  report.figure(`${title}: slowest /healthz`, percentile(health, 1), ' ms', targets.stall);
+  report.figure(`${title}: a small run, p50`, percentile(runs, 0.5), ' ms');
+  report.figure(`${title}: a small run, slowest`, percentile(runs, 1), ' ms', targets.small);
   return { ms, peak };
 }
 
@@ -141,7 +135,7 @@ async function sync(bench, { tale, outside }) {
   const [ourMs, fetchMs, undiciMs] = rounds.sort(([a, b], [c, d]) => a / b - c / d)[rounds.length >> 1];
   bench.report.figure('a sync of 30,000 records in 300 pages', ourMs / 1000, ' s');
   bench.report.ratio('the same over a plain script with fetch', ourMs / fetchMs, { atMost: 3 });
-  bench.report.figure("the same over a script with undici's request", ourMs / undiciMs, 'x');
+  bench.report.ratio("the same over a script with undici's request", ourMs / undiciMs);
   const [once, thrice] = [
     await peakMb(tale.program, () => ours(pages)),
     await peakMb(tale.program, () => ours(3 * pages)),

@@ -57,17 +57,11 @@ async function singlePass(bytes) {
 
 /** Each round uploads anew, so that it finds nothing parsed. */
 async function readInPages(tale, bytes, count, input) {
-  const upload = await fetch(`${tale.url}/api/v1/files?name=table.${input.as}`, {
-    method: 'POST',
-    headers: { ...tale.headers, 'content-type': 'application/octet-stream' },
-    body: bytes,
-  });
-  const { runId } = await tale.call('start_run', { name: PAGES.name, input: { ...input, file: await upload.json() } });
-  for (;;) {
-    const { run } = await tale.call('get_run', { runId, waitMs: 30_000 });
-    if (run.output === count) return run.finishedAt - run.startedAt;
-    if (run.finishedAt) throw new Error(`The run gave ${run.output} rows: ${run.error?.message}`);
-  }
+  const file = await tale.rest(`/api/v1/files?name=table.${input.as}`, { body: bytes });
+  const { runId } = await tale.call('start_run', { name: PAGES.name, input: { ...input, file } });
+  const { output, startedAt, finishedAt } = await tale.reached(runId);
+  if (output !== count) throw new Error(`The run gave ${output} of ${count} rows.`);
+  return finishedAt - startedAt;
 }
 
 async function csv(bench, tale) {
