@@ -87,6 +87,8 @@ export class RunListService {
       if (column !== lead) return `${column} = ${value}`;
       return `(${lead}, r.id) >= (${value}, ${bind(start ?? '')}) AND (${lead}, r.id) < (${value}, $3)`;
     });
+    // The index of projects holds only such runs, and the planner does not conclude that from the range.
+    if (projectId) conditions.push('r.project_id IS NOT NULL');
     if (since !== undefined) conditions.push(`r.id >= ${bind(start)}`, started('>=', bind(since)));
     if (until !== undefined) conditions.push(started('<', bind(until)));
     if (rootOnly) conditions.push('r.parent_id IS NULL');
