@@ -81,7 +81,6 @@ export function GroupCard({
           <Stack gap="sm" p="sm" pl={group.id ? 44 : 'sm'}>
             {found.slice(0, TOOLS_AT_ONCE).map(({ id, description, effect, requiresApproval }) => (
               <Group key={id} align="flex-start" justify="flex-end" gap={6}>
-                {' '}
                 <Checkbox
                   flex="1 1 220px"
                   miw={0}
