@@ -103,6 +103,15 @@ describe('CSV', () => {
     ['name\nSmith, John\nDoe, Jane\n', /Give headerRow/],
   ])('%j is refused', (text, cause) => expect(rowsOf(text)).rejects.toThrow(cause));
 
+  test.each(['a,b\n1,2\n', 'a,b\n1,é\n'])(
+    '%j in UTF-16 is not misread under an unknown name for that',
+    async (text) => {
+      const read = (charset: string) => readTable({ ...fileOf(Buffer.from(text, 'utf16le')), charset }, { as: 'csv' });
+      await expect(read('utf-16-le')).rejects.toThrow('unknown charset "utf-16-le"');
+      expect(JSON.parse(pageOf(await read('utf-16le'), 0).json)).toMatchObject([{ a: '1' }]);
+    },
+  );
+
   test('a column without a header is kept if any row uses it', async () => {
     const rows = await rowsOf(`a,b,,\n${'1,2,,\n'.repeat(99)}1,2,,late\n`);
     expect([rows[0], rows[99]]).toEqual(['', 'late'].map((column_4) => ({ a: '1', b: '2', column_4 })));

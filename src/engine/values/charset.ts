@@ -69,14 +69,20 @@ export function* decodeInPieces(
     try {
       text = decoder.decode(bytes.subarray(at, at + pieceBytes), { stream: at + pieceBytes < bytes.length });
     } catch {
-      if (BINARY_TYPE.test(parseContentType(contentType ?? '').type) || (!named && bytes.includes(0))) throw binary();
+      if (BINARY_TYPE.test(parseContentType(contentType ?? '').type)) throw binary();
+      if (!named && charset === undefined && bytes.includes(0)) throw binary();
       if (label === undefined || named) throw new NotTextError('wrong-charset', `is not text in ${encoding}`);
-      throw new NotTextError('unknown-charset', `is in the unknown charset ${JSON.stringify(label.slice(0, 40))}`);
+      throw unknownCharset(label);
     }
     // Any bytes can be read in a one-byte charset, and UTF-16 often as UTF-8. A NUL gives both away.
     if (charset === undefined && named !== 'utf-8' && text.includes('\0')) throw binary();
+    if (charset !== undefined && !named && text.includes('\0')) throw unknownCharset(charset);
     yield text;
   }
+}
+
+function unknownCharset(label: string): NotTextError {
+  return new NotTextError('unknown-charset', `is in the unknown charset ${JSON.stringify(label.slice(0, 40))}`);
 }
 
 function binary(): NotTextError {
