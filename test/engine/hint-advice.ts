@@ -174,6 +174,7 @@ export const ADVICE: Record<string, Advice> = {
   UNCAUGHT_FAILURE: (r) => r.told('?? fallback').write(`${r.quoted()} ?? 0`),
   UNREACHABLE: merged(/join/, '/nodes/2'),
   CONDITION_CONSTANT: changed('depend on `input`', 'input.n'),
+  CHOICE_UNKNOWN: (r) => r.write(JSON.stringify(r.quoted())),
   REPEAT_NEVER_TRUE: (r) => r.set(r.quoted()),
   REPEAT_UNTIL_STATIC: (r) => r.set(r.quoted()),
   CALLBACK_NOT_GIVEN_OUT: (r) => r.set(`{{ ${r.quoted().replace('key', '"jobs"')} }}`, `${NODE}/prompt`),

@@ -38,6 +38,8 @@ const probed = (more: object) =>
 const inBlocks = (depth: number): any => (depth === 0 ? a : block(`b${depth}`, [inBlocks(depth - 1)]));
 const labels = (count: number) =>
   top({ labels: Object.fromEntries(many(count).map(({ id }) => [id, '{{ input.id }}'])) });
+const asked = (test: string, choices: unknown = ['Approve', 'Decline']) =>
+  doc([{ id: 'a', type: 'human.ask', input: { question: 'Pay?', choices } }], { output: `{{ ${test} }}` });
 const each = { forEach: '{{ input.rows }}' };
 const inputs = { inputs: objectSchema({ name: 'string', note: 'string', rows: 'array' }, ['name', 'rows']) };
 
@@ -125,6 +127,7 @@ const CASES: Record<string, [raises: unknown, pointer: string, nearMiss: unknown
   UNREACHABLE: [afterBranches({}), '/nodes/2', afterBranches({ join: 'any' })],
   CONDITION_CONSTANT: [withB({ when: 'input.n || true' }, '{{ nodes.a.output }}'), '/nodes/0/when', withB({ when: 'input.n' }, '{{ nodes.a.output }}')],
   CONDITION_TEXT: [withB({ when: '{{ input.n }} > 3' }, '{{ nodes.a.output }}'), '/nodes/0/when', withB({ when: '{{ input.n > 3 }}' }, '{{ nodes.a.output }}')],
+  CHOICE_UNKNOWN: [asked('nodes.a.output.answer === "approve"'), '/output', asked('nodes.a.output.answer === "Approve"')],
   REPEAT_NEVER_TRUE: [node({ repeatUntil: 'output.n && false' }), '/nodes/0/repeatUntil', node({ repeatUntil: 'output.n || false' })],
   REPEAT_UNTIL_STATIC: [node({ repeatUntil: 'input.done' }), '/nodes/0/repeatUntil', node({ repeatUntil: 'Date.now() > input.deadline' })],
   OUTPUT_MAYBE_EMPTY: [node({ when: 'input.go' }), '/output', doc([branches[0], transform('no', undefined, { when: '!input.go' })], either)],
@@ -198,6 +201,25 @@ describe('an answer', () => {
   ])('a fallback under `when: %s` leaves no path without an output', async (when) => {
     const nodes = [{ ...a, onError: 'continue' }, transform('b', undefined, { when })];
     expect(await codesOf(doc(nodes, { output: '{{ nodes.a.output ?? nodes.b.output }}' }))).toEqual([]);
+  });
+
+  const sized = objectSchema({ size: { enum: ['small', 'large', null] } });
+  // prettier-ignore
+  test.each<[unknown, string[]]>([
+    [asked('"Aprove" != nodes.a.output?.answer'), ['Aprove']],
+    [asked('["Approve", "Declined"].includes(nodes.a.output.answer)'), ['Declined']],
+    [asked('nodes.a.output.by === "x" || nodes.a.output.answer.toLowerCase() === "approve"'), []],
+    [asked('nodes.a.output.answer === "Later"', ['Approve', '{{ input.other }}']), []],
+    [asked('nodes.a.output.answer === "Later"', '{{ input.choices }}'), []],
+    [prompt('{{ input.size === "big" }}', { inputs: sized }), ['big']],
+    [node({ code: 'return input.size === "big";', input: { size: 'big' } }, { inputs: sized }), []],
+    [doc([llm('a', { outputSchema: sized, failWhen: 'output.size === "big"' })]), ['big']],
+    [doc([llm('b', { outputSchema: sized }), transform('a', 'switch (nodes.b.output.size) { case "small": case "big": return 1; default: return 2; }')]), ['big']],
+    [{ ...action('task.get', { taskId: 't' }), output: '{{ nodes.a.output.status === "closed" }}' }, ['closed']],
+  ])('names the texts that a value can never be (%#)', async (document, texts) => {
+    expect((await issuesOf(document)).map(({ code, params }) => [code, params.value])).toEqual(
+      texts.map((text) => ['CHOICE_UNKNOWN', text]),
+    );
   });
 
   test('names the path on which the output is empty', async () => {

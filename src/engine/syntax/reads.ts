@@ -83,15 +83,36 @@ export function findReads(free: readonly Identifier[], offset: number): Reads {
   return found;
 }
 
-/** Whether the read's value is compared with null or undefined, or is followed by `??`. */
-export function isTestedForNull({ tail }: Read): boolean {
+/** The syntax that gives a read's value: an optional chain has a node of its own around it. */
+export function wholeRead({ tail }: Read): AnyNode {
   const parent = parentOf(tail);
-  const value = parent?.type === 'ChainExpression' ? parent : tail;
+  return parent?.type === 'ChainExpression' ? parent : tail;
+}
+
+/** The other side, if `value` is tested for being equal or unequal to it. */
+export function comparedWith(value: AnyNode): AnyNode | undefined {
   const user = parentOf(value);
-  if (user?.type === 'LogicalExpression') return user.operator === '??' && user.left === value;
-  if (user?.type !== 'BinaryExpression' || !/^[=!]==?$/.test(user.operator)) return false;
-  const other = user.left === value ? user.right : user.left;
+  if (user?.type !== 'BinaryExpression' || !/^[=!]==?$/.test(user.operator)) return undefined;
+  return user.left === value ? user.right : user.left;
+}
+
+/** Whether the read's value is compared with null or undefined, or is followed by `??`. */
+export function isTestedForNull(read: Read): boolean {
+  const other = comparedWith(wholeRead(read));
+  if (!other) return isFollowedBy('??', read);
   return other.type === 'Literal' ? other.raw === 'null' : other.type === 'Identifier' && other.name === 'undefined';
+}
+
+export function isFollowedBy(operator: '??' | '||', read: Read): boolean {
+  const value = wholeRead(read);
+  const user = parentOf(value);
+  return user?.type === 'LogicalExpression' && user.operator === operator && user.left === value;
+}
+
+/** Whether it is the operand of `typeof`, which asks after a name without needing it. */
+export function isProbed(node: AnyNode): boolean {
+  const parent = parentOf(node);
+  return parent?.type === 'UnaryExpression' && parent.operator === 'typeof';
 }
 
 function nextMember(node: AnyNode): { key: string; member: AnyNode } | undefined {

@@ -101,6 +101,7 @@ export const CODES = {
   UNCAUGHT_FAILURE: warning('The output of a node with `onError: continue` is used as if it could not fail.', 'Guard the read: `nodes.<id>.output?.field`, with `?? fallback` inside text.'),
   UNREACHABLE: warning('A node runs on no path.', 'A node is skipped if any node that it reads was. To read both sides of a branch, add `join: any`.'),
   CONDITION_CONSTANT: warning('A condition always gives the same answer.', 'Put the whole condition inside one `{{ }}`, and make it depend on `input` or a node.'),
+  CHOICE_UNKNOWN: warning('A value is compared with a text that is none of its `choices`, or not in its `enum`.', 'Spell it as the list does, or add it there.'),
   REPEAT_NEVER_TRUE: warning('`repeatUntil` is always false, so every pass runs.', "Test the pass's result, as in `output.done`."),
   REPEAT_UNTIL_STATIC: warning("`repeatUntil` ignores the pass's result.", "Test the pass's result, as in `output.done`."),
   CALLBACK_NOT_GIVEN_OUT: warning('The address of a `wait.callback` is made nowhere, so no callback can come.', 'Send `run.callbackUrl(key)`, with the `key` of the wait, to the system that calls back.'),

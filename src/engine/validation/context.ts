@@ -1,3 +1,4 @@
+import type { AnyNode } from 'acorn';
 import type { Flow } from '../analysis/flow.js';
 import type { Catalog } from '../catalog/action.js';
 import type { Place } from '../document/issue.js';
@@ -36,6 +37,11 @@ export function isExempt({ isStored }: Context, { field }: Site): boolean {
 
 export function placeIn(site: Site, range: Range = site.script.range): Place {
   return { pointer: site.pointer, range };
+}
+
+/** Where a piece of a site's syntax lies within its field. */
+export function rangeOf({ script }: Site, { start, end }: AnyNode): Range {
+  return [script.range[0] + start, script.range[0] + end];
 }
 
 /** The source at a range of a site's field. */

@@ -6,7 +6,7 @@ import { FALSE } from '../analysis/formulas.js';
 import { findReaders, repeatsStatically } from '../analysis/readers.js';
 import { type PlannedBlock, type PlannedNode, readsOfPrevious } from '../plan/plan.js';
 import { parentOf } from '../syntax/parser.js';
-import { readsFailure } from '../syntax/reads.js';
+import { comparedWith, readsFailure } from '../syntax/reads.js';
 import type { Script } from '../syntax/script.js';
 import type { Template } from '../syntax/template.js';
 import type { Context } from './context.js';
@@ -74,7 +74,7 @@ function allowsForNoNode({ reads }: Script): boolean {
     if (!parent) return false;
     if (parent.type === 'UnaryExpression' && parent.operator === '!') return true;
     if (parent.type === 'CallExpression' && 'name' in parent.callee && parent.callee.name === 'Boolean') return true;
-    if (parent.type === 'BinaryExpression' && /^[=!]==?$/.test(parent.operator)) return true;
+    if (comparedWith(node)) return true;
     if (parent.type === 'ConditionalExpression' && parent.test === node) return true;
     if (parent.type === 'LogicalExpression' && parent.operator !== '&&' && !readsNode(parent.right)) return true;
     return decides(parent);

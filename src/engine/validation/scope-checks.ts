@@ -1,13 +1,13 @@
 import { blocksAround } from '../plan/nesting.js';
 import { isStartField, loopSeenBy, type PlannedNode, type Site } from '../plan/plan.js';
 import { parentOf } from '../syntax/parser.js';
-import { type Read, type Root, staticKey } from '../syntax/reads.js';
+import { isProbed, type Read, type Root, staticKey } from '../syntax/reads.js';
 import type { Script } from '../syntax/script.js';
 import { RUN } from '../types/given-names.js';
 import { lacksMember, memberNames } from '../types/members.js';
 import { isWritten } from '../types/mutation.js';
 import type { IssueCode } from './codes.js';
-import { type Context, forEachSite, isExempt, placeIn } from './context.js';
+import { type Context, forEachSite, isExempt, placeIn, rangeOf } from './context.js';
 import { type IssueDetails, quote } from './issues.js';
 
 /** Ordinary words, which a script may use for globals of its own. */
@@ -26,11 +26,7 @@ export function checkScopes(context: Context): void {
 
 /** The names that a script sets without declaring them, or tests for. */
 function namesTakenBy({ reads }: Script): Set<Root> {
-  const takes = ({ root, head }: Read): boolean => {
-    const parent = parentOf(head);
-    const isProbed = parent?.type === 'UnaryExpression' && parent.operator === 'typeof';
-    return YIELDING.includes(root) && (isProbed || isWritten(head));
-  };
+  const takes = ({ root, head }: Read): boolean => YIELDING.includes(root) && (isProbed(head) || isWritten(head));
   return new Set(reads.filter(takes).map(({ root }) => root));
 }
 
@@ -90,9 +86,8 @@ class RootCheck {
     if (member?.type !== 'MemberExpression' || member.object !== head) return;
     const key = staticKey(member.property, member.computed);
     if (key === undefined || !lacksMember(RUN, key)) return;
-    const [offset] = this.site.script.range;
     this.report('RUN_MEMBER_UNKNOWN', `\`run\` has no ${quote(key)}.`, {
-      at: placeIn(this.site, [offset + member.start, offset + member.end]),
+      at: placeIn(this.site, rangeOf(this.site, member)),
       typo: [key, memberNames(RUN)],
     });
   }

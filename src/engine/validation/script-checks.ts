@@ -3,10 +3,10 @@ import { credentialPrefix } from '../document/node-types.js';
 import { canRead } from '../plan/nesting.js';
 import { isStartField, loopSeenBy, type Plan, type PlannedNode, type Site } from '../plan/plan.js';
 import { templatesOf, type ValuePlan } from '../plan/value-plan.js';
-import { childrenOf, parentOf, type Range } from '../syntax/parser.js';
-import { isRoot } from '../syntax/reads.js';
+import { childrenOf, parentOf } from '../syntax/parser.js';
+import { isProbed, isRoot } from '../syntax/reads.js';
 import { isWritten } from '../types/mutation.js';
-import { type Context, forEachSite, isExempt, placeIn } from './context.js';
+import { type Context, forEachSite, isExempt, placeIn, rangeOf } from './context.js';
 import { clip, quote } from './issues.js';
 
 /** The sandbox's globals, which are all that code finds besides its own scope. */
@@ -108,10 +108,6 @@ function find(node: AnyNode, type: AnyNode['type'], inFunctions: boolean): AnyNo
   return undefined;
 }
 
-function rangeOf({ script }: Site, { start, end }: AnyNode): Range {
-  return [script.range[0] + start, script.range[0] + end];
-}
-
 function reportIo({ issues }: Context, site: Site, reader: PlannedNode | undefined, what: string, node: AnyNode): void {
   const at = placeIn(site, rangeOf(site, node));
   issues.add('CODE_NO_IO', {
@@ -138,8 +134,8 @@ function checkNames(context: Context, site: Site, reader?: PlannedNode): void {
   const mayAddGlobals = script.free.some(({ name }) => name === 'globalThis');
   for (const identifier of script.free) {
     const { name } = identifier;
-    // Reads of `item` and `index` have codes of their own.
     if (name === 'console' && field === 'code') continue;
+    // Reads of `item`, `index` and the like have codes of their own.
     if (GLOBALS.has(name) || (isRoot(name) && (name !== 'output' || field === 'repeatUntil' || field === 'failWhen')))
       continue;
     const io = ioOf(identifier);
@@ -159,11 +155,6 @@ function checkNames(context: Context, site: Site, reader?: PlannedNode): void {
       mayRun ? 'warning' : 'error',
     );
   }
-}
-
-function isProbed(identifier: Identifier): boolean {
-  const parent = parentOf(identifier);
-  return parent?.type === 'UnaryExpression' && parent.operator === 'typeof';
 }
 
 /** As opposed to changed, which needs it to exist. */

@@ -11,6 +11,7 @@ import { inferPlan } from '../types/infer-plan.js';
 import { reportTypes, type TypesReport } from '../types/types-report.js';
 import { findUnfit, leastBytes } from '../values/fit.js';
 import { Children } from './children.js';
+import { checkChoices } from './choice-checks.js';
 import type { Context } from './context.js';
 import { checkCallbacks } from './callback-checks.js';
 import { checkFlow } from './flow-checks.js';
@@ -27,7 +28,7 @@ import { checkStructure } from './structure.js';
 import { checkTests } from './test-checks.js';
 import { checkTypes } from './type-checks.js';
 
-export type ValidationDetail = 'analysis' | 'types';
+type ValidationDetail = 'analysis' | 'types';
 
 /** What a caller is told. */
 export interface ValidationReport {
@@ -135,6 +136,7 @@ async function validateValue(
     checkCallbacks,
     checkSql,
     checkTypes,
+    checkChoices,
     checkRequests,
     checkNulls,
     checkTests,
