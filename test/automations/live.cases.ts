@@ -66,6 +66,7 @@ export function liveCases(world: World) {
         { id: 'rows', type: 'sql.query', credential: 'mail', input: { sql: 'SELECT 1' } },
         { id: 'ask', type: 'llm', model: 'absent-model', prompt: 'Hi' },
         { id: 'code', type: 'transform', code: 'return [vars.optional ?? 1, vars.needed];' },
+        { id: 'defaults', type: 'transform', code: 'return [vars.optional ?? 1, vars.region || "eu"];' },
       ];
       const heard = () => listed.requests.length + unlisted.requests.length;
       const before = heard();

@@ -1,6 +1,6 @@
 import type { Automation } from '../../engine/document/automation.js';
 import { type Plan, planning, type Site } from '../../engine/plan/plan.js';
-import { isTestedForNull, type Read } from '../../engine/syntax/reads.js';
+import { isFollowedBy, isTestedForNull, type Read } from '../../engine/syntax/reads.js';
 
 /** Stands for the name in a read such as `vars[key]`. */
 export const ANY_VARIABLE = '*';
@@ -11,7 +11,7 @@ export interface VariableRead {
   nodeId?: string;
   pointer: string;
   range: Read['range'];
-  /** The document allows for its absence, as with `??`. */
+  /** The document allows for its absence, as with `??` or `||`. */
   hasFallback: boolean;
 }
 
@@ -31,7 +31,7 @@ function readsIn(sites: readonly Site[], nodeId?: string): VariableRead[] {
         nodeId,
         pointer,
         range: read.range,
-        hasFallback: isTestedForNull(read),
+        hasFallback: isTestedForNull(read) || isFollowedBy('||', read),
       })),
   );
 }
