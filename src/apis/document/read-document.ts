@@ -74,6 +74,7 @@ function asVersion(value: Json | undefined): Json | undefined {
 function parseText(text: string): Json {
   try {
     if (/^\s*\{\s*"/.test(text)) return JSON.parse(text) as Json;
+    // `yaml` keeps places and comments, which nothing needs here, and takes several times as long.
     return load(text, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxDepth: MAX_YAML_DEPTH }) as Json;
   } catch (error) {
     if (error instanceof YAMLException) {

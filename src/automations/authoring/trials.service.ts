@@ -16,7 +16,10 @@ import { VersionStore } from '../versions/version-store.js';
 import { Checker, toVerdict } from './checker.js';
 
 /** Nothing is stored to fetch later, so the answer may be as large as clients take. */
-const MOCK_ANSWER = { maxBytes: 200_000, howToFetch: 'Run again with `upTo: <node>`, whose output is never cut.' };
+export const MOCK_ANSWER = {
+  maxBytes: 200_000,
+  howToFetch: 'Run again with `upTo: <node>`, whose output is never cut.',
+};
 
 export type TrialAnswer = { status?: string } & Record<string, unknown>;
 type TestChoice = Pick<TestOptions, 'tests' | 'detail'>;

@@ -9,7 +9,7 @@ import { jsonBytes } from '../../engine/values/fit.js';
 import { anyObject, text } from '../../infra/fields.js';
 import { ToolRegistry } from '../../mcp/tools/tool-registry.js';
 import { Checker } from '../authoring/checker.js';
-import { TrialsService } from '../authoring/trials.service.js';
+import { MOCK_ANSWER, TrialsService } from '../authoring/trials.service.js';
 import { automationName, documentArgument, versionOr } from '../fields.js';
 import { inputArgument } from '../run-input.js';
 import { validationSchema } from '../schemas.js';
@@ -56,7 +56,7 @@ export class AuthoringTools {
       role: 'member',
       scope: 'tale:mcp',
       budget: BUDGETS.execute,
-      maxResultChars: 200_000,
+      maxResultChars: MOCK_ANSWER.maxBytes,
       input: z.strictObject({
         automation: documentArgument,
         input: inputArgument,

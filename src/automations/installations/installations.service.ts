@@ -36,8 +36,7 @@ export async function install(
 ): Promise<boolean> {
   await requireEditableProject(tx, actor, projectId);
   const added = await tx.row(
-    `INSERT INTO automation_projects (automation_id, project_id)
-         VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1`,
+    'INSERT INTO automation_projects (automation_id, project_id) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1',
     [automationId, projectId],
   );
   return Boolean(added);

@@ -6,7 +6,6 @@ import { applyEdits } from '../../engine/diff/edits.js';
 import { sameContent } from '../../engine/diff/version-diff.js';
 import type { Automation } from '../../engine/document/automation.js';
 import type { Issue } from '../../engine/document/issue.js';
-import type { TestReport } from '../../engine/testing/run-tests.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { newId } from '../../infra/ids.js';
@@ -64,7 +63,7 @@ export class SavesService {
         hint: 'Save the document under the new name.',
       });
     }
-    const report: TestReport | undefined = automation.tests?.length
+    const report = automation.tests?.length
       ? (await this.checker.test(actor, { automation, environment })).report
       : undefined;
     const tests = report ? toVerdict(report, 'save') : null;
@@ -73,12 +72,11 @@ export class SavesService {
         ? request.automation
         : await this.checker.carrySource(from ?? (await this.latestOf(actor, automation)), automation);
     const appended = await this.db.transaction((tx) => this.append(tx, actor, { automation, source, tests, request }));
-    const failing = report?.results.filter(({ pass }) => !pass).map(({ name, message }) => ({ name, message }));
     return {
       name: automation.name,
       ...appended,
       testsPassed: report && report.failed === 0,
-      failingTests: failing?.length ? failing : undefined,
+      failingTests: tests?.failing?.map(({ name, message }) => ({ name, message })),
       warnings,
       live,
       baseVersionChecked: request.baseVersion !== undefined,

@@ -3,7 +3,7 @@ import { type Automation, automationSchema } from '../../engine/document/automat
 import type { Issue } from '../../engine/document/issue.js';
 import type { Environment } from '../../engine/environment.js';
 import { findSourceSecrets } from '../../engine/validation/source-secrets.js';
-import { isPinnedType } from '../../engine/validation/structure.js';
+import { isExternal } from '../../engine/catalog/external.js';
 import { validateAutomation, type ValidationReport } from '../../engine/validation/validate.js';
 import { loadCatalog } from './catalog-file.js';
 import {
@@ -130,7 +130,7 @@ function withOfflineHint(issue: Issue): Issue {
     ...issue,
     hint: typeof params.suggestion === 'string' ? `Did you mean \`${params.suggestion}\`? ${hint}` : hint,
   });
-  if (code === 'UNKNOWN_NODE_TYPE' && isPinnedType(params.type as string))
+  if (code === 'UNKNOWN_NODE_TYPE' && isExternal(params.type as string))
     return withHint(
       'Files know only the tools and operations that `tale-mcp pull` or `tale-mcp servers export` last wrote beside them.',
     );

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isJsonObject, type Json } from '../../common/json.js';
 import { isValidJson, parseDocument, plainText } from '../../engine/document/parse-document.js';
-import { isPinnedType } from '../../engine/validation/structure.js';
+import { isExternal } from '../../engine/catalog/external.js';
 import { formatOf } from '../offline/files.js';
 import { type Finding, formatFinding } from '../offline/findings.js';
 import { print, printJson } from '../offline/report.js';
@@ -134,7 +134,7 @@ async function pullPins(server: RemoteServer, target: string, texts: string[]): 
 /** Node types and agents' grants. An MCP server comes whole, but an API may have thousands of operations. */
 function pinnedNamesIn(value: Json): string[] {
   if (Array.isArray(value) || isJsonObject(value)) return Object.values(value).flatMap(pinnedNamesIn);
-  if (typeof value !== 'string' || !isPinnedType(value) || !/^[!-~]{1,300}$/.test(value)) return [];
+  if (typeof value !== 'string' || !isExternal(value) || !/^[!-~]{1,300}$/.test(value)) return [];
   return [/^mcp\.[^.]+/.exec(value)?.[0] ?? value];
 }
 

@@ -8,10 +8,10 @@ import { FALSE, TRUE } from './formulas.js';
 import { findPaths, type Paths, type SkipReason } from './paths.js';
 import { findReaders, type Readers, repeatsStatically } from './readers.js';
 
-export type FailureReason =
+type FailureReason =
   'external' | 'input-contract' | 'code' | 'expression' | 'iteration' | 'subautomation' | 'block' | 'fail-when';
 
-export interface Skip {
+interface Skip {
   reason: SkipReason;
   via?: string;
   /** The condition or failure that it goes back to. */
@@ -23,7 +23,7 @@ export interface IssueCounts {
   warnings: number;
 }
 
-export interface NodeAnalysis {
+interface NodeAnalysis {
   id: string;
   /** The block that it stands in. `index` and `order` count within that. */
   parent?: string;

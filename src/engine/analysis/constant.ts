@@ -54,14 +54,17 @@ export function constantOf(node: AnyNode, skipped?: string): Constant | undefine
 
 /** Whether an expression is always truthy or always falsy. */
 export function truthOf(node: AnyNode, skipped?: string): boolean | undefined {
-  if (node.type === 'LogicalExpression' && node.operator !== '??') {
-    const decisive = node.operator === '||';
-    const [left, right] = [truthOf(node.left, skipped), truthOf(node.right, skipped)];
-    if (left === decisive || right === decisive) return decisive;
-    return left === right ? left : undefined;
-  }
+  if (node.type === 'LogicalExpression' && node.operator !== '??')
+    return joinTruths(node.operator, truthOf(node.left, skipped), truthOf(node.right, skipped));
   const constant = constantOf(node, skipped);
   return constant && Boolean(constant.value);
+}
+
+/** Undefined stands for "either". */
+export function joinTruths(operator: '&&' | '||', left?: boolean, right?: boolean): boolean | undefined {
+  const decisive = operator === '||';
+  if (left === decisive || right === decisive) return decisive;
+  return left === right ? left : undefined;
 }
 
 /** The fixed outcome of a condition, if it has one. Text around an expression makes it always true. */

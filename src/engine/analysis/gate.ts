@@ -2,7 +2,7 @@ import type { AnyNode, BinaryExpression } from 'acorn';
 import { loopSeenBy, type PlannedNode } from '../plan/plan.js';
 import type { Root } from '../syntax/reads.js';
 import type { Script } from '../syntax/script.js';
-import { fixedOutcome, truthOf } from './constant.js';
+import { fixedOutcome, joinTruths, truthOf } from './constant.js';
 
 /** A node's `when`, as far as it can be understood without running it. */
 export interface Gate {
@@ -88,9 +88,7 @@ function truthWithout(tree: AnyNode, id: string, present: AnyNode[]): boolean | 
     present.includes(node.type === 'ChainExpression' ? node.expression : node);
   let truth: boolean | undefined;
   if (test.type === 'LogicalExpression' && test.operator !== '??') {
-    const decisive = test.operator === '||';
-    const [left, right] = [truthWithout(test.left, id, present), truthWithout(test.right, id, present)];
-    truth = left === decisive || right === decisive ? decisive : left === right ? left : undefined;
+    truth = joinTruths(test.operator, truthWithout(test.left, id, present), truthWithout(test.right, id, present));
   } else if (isNullTest(test) && isPresent(test.left)) truth = test.operator.startsWith('!');
   else truth = isPresent(test) || truthOf(test, id);
   return truth === undefined ? undefined : truth !== negated;

@@ -5,7 +5,7 @@ import type { Gate } from './gate.js';
 export type SkipReason = 'when' | 'else' | 'upstream' | 'error';
 
 /** One thing that decides a path: a node's `when`, or whether a tolerant node fails. */
-export interface Atom {
+interface Atom {
   id: string;
   kind: 'when' | 'failure';
   nodeId: string;
@@ -13,7 +13,7 @@ export interface Atom {
   value?: boolean;
 }
 
-export interface SuccessPath {
+interface SuccessPath {
   id: string;
   assignment: Record<string, boolean>;
   ran: string[];

@@ -1,7 +1,7 @@
 // The console reads these too, so this file imports nothing.
 
 /** What an organization adds to its catalog, as the connectors `<family>.<name>`: MCP servers and imported APIs. */
-export const EXTERNAL_FAMILIES = ['mcp', 'api'] as const;
+const EXTERNAL_FAMILIES = ['mcp', 'api'] as const;
 
 export type ExternalFamily = (typeof EXTERNAL_FAMILIES)[number];
 

@@ -7,6 +7,7 @@ import { assertFit, UnfitValueError } from '../../common/parse-json.js';
 import { Refusal } from '../../common/refusal.js';
 import { NODE_ID } from '../document/automation.js';
 import { placedNodes } from '../document/node-places.js';
+import { anyJson } from '../values/any-json.js';
 import { sameValue } from './value-diff.js';
 
 const pointer = z
@@ -20,7 +21,7 @@ const editSchema = z.strictObject({
     'JSON Pointer. `/nodes/<id>` stands for that node, also inside a block, and `-` for the end of a list.',
   ),
   from: pointer.optional().describe('For `move` and `copy`.'),
-  value: (z.unknown() as z.ZodType<Json>).optional().describe('For `add`, `replace` and `test`.'),
+  value: anyJson.optional().describe('For `add`, `replace` and `test`.'),
 });
 
 export const editsSchema = z.array(editSchema).min(1).max(1000);

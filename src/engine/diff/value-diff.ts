@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, toPointer } from '../../common/json.js';
 
-export type ChangeKind = 'added' | 'removed' | 'changed' | 'type-changed';
+type ChangeKind = 'added' | 'removed' | 'changed' | 'type-changed';
 
 export interface ValueChange {
   pointer: string;

@@ -22,7 +22,7 @@ export interface VersionContent {
   presentation?: Json;
 }
 
-export interface InputChange {
+interface InputChange {
   /** Empty for the schema's own keywords, such as `additionalProperties`. */
   property: string;
   kind: EntryChangeKind;
@@ -32,7 +32,7 @@ export interface InputChange {
   values: ValueChange[];
 }
 
-export interface TestChange {
+interface TestChange {
   name: string;
   kind: EntryChangeKind;
   fields: FieldChange[];

@@ -1,15 +1,14 @@
 import { z } from 'zod';
 import { text } from '../../common/fields.js';
-import type { Json, JsonObject } from '../../common/json.js';
+import type { JsonObject } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import { type Trigger, triggerKey, triggerSchema } from '../triggers/trigger-schema.js';
+import { anyJson } from '../values/any-json.js';
 
 export const AUTOMATION_NAME = /^[a-z0-9]+([-_][a-z0-9]+)*(\/[a-z0-9]+([-_][a-z0-9]+)*)*$/;
 export const NODE_ID = /^[a-z][a-z0-9_]{0,49}$/;
 
-// Documents arrive as parsed JSON, so their values need no second walk.
-const json = z.unknown() as z.ZodType<Json>;
-const jsonObject = z.record(z.string(), json) as z.ZodType<JsonObject>;
+const jsonObject = z.record(z.string(), anyJson) as z.ZodType<JsonObject>;
 const names = z.array(z.string());
 
 export const retrySchema = z.strictObject({
@@ -47,7 +46,7 @@ export const nodeFieldsSchema = z.strictObject({
   secrets: names.optional().describe('Agent secrets used on its behalf.'),
   files: jsonObject.optional().describe('Mapping of names to files for the model: images, PDFs and text.'),
   automation: z.string().optional().describe('The child: `name`, or `name@N` for one version.'),
-  output: json.optional().describe("A block's result: any JSON with templates."),
+  output: anyJson.optional().describe("A block's result: any JSON with templates."),
   credential: z
     .string()
     .optional()
@@ -87,14 +86,14 @@ export const nodeSchema = nodeFieldsSchema.extend({
 export const expectedEffectSchema = z.strictObject({
   connector: z.string().describe('Node type of the write, or `llm` or `agent`.'),
   node: z.string().optional(),
-  input: json.optional().describe('The input, exactly.'),
-  inputIncludes: json.optional().describe('A part of the input.'),
+  input: anyJson.optional().describe('The input, exactly.'),
+  inputIncludes: anyJson.optional().describe('A part of the input.'),
   absent: z.boolean().optional().describe('No such effect may occur.'),
 });
 
 export const expectationSchema = z.strictObject({
-  output: json.optional().describe('The output, exactly; key order is ignored.'),
-  outputIncludes: json.optional().describe('A part of the output; lists match by position.'),
+  output: anyJson.optional().describe('The output, exactly; key order is ignored.'),
+  outputIncludes: anyJson.optional().describe('A part of the output; lists match by position.'),
   effects: z.array(expectedEffectSchema).optional().describe('Writes and model calls that must, or must not, occur.'),
   nodes: z
     .record(z.string(), z.enum(['ran', 'skipped', 'failed']))
@@ -113,7 +112,7 @@ export const simulatedFailureSchema = z.union([
     message: z.string(),
     reason: z.string().optional(),
     status: z.int().optional(),
-    body: json.optional(),
+    body: anyJson.optional(),
     node: z.string().optional(),
     mayHaveArrived: z.boolean().optional(),
   }),
@@ -122,12 +121,12 @@ export type SimulatedFailure = z.infer<typeof simulatedFailureSchema>;
 
 export const testSchema = z.object({
   name: z.string().min(1),
-  input: json.describe('The run input.'),
+  input: anyJson.describe('The run input.'),
   description: z.string().optional(),
   now: z.union([z.string(), z.number()]).optional().describe('The fixed clock: ISO 8601 text or epoch ms.'),
   mocks: jsonObject.optional().describe('Outputs that stand in for nodes, by id.'),
   sequences: z
-    .record(z.string(), z.array(json))
+    .record(z.string(), z.array(anyJson))
     .optional()
     .describe("Outputs for a node's successive calls, over passes and items, by id."),
   vars: jsonObject.optional().describe("Stand in for the organization's variables."),
@@ -160,9 +159,9 @@ export const automationSchema = z.strictObject({
     .optional()
     .describe('Templates over the input, by name. They are stored with each run, which can be found by them.'),
   nodes: z.array(nodeSchema).min(1).max(LIMITS.nodes).describe('The steps. Edges follow from what each one reads.'),
-  output: json.optional().describe('The result: any JSON with templates.'),
+  output: anyJson.optional().describe('The result: any JSON with templates.'),
   tests: z.array(testSchema).max(LIMITS.tests).optional().describe('Mock runs that must pass before a deploy.'),
-  ui: json.optional().describe('Stored for editors and otherwise ignored.'),
+  ui: anyJson.optional().describe('Stored for editors and otherwise ignored.'),
 });
 
 export type Automation = z.infer<typeof automationSchema>;

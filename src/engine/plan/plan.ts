@@ -8,7 +8,7 @@ import { parseCondition, parseTemplate, type Template } from '../syntax/template
 import { findCycle, runOrder } from './run-order.js';
 import { type PlannedTemplate, planValue, templatesOf, type ValuePlan } from './value-plan.js';
 
-export type NodeField =
+type NodeField =
   | 'when'
   | 'forEach'
   | 'input'
@@ -76,7 +76,7 @@ export interface PlannedBlock {
 }
 
 /** A templated value of the document or of a block. */
-export interface PlannedValue {
+interface PlannedValue {
   value: ValuePlan;
   sites: Site[];
   /** Ids of the nodes that it reads. */

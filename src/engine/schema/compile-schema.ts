@@ -10,7 +10,7 @@ export interface SchemaProblem {
   pointer: string;
 }
 
-export interface Validators {
+interface Validators {
   /** Finds every violation. */
   validate: ValidateFunction;
   /** Gives one that stops at the first, for values that could have millions. */

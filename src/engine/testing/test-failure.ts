@@ -8,7 +8,7 @@ export interface Mismatches {
   total: number;
 }
 
-export type NodeState = 'ran' | 'skipped' | 'failed' | 'not_run';
+type NodeState = 'ran' | 'skipped' | 'failed' | 'not_run';
 
 export type TestFailure =
   | { kind: 'refused'; issues: { path: string; message: string }[] }

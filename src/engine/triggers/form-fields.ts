@@ -3,7 +3,7 @@ import type { Automation } from '../document/automation.js';
 import { isFileSchema } from '../values/file-schema.js';
 import { givenKeys, type KeyedTrigger, triggersOf } from './trigger-input.js';
 
-export type Control = 'line' | 'text' | 'number' | 'check' | 'choice' | 'choices' | 'lines' | 'file' | 'files' | 'json';
+type Control = 'line' | 'text' | 'number' | 'check' | 'choice' | 'choices' | 'lines' | 'file' | 'files' | 'json';
 
 interface Entry {
   /** Its place in the run input. */
@@ -24,7 +24,7 @@ export interface FormField extends Entry {
 }
 
 /** An object of `inputs`. */
-export interface FormGroup extends Entry {
+interface FormGroup extends Entry {
   control: 'group';
   entries: FormEntry[];
 }

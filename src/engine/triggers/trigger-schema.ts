@@ -5,7 +5,7 @@ import { repeatSchema } from './schedules/repeat-schema.js';
 export const TRIGGER_KINDS = ['schedule', 'webhook', 'form', 'event'] as const;
 export type TriggerKind = (typeof TRIGGER_KINDS)[number];
 
-export const SIGNATURE_SCHEMES = ['github', 'stripe', 'slack', 'shopify', 'standard-webhooks', 'hmac-sha256'] as const;
+const SIGNATURE_SCHEMES = ['github', 'stripe', 'slack', 'shopify', 'standard-webhooks', 'hmac-sha256'] as const;
 export type SignatureScheme = (typeof SIGNATURE_SCHEMES)[number];
 
 export const FIXED_INPUT_BYTES = 16 * 1024;

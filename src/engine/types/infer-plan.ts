@@ -32,7 +32,7 @@ export type Origin = 'declared' | 'fixed' | 'inferred' | 'child' | 'connector';
 
 type Names = ReadonlyMap<string, Type>;
 
-export interface NodeTypes {
+interface NodeTypes {
   output: Type;
   /** Of one item or pass. */
   result: Type;

@@ -4,7 +4,7 @@ import { toSchema, toTypeScript } from './describe.js';
 import type { Origin, PlanTypes } from './infer-plan.js';
 import { blur, type Type } from './type.js';
 
-export interface NodeTypesReport {
+interface NodeTypesReport {
   output: JsonSchema;
   item?: JsonSchema;
   input?: JsonSchema;

@@ -1,6 +1,7 @@
 import { fromPointer, isJsonObject, type Json, type JsonObject, type JsonSchema } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import type { Catalog } from '../catalog/action.js';
+import { isExternal } from '../catalog/external.js';
 import { type Automation, type AutomationNode, nodeSchema } from '../document/automation.js';
 import { placedNodes, splitAtNode } from '../document/node-places.js';
 import {
@@ -191,11 +192,6 @@ function foreignAdvice(type: string, field: string): string | undefined {
   return type === 'block' && isOfCall ? 'It goes on each node inside the block that calls out.' : undefined;
 }
 
-/** Whether a type would be an MCP server's tool or an imported API's operation. */
-export function isPinnedType(type: string): boolean {
-  return /^(mcp|api)\./.test(type);
-}
-
 function typeAdvice(type: string, catalog: Catalog): Pick<IssueDetails, 'typo' | 'hint'> {
   // By its spelling, `http.post` is nearest to `http.get`, which would drop the write.
   const method = /^http\.(post|put|patch|delete)$/i.exec(type)?.[1];
@@ -203,7 +199,7 @@ function typeAdvice(type: string, catalog: Catalog): Pick<IssueDetails, 'typo' |
   const types = catalog.actions().map((action) => action.type);
   const connector = type.includes('.') ? type.slice(0, type.lastIndexOf('.')) : type;
   const siblings = types.filter((known) => known.startsWith(`${connector}.`));
-  if (siblings.length === 0 && isPinnedType(type)) {
+  if (siblings.length === 0 && isExternal(type)) {
     const hint = `Nothing of ${quote(connector)} is known here. list_connectors shows what is set up.`;
     return { typo: [type, types], hint };
   }

@@ -32,7 +32,7 @@ export function findUnfit(value: Json, maxBytes: number = LIMITS.valueBytes): Un
 }
 
 /** `least` is what `leastBytes` counts for the value. It spares most values an exact count. */
-export function isTooLarge(value: Json, least: number, maxBytes: number = LIMITS.valueBytes): boolean {
+function isTooLarge(value: Json, least: number, maxBytes: number = LIMITS.valueBytes): boolean {
   return least * MOST_GROWTH > maxBytes && jsonBytes(value) > maxBytes;
 }
 

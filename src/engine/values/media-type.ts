@@ -3,7 +3,7 @@ import { Refusal } from '../../common/refusal.js';
 import { declaredCharset, knownCharset } from './charset.js';
 
 export const PDF = 'application/pdf';
-export const DOCX = 'application/vnd.openxmlformats-officedocument.wordprocessingml.document';
+const DOCX = 'application/vnd.openxmlformats-officedocument.wordprocessingml.document';
 export const UNKNOWN_TYPE = 'application/octet-stream';
 
 const WELL_FORMED = /^[\w.+-]{1,100}\/[\w.+-]{1,100}$/;
