@@ -17,7 +17,7 @@ export const sandbox = new Sandbox({ threads: 1, memoryMiB: 64 });
 afterAll(() => sandbox.close());
 
 export async function startMachine(spareBytes = 128 * 1024) {
-  const hooks = { now: Date.now, seed: () => [1, 2, 3, 4], uuid: () => '', log: () => false };
+  const hooks = { now: Date.now, seed: () => [1, 2, 3, 4], scope: () => ({}), uuid: () => '', log: () => false };
   const template = await createTemplate(64, await compileEngine());
   return Machine.start(template, spareBytes, { ...hooks, mark: () => {}, isOverLimit: () => false });
 }

@@ -1,6 +1,6 @@
 import { beforeAll, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
-import { checkHeapReader } from '../../src/engine/sandbox/heap-check.js';
+import { checkHeapLayout } from '../../src/engine/sandbox/heap-check.js';
 import { HeapReader, NOT_PLAIN } from '../../src/engine/sandbox/heap-reader.js';
 import type { Machine } from '../../src/engine/sandbox/machine.js';
 import { startMachine } from './execution-support.ts';
@@ -104,8 +104,8 @@ test('a part that is repeated past the size limit is not followed to its end', (
 });
 
 test('a reader that misreads the memory is found out', () => {
-  expect(() => checkHeapReader(machine.vm)).not.toThrow();
+  expect(() => checkHeapLayout(machine.vm)).not.toThrow();
   const shifted = jest.spyOn(HeapReader.prototype as any, 'charactersOf').mockReturnValue(4096);
-  expect(() => checkHeapReader(machine.vm)).toThrow('not the build');
+  expect(() => checkHeapLayout(machine.vm)).toThrow('not the build');
   shifted.mockRestore();
 });

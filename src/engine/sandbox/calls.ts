@@ -1,11 +1,11 @@
 import { JSException, JSValueHandle } from 'quickjs-wasi';
-import { jsonText } from '../../common/large.js';
 import type { Json } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import { excerptOf } from '../execution/excerpt.js';
 import { findUnfit, MOST_GROWTH, TOO_LARGE } from '../values/fit.js';
 import type { CallResult, Fault, Rows, Scope } from './code-runner.js';
 import type { GuestOutcome } from './guest/runner.js';
+import { type Engine, engineOf } from './heap.js';
 import { NOT_PLAIN } from './heap-reader.js';
 import type { Machine } from './machine.js';
 import type { Stopwatch } from './stopwatch.js';
@@ -21,22 +21,27 @@ export class Calls {
   /** The last result that had to be written out to tell its size. */
   measured?: { value: Json; text: string };
   private readonly results: CallResult[] = [];
+  private readonly engine: Engine;
   private bytes = 0;
 
   constructor(
     private readonly machine: Machine,
     private readonly stopwatch: Stopwatch,
-  ) {}
+  ) {
+    this.engine = engineOf(machine.vm);
+  }
 
   /** Throws if the machine cannot be used any more. */
   run(bytecode: () => Uint8Array, scope: Scope, rows?: Rows): CallResult[] {
     const { machine, stopwatch, results } = this;
     const { vm, guest } = machine;
-    return vm.withScope(() => {
+    machine.release();
+    return vm.withScope((handles) => {
       try {
         const compiled = vm.evalBytecode(bytecode());
-        const texts = (rows ? [scope, rows] : [scope]).map((part) => machine.newText(jsonText(part)));
-        const next = vm.callFunction(guest.open, vm.undefined, compiled, ...texts);
+        const copies = (rows ? [scope, rows] : [scope]).map((part) => machine.writer.write(part));
+        const next = vm.callFunction(guest.open, vm.undefined, compiled, ...copies);
+        machine.hold(handles.escape(next));
         this.callEach(next, rows ?? { first: scope.index ?? -1, count: 1, keepGoing: false });
       } catch (error) {
         if (!(error instanceof JSException)) throw error;
@@ -61,8 +66,8 @@ export class Calls {
   // A handle for each row would cost more than most rows' code, so this works on the engine's addresses.
   private callOnce(next: JSValueHandle): CallResult {
     const { vm, guest, reader } = this.machine;
-    const engine = vm._getExports();
-    const address = engine.qjs_call(next.ptr, vm.undefined.ptr, 0, 0);
+    const { engine } = this;
+    const address = vm._getExports().qjs_call(next.ptr, vm.undefined.ptr, 0, 0);
     if (engine.qjs_is_exception(address)) {
       engine.qjs_free_value(address);
       const error = vm.getException();

@@ -1,29 +1,24 @@
 import type { QuickJS } from 'quickjs-wasi';
 import { type Json, type JsonObject, setMember } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
-
-// How the pinned quickjs-wasi lays out its values, in 32-bit words. Each thread checks this when it starts.
-
-/** A value is a payload and a tag. Any tag outside `first` to `last` is the shifted upper half of a double. */
-const TAG = { first: -9, text: -7, rope: -6, object: -1, int: 0, boolean: 1, null: 2, undefined: 3, last: 8 } as const;
-const DOUBLE_SHIFT = 0x7ff8000a;
-const VALUE_WORDS = 2;
-const OBJECT = { classAndFlags: 2, shape: 3, members: 4, items: 7, itemCount: 8 } as const;
-const CLASS = { object: 1, array: 2 } as const;
-const IS_DENSE = 0x10;
-/** A hash table follows these fields, and after it come the flags and the key of each member. */
-const SHAPE = { hashMask: 4, memberCount: 6, prototype: 9, hashTable: 10 } as const;
-const MEMBER_FLAGS = { shift: 26, enumerable: 0x04, accessorOrLazy: 0x30 } as const;
-const TEXT = { lengthAndWidth: 0, kind: 1, characters: 6, sliceParent: 6, sliceStart: 7 } as const;
-const TEXT_KIND = { shift: 28, mask: 3, flat: 0, slice: 1 } as const;
-const ROPE = { left: 2, right: 4 } as const;
-
-/** The engine's own C functions, which quickjs-wasi exports without types. */
-interface EngineExports {
-  memory: { buffer: ArrayBuffer };
-  qjs_get_context_ptr(): number;
-  JS_AtomToValue(context: number, atom: number): bigint;
-}
+import {
+  addressOf,
+  CLASS,
+  DOUBLE_SHIFT,
+  type Engine,
+  engineOf,
+  IS_DENSE,
+  MEMBER_FLAGS,
+  OBJECT,
+  pointerOf,
+  ROPE,
+  SHAPE,
+  TAG,
+  tagOf,
+  TEXT,
+  TEXT_KIND,
+  VALUE_WORDS,
+} from './heap.js';
 
 /** The value is more than plain data within the limits. Only the sandbox's encoder can convert or refuse it. */
 export const NOT_PLAIN = Symbol('not plain');
@@ -40,7 +35,7 @@ export class HeapReader {
   /** About the least size as JSON of what was last read. */
   bytes = 0;
 
-  private readonly engine: EngineExports;
+  private readonly engine: Engine;
   private readonly context: number;
   private readonly objectPrototype: number;
   private readonly arrayPrototype: number;
@@ -49,11 +44,10 @@ export class HeapReader {
   private readonly keys = new Map<number, string>();
 
   constructor(vm: QuickJS) {
-    this.engine = vm._getExports() as unknown as EngineExports;
+    this.engine = engineOf(vm);
     this.context = this.engine.qjs_get_context_ptr();
-    const addressOf = (source: string): number => vm.evalCode(source).consume((handle) => handle.identity);
-    this.objectPrototype = addressOf('Object.prototype');
-    this.arrayPrototype = addressOf('Array.prototype');
+    this.objectPrototype = addressOf(vm, 'Object.prototype');
+    this.arrayPrototype = addressOf(vm, 'Array.prototype');
   }
 
   /** What `JSON.parse(JSON.stringify(value))` would give for the value at an address. */
@@ -169,8 +163,8 @@ export class HeapReader {
     if (atom < 0) return String(atom & 0x7fffffff);
     // This reference is never given back, so that no other key gets the number before the machine is rewound.
     const held = this.engine.JS_AtomToValue(this.context, atom);
-    if (Number(held >> 32n) !== TAG.text) return undefined;
-    const key = this.textOf(TAG.text, Number(BigInt.asUintN(32, held)) >>> 2);
+    if (tagOf(held) !== TAG.text) return undefined;
+    const key = this.textOf(TAG.text, pointerOf(held));
     if (key === NOT_PLAIN) return undefined;
     this.keys.set(atom, key);
     return key;

@@ -1,11 +1,13 @@
 import { CompileFlags, EvalFlags, type HostFunction, type JSValueHandle, type QuickJS } from 'quickjs-wasi';
 import { callbackUrl } from './callback-address.js';
+import type { Scope } from './code-runner.js';
 import type { WebRequest } from './guest/bridge.js';
 import { createConsole } from './guest/console.js';
 import { createCrypto, createTextCoding } from './guest/bytes.js';
 import { createStructuredClone } from './guest/structured-clone.js';
 import { createUrls } from './guest/urls.js';
 import type { HeapReader } from './heap-reader.js';
+import type { HeapWriter } from './heap-writer.js';
 import { answerLocaleRequest, compareText } from './locale-host.js';
 import { WebHost } from './web-host.js';
 
@@ -13,6 +15,8 @@ import { WebHost } from './web-host.js';
 export interface MachineHooks {
   now(): number;
   seed(index: number): number[];
+  /** Of the calls under way. */
+  scope(): Scope;
   uuid(salt: string): string;
   /** Without a line, it only asks whether one would be kept. */
   log(line?: string): boolean;
@@ -35,6 +39,7 @@ export const BRIDGE_NAMES = [
   'parseDate',
   'callbackUrl',
   'seed',
+  'scope',
   'load',
   'web',
   'uuid',
@@ -52,6 +57,7 @@ export class HostBridge {
   constructor(
     private readonly vm: QuickJS,
     reader: HeapReader,
+    writer: HeapWriter,
     hooks: MachineHooks,
   ) {
     const text = (handle?: JSValueHandle): string => {
@@ -65,7 +71,8 @@ export class HostBridge {
       parseDate: (date) => this.answer(vm.newNumber(Date.parse(text(date)))),
       callbackUrl: (base, secret, key) =>
         this.answer(vm.newString(callbackUrl({ base: text(base), secret: text(secret) }, text(key)))),
-      seed: (index) => this.answer(vm.newString(JSON.stringify(hooks.seed(index?.toNumber() ?? 0)))),
+      seed: (index) => this.answer(writer.write(hooks.seed(index?.toNumber() ?? 0))),
+      scope: () => this.answer(writer.write(hooks.scope())),
       load: (position) => this.answer(this.load(position?.toNumber() ?? 0)),
       web: (request, bytes) => {
         const reply = this.web.answer(JSON.parse(text(request)) as WebRequest, bytes?.toUint8Array());
@@ -82,9 +89,14 @@ export class HostBridge {
     this.web.forget();
   }
 
+  dropAnswer(): void {
+    this.lastAnswer?.dispose();
+    this.lastAnswer = undefined;
+  }
+
   /** The engine takes its own reference to a result, so ours is dropped when the next one is made. */
   private answer(handle: JSValueHandle): JSValueHandle {
-    this.lastAnswer?.dispose();
+    this.dropAnswer();
     return (this.lastAnswer = handle);
   }
 

@@ -33,6 +33,7 @@ export class JobRunner implements CodeRunner {
   });
   private machine?: Machine;
   private settings?: JobSettings;
+  private scope: Scope = {};
   private seedLabel: unknown[] = [];
   private hasRunCode = false;
   private measured?: Calls['measured'];
@@ -48,6 +49,7 @@ export class JobRunner implements CodeRunner {
       const bytes = isRepeatable ? createHash('sha256').update(label).digest() : randomBytes(16);
       return [0, 4, 8, 12].map((offset) => bytes.readInt32LE(offset));
     },
+    scope: () => this.scope,
     uuid: (salt) => (this.settings?.fixedNow === undefined ? randomUUID() : uuidFrom(salt)),
     log: (text) => this.addToLog(text),
   };
@@ -97,6 +99,7 @@ export class JobRunner implements CodeRunner {
       if (rows) rows = { ...rows, count: Math.min(rows.count, index - first) };
     }
     this.hasRunCode = true;
+    this.scope = scope;
     this.seedLabel = scope.frame ? [code.id, pass, scope.frame] : [code.id, pass];
     this.stopwatch.startCalls(code.id, first, code.limitMs);
     try {
@@ -105,13 +108,14 @@ export class JobRunner implements CodeRunner {
       const results = calls.run(() => this.compile(machine.vm, code.body), scope, rows);
       this.measured = calls.measured;
       // Cycles that the failed call left behind would take the next one's memory.
-      if (results.at(-1)?.fault?.kind === 'memory') machine.vm.runGC();
+      if (results.at(-1)?.fault?.kind === 'memory') machine.collectGarbage();
       return results;
     } catch (error) {
       const isTrap = error instanceof Error && TRAPS.has(error.name);
       if (!isTrap && !(error instanceof JSException)) throw error;
       throw new Crash({ code: code.id, index: pulse[PULSE.index] ?? first, fault: faultOf(error) });
     } finally {
+      this.scope = {};
       this.stopwatch.stopCalls();
     }
   }

@@ -1,4 +1,4 @@
-import { CompileFlags, JSValueHandle, QuickJS, type QuickJSOptions, type Snapshot } from 'quickjs-wasi';
+import { CompileFlags, type JSValueHandle, QuickJS, type QuickJSOptions, type Snapshot } from 'quickjs-wasi';
 import { LIMITS } from '../../common/limits.js';
 import { installDates } from './guest/dates.js';
 import { createEncoder } from './guest/encoder.js';
@@ -6,8 +6,9 @@ import { installIntl } from './guest/intl.js';
 import { installLateGlobals } from './guest/late-globals.js';
 import { freezeAll, lockDown } from './guest/lockdown.js';
 import { createRunner, type GuestRunner } from './guest/runner.js';
-import { checkHeapReader } from './heap-check.js';
+import { checkHeapLayout } from './heap-check.js';
 import { HeapReader } from './heap-reader.js';
+import { HeapWriter } from './heap-writer.js';
 import { BRIDGE_NAMES, HostBridge, LATE_GLOBALS, type MachineHooks } from './host-bridge.js';
 
 /** A locked-down context, from which any number of machines start. */
@@ -31,6 +32,7 @@ const TAIL_BYTES = 4096;
 const IDLE: MachineHooks = {
   now: Date.now,
   seed: () => [],
+  scope: () => ({}),
   uuid: () => '',
   log: () => false,
   mark: () => {},
@@ -50,14 +52,14 @@ const SET_UP = `'use strict'; (${BRIDGE_NAMES.join()}) => {
 
 export async function createTemplate(memoryMiB: number, wasm: object): Promise<Template> {
   const vm = await QuickJS.create(optionsOf({ wasm, memoryMiB }, IDLE, () => {}));
-  const { functions } = new HostBridge(vm, new HeapReader(vm), IDLE);
+  const { functions } = new HostBridge(vm, new HeapReader(vm), new HeapWriter(vm), IDLE);
   const bridge = BRIDGE_NAMES.map((name) => vm.newFunction(name, functions[name]));
   const setUp = vm.evalBytecode(vm.compile(SET_UP, 'sandbox', 0, CompileFlags.STRIP_SOURCE));
   const runnerToken = vm.exportHandle(vm.callFunction(setUp, vm.undefined, ...bridge));
   setUp.dispose();
   vm.runGC();
   const snapshot = vm.snapshot();
-  checkHeapReader(vm);
+  checkHeapLayout(vm);
   return { wasm, memoryMiB, snapshot, runnerToken };
 }
 
@@ -65,6 +67,7 @@ export async function createTemplate(memoryMiB: number, wasm: object): Promise<T
 export class Machine {
   readonly guest: Record<keyof GuestRunner, JSValueHandle>;
   readonly reader: HeapReader;
+  readonly writer: HeapWriter;
   private readonly size: number;
   /** Below this lies the C stack, which holds nothing between calls. */
   private readonly imageStart: number;
@@ -72,6 +75,7 @@ export class Machine {
   private readonly image: Uint8Array;
   private readonly tail: Uint8Array;
   private readonly bridge: HostBridge;
+  private held?: JSValueHandle;
 
   private constructor(
     readonly vm: QuickJS,
@@ -83,7 +87,8 @@ export class Machine {
     const runner = vm.importHandle(template.runnerToken);
     this.guest = { open: runner.getProp('open'), returned: runner.getProp('returned'), threw: runner.getProp('threw') };
     this.reader = new HeapReader(vm);
-    this.bridge = new HostBridge(vm, this.reader, hooks);
+    this.writer = new HeapWriter(vm);
+    this.bridge = new HostBridge(vm, this.reader, this.writer, hooks);
     for (const name of BRIDGE_NAMES) vm.registerHostCallback(name, this.bridge.functions[name]);
     // These handles are made on first use, and have to be part of the image.
     for (const name of ['global', 'undefined', 'null', 'true', 'false']) Reflect.get(vm, name);
@@ -91,7 +96,7 @@ export class Machine {
     const usedBytes = this.heap().length;
     const engine = vm._getExports();
     engine.wasm_free(engine.wasm_malloc(spareBytes));
-    // No cycles are collected while a value that fits is parsed, but they are before they can fill the machine.
+    // No cycles are collected while a value that fits is built, but they are before they can fill the machine.
     vm.gcThreshold = vm.getAllocatedSize() + Math.min(spareBytes, template.memoryMiB * 2 ** 20) * 0.75;
     this.size = memory.buffer.byteLength;
     this.image = this.heap().slice(0, usedBytes);
@@ -112,18 +117,20 @@ export class Machine {
     return this.memory.buffer.byteLength - this.size;
   }
 
-  /** Like `vm.newString` for well-formed text, but encoded straight into the machine. */
-  newText(text: string): JSValueHandle {
-    const { vm } = this;
-    const engine = vm._getExports();
-    const length = Buffer.byteLength(text);
-    const start = engine.wasm_malloc(length + 1) >>> 0;
-    if (start === 0) throw new RangeError('out of memory');
-    Buffer.from(this.memory.buffer, start, length).write(text);
-    const address = engine.qjs_new_string(start, length);
-    engine.wasm_free(start);
-    if (engine.qjs_is_exception(address)) throw new RangeError('out of memory');
-    return new JSValueHandle(vm, address);
+  /** Keeps a value until `release`. A rewind mostly comes first, and spares freeing it part by part. */
+  hold(handle: JSValueHandle): void {
+    this.held = handle;
+  }
+
+  release(): void {
+    this.held?.dispose();
+    this.held = undefined;
+    this.bridge.dropAnswer();
+  }
+
+  collectGarbage(): void {
+    this.release();
+    this.vm.runGC();
   }
 
   /** False if the memory grew: it cannot shrink, so the machine has to be replaced. */
@@ -131,6 +138,8 @@ export class Machine {
     if (this.grownBytes > 0) return false;
     this.bridge.forget();
     this.reader.forgetKeys();
+    this.writer.forgetShapes();
+    this.held = undefined;
     const heap = this.heap();
     heap.set(this.image);
     heap.fill(0, this.image.length);

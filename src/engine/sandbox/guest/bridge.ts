@@ -1,3 +1,5 @@
+import type { Scope } from '../code-runner.js';
+
 // Each function in this folder is copied into the sandbox as source text, so it can use nothing from outside itself.
 
 /** A value that JSON alone would change, as its type and its text. */
@@ -61,8 +63,9 @@ export interface Bridge {
   /** Node's `Date.parse`. */
   parseDate: (text: string) => number;
   callbackUrl: (base: string, secret: string, key: string) => string;
-  /** Four integers as JSON. */
-  seed: (index: number) => string;
+  seed: (index: number) => [number, number, number, number];
+  /** A new copy of what the calls under way read. */
+  scope: () => Scope;
   /** The function that builds a group of late globals. */
   load: (position: number) => (tools: LateTools) => object;
   /** Takes a `WebRequest` as JSON, and gives bytes or a `HostReply` as JSON. */

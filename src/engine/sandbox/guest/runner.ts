@@ -14,8 +14,8 @@ export interface GuestOutcome {
 }
 
 export interface GuestRunner {
-  /** Takes a `Scope` and perhaps `Rows`, as JSON. Each call of the answer runs the user's code for the next row. */
-  open(compiled: Compiled, scopeText: string, rowsText?: string): () => unknown;
+  /** Each call of the answer runs the user's code for the next row. */
+  open(compiled: Compiled, scope: Scope, rows?: Rows): () => unknown;
   /** The `GuestOutcome`, as JSON, of a call that returned this. */
   returned(result: unknown): string;
   /** The same, of a call that threw this. */
@@ -36,13 +36,13 @@ export function createRunner(
 
   // The sfc32 generator, seeded anew for each call.
   Math.random = () => {
-    const [a, b, c, d] = random ?? (JSON.parse(bridge.seed(index ?? 0)) as [number, number, number, number]);
+    const [a, b, c, d] = random ?? bridge.seed(index ?? 0);
     const result = (a + b + d) | 0;
     random = [b ^ (b >>> 9), (c + (c << 3)) | 0, (((c << 21) | (c >>> 11)) + result) | 0, (d + 1) | 0];
     return (result >>> 0) / 2 ** 32;
   };
 
-  // Rows share one copy of what they all read. It is parsed again only after a row has changed it.
+  // Rows share one copy of what they all read. It is copied again only after a row has changed it.
   const noteChanges = Object.create(null) as Members;
   for (const trap of ['defineProperty', 'deleteProperty', 'setPrototypeOf', 'preventExtensions'] as const) {
     noteChanges[trap] = (...args: unknown[]): unknown => {
@@ -90,8 +90,7 @@ export function createRunner(
     }
   }
 
-  function load(scopeText: string, isShared: boolean): Scope {
-    const scope = JSON.parse(scopeText) as Scope;
+  function prepare(scope: Scope, isShared: boolean): Scope {
     changed = false;
     const { run, callbacks } = scope;
     if (run && callbacks) {
@@ -106,9 +105,9 @@ export function createRunner(
     return scope;
   }
 
-  function open(compiled: Compiled, scopeText: string, rowsText?: string): () => unknown {
-    const { count = 1, first, items, inputs } = (rowsText ? JSON.parse(rowsText) : {}) as Partial<Rows>;
-    let scope = load(scopeText, count > 1);
+  function open(compiled: Compiled, scope: Scope, rows?: Rows): () => unknown {
+    const { count = 1, first, items, inputs } = rows ?? ({} as Partial<Rows>);
+    prepare(scope, count > 1);
     if (first === undefined) {
       return () => {
         index = scope.index;
@@ -130,7 +129,7 @@ export function createRunner(
     return () => {
       if (changed) {
         mark();
-        scope = load(scopeText, true);
+        scope = prepare(bridge.scope(), true);
         mark();
       }
       index = first + ++row;
