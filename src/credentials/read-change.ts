@@ -100,15 +100,20 @@ function readDestination({ kind, baseUrl }: Credential, { secret }: CredentialCh
   if (secret === undefined || !isConnectionKind(kind)) return baseUrl;
   const url = URL.parse(secret.trim());
   const schemes = SCHEMES[kind];
-  // With one of these in the password, its rest would be taken for the host or path, and be shown.
-  const isCut = url !== null && `${url.pathname}${url.hash}`.includes('@');
-  if (!url?.hostname || !schemes.includes(url.protocol) || isCut || (!url.username && url.search.includes('@'))) {
+  if (!url?.hostname || !schemes.includes(url.protocol) || isCutInPassword(url)) {
     const form = `${schemes[0]}//user:password@host:port`;
     throw invalidField('secret', `Expected a URL such as ${form}, with any / ? # in the password percent-encoded`);
   }
   const why = rules.connections[kind]?.refuse(url);
   if (why) throw invalidField('secret', why);
   return `${url.protocol}//${url.host}${url.pathname.replace(/\/$/, '')}`;
+}
+
+/** With a bare `/`, `?` or `#` in the password, its parts would be taken for the host or path, and be shown. */
+function isCutInPassword({ username, pathname, searchParams, hash }: URL): boolean {
+  // A mail server that asks for no sign-in still needs a sender, whose address holds an @.
+  const parameters = username ? [] : [...searchParams].filter(([name]) => name !== 'from').flat();
+  return [pathname, hash, ...parameters].some((part) => part.includes('@'));
 }
 
 function readSettings(

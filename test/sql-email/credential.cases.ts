@@ -52,6 +52,14 @@ export function credentialCases() {
       expect(await refusalOf(postgresUrl('', '%2Fsockets'))).toContain('host');
     });
 
+    test('a URL without a sign-in may name its sender, but a password that a ? cuts is refused', async () => {
+      const sent = await sendWith(`smtp://127.0.0.1:${openMail.port}?from=reports@example.com`);
+      expect(sent.output.messageId).toContain('@example.com>');
+      expect(await refusalOf('smtp://mailer:25?Tr0ub4dor@127.0.0.1?from=reports@example.com')).toContain(
+        'percent-encoded',
+      );
+    });
+
     test('a node that names no credential, or one of another kind, is warned of', async () => {
       const step = { type: 'sql.query', input: { sql: 'SELECT 1' } };
       const nodes = [
