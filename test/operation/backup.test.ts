@@ -26,6 +26,7 @@ let file: string;
 let key: string;
 let waiting: string;
 let odd: string;
+let deletedReplay: string;
 let filePath: string;
 let acknowledgedBefore: string[];
 const installations: Installation[] = [];
@@ -64,6 +65,8 @@ beforeAll(async () => {
   await pendingOf(owner, (waiting = await startRun(owner, 'refund')));
   await owner.deploy(single('echo', 'return input.value;'));
   await ended(owner, (odd = await startRun(owner, 'echo', ODD)));
+  deletedReplay = (await ended(owner, (await owner.call('replay_run', { runId: odd, kind: 'again' })).runId)).runId;
+  await owner.delete(`/api/v1/runs/${deletedReplay}`);
   const notes = (await owner.post('/api/v1/files?name=notes.txt', NOTES)).body;
   filePath = `/api/v1/runs/${await startRun(owner, 'echo', notes)}/files/${notes.storageId}`;
   if (hasPgvector) {
@@ -142,6 +145,7 @@ test('a bad file, a wrong key and a newer backup are refused; then an older sche
   expect((await owner.get('/api/v1/retention')).status).toBe(200);
   expect((await owner.get(filePath)).body === NOTES).toBe(true);
   expect(JSON.stringify((await ended(owner, odd)).output)).toBe(JSON.stringify(ODD));
+  expect((await ended(owner, odd)).replayedBy).toEqual([{ runId: deletedReplay, status: 'success', deleted: true }]);
   expect(
     await target.sql(`SELECT FROM runs WHERE id = ANY($1) AND status = 'success'`, [acknowledgedBefore]),
   ).toHaveLength(acknowledgedBefore.length);
