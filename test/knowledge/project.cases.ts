@@ -55,14 +55,18 @@ export function projectCases() {
       ]);
     });
 
-    test('a list of more than 1,000 files says that it is cut', async () => {
+    test('a list of more than 1,000 files comes in pages', async () => {
       const { id: folderId } = await folder('Archive');
       await tale.sql(
         `INSERT INTO knowledge_documents (id, organization_id, folder_id, name, place_key)
          SELECT 'doc_' || n, organization_id, id, n || '.txt', n FROM knowledge_folders, generate_series(1, 1001) n WHERE id = $1`,
         [folderId],
       );
-      expect(await run('document.list', { folderId })).toMatchObject({ count: 1000, truncated: true });
+      const first = await run('document.list', { folderId, offset: null });
+      expect(first).toMatchObject({ count: 1000, truncated: true, next: 1000 });
+      const last = await run('document.list', { folderId, offset: first.next });
+      expect(last).toMatchObject({ count: 1, truncated: false, next: null });
+      expect(new Set([...first.files, ...last.files].map(({ name }) => name)).size).toBe(1001);
       await tale.sql('DELETE FROM knowledge_documents WHERE folder_id = $1', [folderId]);
     });
 
@@ -83,7 +87,7 @@ export function projectCases() {
       });
       expect((await owner.get(`${API}/documents/${copy.documentId}/file`)).body).toBe('Meerkats');
       expect(await create({ name: 'both.md', storageId, content: '' })).toContain('exactly one');
-      expect(await run('document.list', { folderPath: 'Reports' })).toEqual({ count: 0, truncated: false, files: [] });
+      expect(await run('document.list', { folderPath: 'Reports' })).toMatchObject({ count: 0, next: null, files: [] });
       expect((await run('document.list', { folderPath: 'Reports', recursive: true })).files).toEqual([
         { name: 'final.md', storageId: expect.any(String) },
         { name: 'week.md', storageId },

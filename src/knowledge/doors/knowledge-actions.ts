@@ -98,14 +98,16 @@ async function readWhole(sql: Sql, run: RunScope, storageId: string): Promise<St
 async function list(sql: Sql, run: RunScope, input: DocumentListInput): Promise<OutputOf<typeof documentList>> {
   const { id } = await findFolder(sql, run, input);
   const most = KNOWLEDGE_LIMITS.listedFiles;
+  const offset = input.offset ?? 0;
   const found = await sql.rows<{ name: string; storageId: string }>(
     `SELECT d.name, d.file_id AS "storageId" FROM knowledge_folders f JOIN knowledge_documents d ON d.folder_id = f.id
      WHERE f.organization_id = $1 AND (f.id = $2::text OR ($3 AND $2 = ANY (f.lineage))) AND d.url IS NULL
-     ORDER BY f.path_key, d.name COLLATE "C", d.id LIMIT $4`,
-    [run.organizationId, id, input.recursive ?? false, most + 1],
+     ORDER BY f.path_key, d.name COLLATE "C", d.id LIMIT $4 OFFSET $5`,
+    [run.organizationId, id, input.recursive ?? false, most + 1, offset],
   );
   const files = found.slice(0, most);
-  return { count: files.length, truncated: found.length > most, files };
+  const truncated = found.length > most;
+  return { count: files.length, truncated, next: truncated ? offset + most : null, files };
 }
 
 /** A path means the folder of the run's own project, else the organization's, else the only one that there is. */

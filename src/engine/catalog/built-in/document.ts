@@ -3,22 +3,24 @@ import { defineAction, type InputOf } from './define-action.js';
 
 export const documentList = defineAction({
   type: 'document.list',
-  description:
-    'List the files in a folder: the first 1,000, with `truncated` if it has more. A live run needs `folderId` or `folderPath`.',
+  description: 'List the files in a folder, 1,000 a page. A live run needs `folderId` or `folderPath`.',
   effect: 'read',
   input: z.strictObject({
     folderId: z.string().optional().describe('Id of the folder.'),
     folderPath: z.string().optional().describe('Path of the folder.'),
     recursive: z.boolean().optional().describe('Include the folders below it.'),
+    offset: z.int().min(0).nullable().optional().describe('How many files to skip: the `next` of the page before.'),
   }),
   output: z.object({
     count: z.int(),
     truncated: z.boolean(),
+    next: z.int().nullable().optional().describe('The next `offset`, or null after the last file.'),
     files: z.array(z.object({ name: z.string(), storageId: z.string() })),
   }),
   mock: () => ({
     count: 2,
     truncated: false,
+    next: null,
     files: [
       { name: 'invoice-001.pdf', storageId: 'blob_a' },
       { name: 'summary.xlsx', storageId: 'blob_b' },
