@@ -59,14 +59,22 @@ export class RetentionSweeper {
        WHERE days IS NOT NULL ORDER BY 1, 2`,
     );
     for (const period of periods) {
-      const { organizationId, subject, days, before } = period;
-      const deleted: Record<string, number> = {};
-      for (const [name, prune] of Object.entries(this.prunings[subject])) {
-        deleted[name] = await this.follow(prune({ db: this.db, organizationId, before }), period);
-      }
-      const level = Object.values(deleted).some(Boolean) ? 'info' : 'debug';
-      log[level]({ organizationId, subject, days, deleted }, 'Retention was applied');
+      const { organizationId, subject } = period;
+      // The order is fixed, so a lasting error would otherwise keep all later periods from ever being applied.
+      await this.apply(period).catch((err: unknown) =>
+        log.warn({ err, organizationId, subject }, 'Retention failed and will be tried again'),
+      );
     }
+  }
+
+  private async apply(period: PeriodInForce): Promise<void> {
+    const { organizationId, subject, days, before } = period;
+    const deleted: Record<string, number> = {};
+    for (const [name, prune] of Object.entries(this.prunings[subject])) {
+      deleted[name] = await this.follow(prune({ db: this.db, organizationId, before }), period);
+    }
+    const level = Object.values(deleted).some(Boolean) ? 'info' : 'debug';
+    log[level]({ organizationId, subject, days, deleted }, 'Retention was applied');
   }
 
   /** Stops as soon as an admin changes the period, and rests as long as each batch took so that others get their turn. */

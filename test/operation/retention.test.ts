@@ -226,3 +226,22 @@ test('once that run has ended and aged, it goes with what it held, and the short
   expect((await owner.call('run_deployed', { name: 'child' })).output).toBe(4);
   expect((await owner.call('list_versions', { name: 'long' })).versions).toHaveLength(1);
 });
+
+test("an error in one organization's data does not keep another's from being deleted", async () => {
+  const [first, second] = [await tale.addMember('owner', 'a'), await tale.addMember('owner', 'b')];
+  for (const author of [first, second]) {
+    await author.deploy(single('old', 'return 0;'));
+    await ended(author, await startRun(author, 'old'));
+    await ok((await signIn(tale, author.email)).put(`${PATH}/runs`, { days: 1 }));
+  }
+  await tale.sql(`CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''damaged''; END'`);
+  await tale.sql(
+    `CREATE TRIGGER damaged BEFORE DELETE ON runs FOR EACH ROW WHEN (OLD.organization_id = 'org_a') EXECUTE FUNCTION refuse()`,
+  );
+  await passDays(8);
+  await tale.restart();
+  await eventually(
+    async () => (await column(`SELECT organization_id FROM runs WHERE name = 'old'`)).join() === 'org_a',
+  );
+  expect(tale.server.stderr).toMatch(/org_a.*Retention failed/);
+});
