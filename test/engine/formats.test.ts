@@ -70,6 +70,14 @@ describe('CSV', () => {
     ['', []],
     ['a,b\n', []],
     ['a, a ,,a_2,\n1,2,3,4,\n', [{ a: '1', a_3: '2', column_3: '3', a_2: '4' }]],
+    [
+      ',city,age\nAda,Rome,\nBo,Oslo,7\nCy,Bern,9\n',
+      [
+        { column_1: 'Ada', city: 'Rome', age: '' },
+        { column_1: 'Bo', city: 'Oslo', age: '7' },
+        { column_1: 'Cy', city: 'Bern', age: '9' },
+      ],
+    ],
     ['name,\nAda,3\n', [{ name: 'Ada', column_2: '3' }]],
     [',total\nAda,3\n', [{ column_1: 'Ada', total: '3' }]],
     [
@@ -99,6 +107,7 @@ describe('CSV', () => {
     ['a,b\n1,"open\n2,"x"\n', /quoted cell in row 2/],
     ['a;b,c\n1;2,3\n', /"," or by ";"/],
     ['Staff,\nname,city\nAda,Rome\n', /row 1 is the header, or it is a title and row 2/],
+    ['Who,,Sum\nid,name,net\n1,Ada,5\n2,Bo,7\n', /row 1 is the header, or it is a title and row 2/],
     ['Report,,\nBy,Ada,\n\nid,name,city\n1,Bo,Rome\n', /row 2 is the header, or it is a title and row 4/],
     ['name\nSmith, John\nDoe, Jane\n', /Give headerRow/],
   ])('%j is refused', (text, cause) => expect(rowsOf(text)).rejects.toThrow(cause));

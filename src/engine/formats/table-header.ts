@@ -49,6 +49,7 @@ export function findHeader(rows: Row[], hasEvenRows: boolean): number {
 
   const index = widths.findIndex((width) => width * 2 > widest);
   if (followsNotes && index < full) throw ambiguous(rows[index] as Row, rows[full] as Row);
+  if (index === 0 && full === 1 && namesGroups(rows)) throw ambiguous(first, rows[1] as Row);
   if (index === 0) return 0;
   const [candidate, ...below] = rows.slice(index) as [Row, ...Row[]];
   const figures = figuresIn(candidate);
@@ -61,6 +62,12 @@ export function findHeader(rows: Row[], hasEvenRows: boolean): number {
   // The longer row is then reported as ragged.
   if (hasEvenRows && !isOneCellEach && candidate.cells.length > first.cells.length) return 0;
   throw ambiguous(first, candidate);
+}
+
+/** Whether the first row looks like the names of groups of columns, above the words that head each column. */
+function namesGroups([first, second, ...below]: Row[]): boolean {
+  const isWords = [first, second].every((row) => figuresIn(row as Row).length === 0);
+  return isWords && below.length > 1 && hasColumnOfFigures(below);
 }
 
 function hasColumnOfFigures(rows: Row[]): boolean {
