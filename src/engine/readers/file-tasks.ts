@@ -28,8 +28,10 @@ async function readValue(file: SourceFile, as: ValueFormat): Promise<Json> {
   if (as === 'base64') return file.bytes.toString('base64');
   if (as === 'xml') return (await import('../formats/xml.js')).readXml(file);
   if (as === 'text') return containerOf(file) ? readText(file) : decodeFile(file);
+  const text = decodeFile(file);
+  if (text.trim() === '') throw new Unreadable('EMPTY', 'The file is empty, and so holds no JSON.');
   try {
-    return parseJson(decodeFile(file), LIMITS.nesting - 1);
+    return parseJson(text, LIMITS.nesting - 1);
   } catch (error) {
     if (error instanceof SyntaxError || error instanceof UnfitValueError)
       throw new Unreadable('CORRUPT', `${error.message}.`);
