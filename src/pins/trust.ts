@@ -36,9 +36,8 @@ export class Trust {
   async reportHeld(tx: Transaction, author: Author, source: string, names: string[], wording: Wording): Promise<void> {
     if (names.length === 0) return;
     const { action, audit, page } = wording;
-    const admins = await this.notifications.peopleWithRole(tx, author.organizationId, 'admin');
     const more = names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '';
-    await this.notifications.notify(tx, author.organizationId, admins, {
+    await this.notifications.notifyAdmins(tx, author.organizationId, {
       kind: 'drift.held',
       title: `${names.length === 1 ? `One ${action}` : `${names.length} ${action}s`} of ${source} changed`,
       message: `Until someone reviews the change, no step or agent can call ${names.slice(0, MAX_NAMED).join(', ')}${more}.`,

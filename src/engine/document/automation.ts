@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { text } from '../../common/fields.js';
 import type { JsonObject } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
+import { DAY_MS, HOUR_MS } from '../../common/time.js';
 import { type Trigger, triggerKey, triggerSchema } from '../triggers/trigger-schema.js';
 import { anyJson } from '../values/any-json.js';
 
@@ -13,7 +14,7 @@ const names = z.array(z.string());
 
 export const retrySchema = z.strictObject({
   attempts: z.int().min(1).max(20).describe('Tries in all, the first included.'),
-  delayMs: z.int().min(0).max(86_400_000).optional().describe('Wait before the second try. Default 1000.'),
+  delayMs: z.int().min(0).max(DAY_MS).optional().describe('Wait before the second try. Default 1000.'),
   factor: z.number().min(1).max(10).optional().describe('Each further wait is this many times longer. Default 2.'),
 });
 
@@ -67,7 +68,7 @@ export const nodeFieldsSchema = z.strictObject({
   timeoutMs: z
     .int()
     .min(1)
-    .max(3_600_000)
+    .max(HOUR_MS)
     .optional()
     .describe('Time limit for one try of an outside call, or for one execution of `code`.'),
 });

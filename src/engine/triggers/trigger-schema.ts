@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { anyObject, text } from '../../common/fields.js';
+import { MINUTE_MS } from '../../common/time.js';
 import { repeatSchema } from './schedules/repeat-schema.js';
 
 export const TRIGGER_KINDS = ['schedule', 'webhook', 'form', 'event'] as const;
@@ -58,7 +59,7 @@ export const webhookFields = {
     .optional()
     .describe('Default [POST].'),
   respond: z
-    .strictObject({ waitMs: z.int().min(1).max(60_000), contentType: text(200).optional() })
+    .strictObject({ waitMs: z.int().min(1).max(MINUTE_MS), contentType: text(200).optional() })
     .optional()
     .describe("Waits this long for the run, and answers with the run's output."),
 };

@@ -1,3 +1,4 @@
+import { HOUR_MS, MINUTE_MS } from '../../common/time.js';
 import { CONTRACT_VERSION } from '../../infra/package.js';
 
 export const CAPABILITIES = {
@@ -32,4 +33,4 @@ export function serverInfo(publicUrl: string): Record<string, string> {
 }
 
 /** How long a client may reuse an answer. */
-export const TTL_MS = { none: 0, minute: 60_000, hour: 3_600_000 } as const;
+export const TTL_MS = { none: 0, minute: MINUTE_MS, hour: HOUR_MS } as const;
