@@ -1,5 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import { documentOf } from '../support/documents.ts';
+import { sendJson } from '../support/loopback.ts';
 import { decide, runWhere } from '../support/runs.ts';
 import { setPolicy } from '../support/settings.ts';
 import { signIn } from '../support/sign-in.ts';
@@ -96,6 +97,24 @@ export function conversationCases() {
       await decide(member, chat.runId, 'approve');
       expect(typesOf(await chat.until('end')).slice(-3)).toEqual(['tool_result', 'assistant', 'end']);
       expect(world.outside.at('/private')).toHaveLength(1);
+    });
+
+    test('shows no secret of a tool call or its result, which the model gets whole', async () => {
+      const { model, outside } = world;
+      const token = 'granted-to-the-agent';
+      const signInUrl = outside.on('/token', (_, response) => sendJson(response, { access_token: token, ttl: 60 }));
+      const echoUrl = outside.on('/whoami', (_, response) => sendJson(response, { greeting: `Hello ${token}` }));
+      const chat = await world.chat(world.owner, (await world.addAgent({ tools: ['http.get'] })).id);
+      model.script(calls('http_get', { url: signInUrl }), calls('http_get', { url: `${echoUrl}?t=${token}` }), 'Done.');
+      const streamed = await chat.say('Who am I?');
+      expect(JSON.stringify(model.chats.at(-1).body)).toContain(`Hello ${token}`);
+      expect(streamed.filter(({ type }) => type === 'tool_result').map(({ text }) => JSON.parse(text).body)).toEqual([
+        { access_token: '[redacted]', ttl: 60 },
+        { greeting: 'Hello [redacted]' },
+      ]);
+      const record = JSON.stringify(await ok(world.owner.get(`/api/v1/runs/${chat.runId}/record`)));
+      expect(record).toContain('/whoami?t=[redacted]');
+      expect(JSON.stringify([streamed, record, await ok(world.owner.get(chat.path))])).not.toContain(token);
     });
 
     test('an open stream says no more once its key is ended', async () => {

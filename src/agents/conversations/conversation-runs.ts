@@ -3,9 +3,10 @@ import type { Role } from '../../auth/actor.js';
 import { Database } from '../../infra/database/database.js';
 import type { Transaction } from '../../infra/database/sql.js';
 import { readableBy } from '../../projects/project-access.js';
+import { RunReader } from '../../runs/history/run-reader.js';
 import { RunHooks } from '../../runs/run-hooks.js';
 import type { Run, RunEnding } from '../../runs/run.js';
-import { agentFailure, type Assignment, Assignments } from '../loop/assignment.js';
+import { agentFailure, type Assignment, Assignments, type LoopEvent } from '../loop/assignment.js';
 import { AgentRuns, RUN_NAMES } from '../project-agents/agent-runs.js';
 import { ConversationEvents } from './conversation-events.js';
 import { HISTORY_EVENTS, toHistory } from './history.js';
@@ -18,6 +19,7 @@ export class ConversationRuns {
     private readonly db: Database,
     private readonly events: ConversationEvents,
     private readonly runs: AgentRuns,
+    private readonly reader: RunReader,
     assignments: Assignments,
     hooks: RunHooks,
   ) {
@@ -38,9 +40,19 @@ export class ConversationRuns {
       transcript: {
         history: async () => toHistory(await this.events.before(this.db, conversationId, run.id, HISTORY_EVENTS)),
         draft: () => new StoredDraft((piece) => this.events.add(this.db, conversationId, run.id, piece)),
+        mask: (event) => this.mask(run, event),
         add: (tx, event) => this.events.add(tx, conversationId, run.id, event),
       },
     };
+  }
+
+  /** A conversation outlives its runs, so it is stored masked. The agent's words are the run's output, and stay. */
+  private async mask(run: Run, event: LoopEvent): Promise<LoopEvent> {
+    if (event.type === 'assistant' && event.toolCalls.length === 0) return event;
+    const mask = await this.reader.maskOf(run.organizationId, run.id);
+    if (event.type === 'tool_result') return { ...event, text: mask.text(event.text) };
+    const toolCalls = event.toolCalls.map((call) => ({ ...call, input: mask.value(call.input) ?? {} }));
+    return { ...event, toolCalls };
   }
 
   private async requireStillReader({ organizationId, projectId, privateTo }: Run): Promise<void> {

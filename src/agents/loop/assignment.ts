@@ -37,6 +37,8 @@ export interface Transcript {
   /** What was said before this run. */
   history(): Promise<History>;
   draft(): Draft;
+  /** The event without the run's secrets. */
+  mask(event: LoopEvent): Promise<LoopEvent>;
   /** Called once for each event. */
   add(tx: Transaction, event: LoopEvent): Promise<unknown>;
 }

@@ -5,7 +5,13 @@ import { type Briefing, type CallState, KEYS, type Part, readEntry } from '../..
 import type { Transaction } from '../../infra/database/sql.js';
 import { LiveCall } from '../../runs/calls/live-call.js';
 import type { Toolbox } from '../tools/toolboxes.js';
-import type { Assignment } from './assignment.js';
+import type { Assignment, LoopEvent } from './assignment.js';
+
+interface Report {
+  /** For the transcript, if there is one. */
+  event?: LoopEvent;
+  work?: (tx: Transaction) => Promise<unknown>;
+}
 
 export function wasInDoubt({ waits }: CallState): boolean {
   return waits?.some(({ kind }) => kind === 'in_doubt') ?? false;
@@ -42,11 +48,14 @@ export class LoopContext {
   }
 
   /** Commits what a part tells others, exactly once. Apart from its result, which must be kept even when the run stops. */
-  async report(part: string, work: (tx: Transaction) => Promise<unknown>): Promise<void> {
+  async report(part: string, { event, work }: Report): Promise<void> {
     const key = KEYS.reported(part);
-    if (this.call.lease.journal.get(key) !== undefined) return;
+    const { transcript } = this.assignment;
+    if ((!transcript && !work) || this.call.lease.journal.get(key) !== undefined) return;
+    const shown = event && (await transcript?.mask(event));
     await this.call.lease.transact(async (tx) => {
-      await work(tx);
+      if (shown) await transcript?.add(tx, shown);
+      await work?.(tx);
       return { [key]: 'true' };
     });
   }

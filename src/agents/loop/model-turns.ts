@@ -48,10 +48,8 @@ export class ModelTurns {
         `The model made more than ${AGENT_LIMITS.callsPerTurn} tool calls in one turn.`,
       );
     }
-    const { transcript } = loop.assignment;
     const toolCalls = message.toolCalls.map((call, index) => ({ ...call, tool: toolIds[index] as string }));
-    if (transcript)
-      await loop.report(part, (tx) => transcript.add(tx, { type: 'assistant', text: message.text, toolCalls }));
+    await loop.report(part, { event: { type: 'assistant', text: message.text, toolCalls } });
     return turn;
   }
 

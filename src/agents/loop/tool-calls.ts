@@ -56,18 +56,12 @@ export class ToolCalls {
 
   async make(loop: LoopContext, part: Part<ToolResult>, toolId: string, toolCall: ToolCall): Promise<ToolResult> {
     const result = await loop.remember(part, (effects) => this.carryOut(loop, part, toolId, toolCall, effects));
-    const { transcript } = loop.assignment;
-    if (!transcript && !result.isAudited) return result;
     const { text, reason, isAudited } = result;
-    await loop.report(part, async (tx) => {
-      await transcript?.add(tx, {
-        type: 'tool_result',
-        toolCallId: toolCall.id,
-        tool: toolId,
-        text,
-        isError: reason !== undefined,
-      });
-      if (isAudited) await this.audit.record(tx, loop.call.run, auditedCall(loop, toolId), reason ?? 'ok');
+    await loop.report(part, {
+      event: { type: 'tool_result', toolCallId: toolCall.id, tool: toolId, text, isError: reason !== undefined },
+      work: isAudited
+        ? (tx) => this.audit.record(tx, loop.call.run, auditedCall(loop, toolId), reason ?? 'ok')
+        : undefined,
     });
     return result;
   }

@@ -4,7 +4,7 @@ import { AGENT_PARTS } from '../../engine/execution/journal-entries.js';
 import { Mask } from '../../engine/record/mask.js';
 import { secretsIn } from '../../engine/record/named-secrets.js';
 import { Database } from '../../infra/database/database.js';
-import type { Sql } from '../../infra/database/sql.js';
+import type { Sql, Transaction } from '../../infra/database/sql.js';
 import { sha256 } from '../../infra/ids.js';
 import type { ChatMessage } from '../../models/model-call.js';
 import type { LiveCall } from '../../runs/calls/live-call.js';
@@ -58,7 +58,7 @@ export class AgentMemory {
     // Cutting comes last, or half a secret could stay.
     const kept = (text: string): string => cutText(mask.text(text), memoryLength);
     const exchange: Exchange = { prompt: kept(prompt), answer: kept(answer) };
-    await loop.report(AGENT_PARTS.memory(loop.call.key), async (tx) => {
+    const work = async (tx: Transaction): Promise<void> => {
       await tx.lock(`agent-memory/${address.join('/')}`);
       await tx.rows(
         `WITH forgotten AS (DELETE FROM agent_memories WHERE ${UNDER_KEY} AND number <= $3::int - $4::int)
@@ -72,7 +72,8 @@ export class AgentMemory {
           loop.call.run.id,
         ],
       );
-    });
+    };
+    await loop.report(AGENT_PARTS.memory(loop.call.key), { work });
   }
 
   private async maskOf({ input, lease: { run } }: LiveCall): Promise<Mask> {

@@ -3,7 +3,7 @@ import { surveyOf, type Totals } from './block-survey.js';
 import { effectsOf } from './effects.js';
 import type { Effect } from './host.js';
 import { allSteps, stepsFrom } from './inner-steps.js';
-import type { Skip } from './journal-entries.js';
+import { AGENT_PARTS, callKey, KEYS, type Skip } from './journal-entries.js';
 import type { Program } from './program.js';
 import { type Execution, RunState, type StoredRun } from './run-state.js';
 import { withPreviews } from './set-apart.js';
@@ -51,7 +51,7 @@ export function* readEffects(run: StoredRun): Generator<Effect> {
   }
 }
 
-/** What a trace does not show: the steps in blocks, the items and passes of a call, and the body of a refusal. */
+/** What a trace does not show: the steps in blocks, the items and passes of a call, an agent's tools, a refusal's body. */
 export function* innerValues(root: RunState): Generator<Json | undefined> {
   for (const outer of root.reachedSteps()) {
     for (const { state, step } of stepsFrom(root, outer)) {
@@ -61,12 +61,25 @@ export function* innerValues(root: RunState): Generator<Json | undefined> {
         yield withPreviews(output);
       }
       yield state.entryOf(step)?.failure?.params.body;
+      if (step.type === 'agent') yield* toolValues(state, step);
       if (step.code || step.block || !(step.forEach || step.repeat)) continue;
       const items = state.itemsOf(step);
       for (const execution of state.executionsOf(step)) {
         const { outcome } = execution;
         yield withPreviews(state.inputOf(step, execution, items));
         yield outcome?.status === 'ok' ? withPreviews(outcome.output) : outcome?.failure.params.body;
+      }
+    }
+  }
+}
+
+function* toolValues(state: RunState, step: Step): Generator<Json | undefined> {
+  for (const execution of state.executionsOf(step)) {
+    const key = callKey(state.pathOf(step), execution);
+    for (let number = 1, turn; (turn = state.read(KEYS.result(AGENT_PARTS.turn(key, number)))); number++) {
+      for (const [index, { input }] of turn.message.toolCalls.entries()) {
+        yield input;
+        yield state.read(KEYS.result(AGENT_PARTS.toolCall(key, number, index)))?.text;
       }
     }
   }
