@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { Refusal } from '../common/refusal.js';
 import { text } from '../infra/fields.js';
+import { ModelDirectory } from '../models/model-directory.js';
 import { longText } from '../projects/instruction-kinds.js';
 import { PolicyRegistry } from '../settings/policies/policy-registry.js';
 import { definePolicy } from '../settings/policies/policy.js';
@@ -53,10 +54,12 @@ export const DATA_NOTICE_POLICY = definePolicy({
 
 @Injectable()
 export class AgentPolicies {
-  constructor(registry: PolicyRegistry) {
+  constructor(registry: PolicyRegistry, models: ModelDirectory) {
     registry.add(STANDARD_AGENT_POLICY, {
       codes: { STANDARD_AGENT_HARNESS_INVALID: 'standard_agent names a harness that list_harnesses does not list.' },
-      check: (_context, _before, { harness = HARNESS.slug }) => {
+      check: async (context, before, { harness = HARNESS.slug, modelId, providerSlug }) => {
+        if (modelId && (modelId !== before.modelId || providerSlug !== before.providerSlug))
+          await models.requireKnown(context, '/config/modelId', { model: modelId, providerSlug });
         if (harness === HARNESS.slug) return;
         throw new Refusal('invalid', 'STANDARD_AGENT_HARNESS_INVALID', 'This server has no such harness.', {
           hint: `Leave harness out, or use "${HARNESS.slug}".`,

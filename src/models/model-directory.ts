@@ -1,11 +1,13 @@
 import { Injectable } from '@nestjs/common';
 import { nearest } from '../common/nearest.js';
+import type { SettingContext } from '../settings/setting-kind.js';
 import type { EmbeddingModel, ModelCaller, ModelChoice } from './model-call.js';
 import { ModelError } from './model-error.js';
 import { type CallerRules, CallerRulesService } from './policies/caller-rules.js';
 import { CatalogsService } from './providers/catalogs.service.js';
 import type { Provider } from './providers/provider.js';
 import { type CatalogModel, modelId } from './providers/provider.schemas.js';
+import { invalidSetting } from './providers/setting-issues.js';
 
 export interface ServedModel {
   provider: Provider;
@@ -41,13 +43,25 @@ export class ModelDirectory {
     return { ...served, rules };
   }
 
-  /** Why a model cannot be found, unless a provider has it or may have it once it answers again. */
+  /**
+   * Why a model cannot be found, unless a provider has it, or may have it once it is set up or answers again. Access is
+   * left aside, because it depends on who calls.
+   */
   async whyUnknown(caller: ModelCaller, wanted: Wanted): Promise<string | undefined> {
+    if (wanted.model === 'default') return undefined;
     const providers = await this.catalogs.lookAgain(caller.organizationId);
-    if (candidates(providers, wanted).length > 0) return undefined;
+    const awaitsSetUp = providers.some(({ name, isSetUp }) => name === wanted.providerSlug && !isSetUp);
+    if (awaitsSetUp || candidates(providers, wanted).length > 0) return undefined;
     const { message, details } = unavailable(providers, wanted, await this.rules.of(caller));
     const advice = details.params?.suggestion ? details.hint : 'Choose one from the list, or add its provider first.';
     return details.transient ? undefined : `${message} ${advice}`;
+  }
+
+  /** For the plan of a setting. No list is fetched in a transaction, or of a provider that the same call changes. */
+  async requireKnown({ actor, writing, earlier = [] }: SettingContext, path: string, wanted: Wanted): Promise<void> {
+    if (writing || earlier.some(({ kind }) => kind === 'provider' || kind === 'provider-credential')) return;
+    const unknown = await this.whyUnknown(actor, wanted);
+    if (unknown) throw invalidSetting(path, unknown);
   }
 
   /** Many providers leave their embedding models out of their lists, so any id is taken. */

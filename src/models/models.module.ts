@@ -24,6 +24,7 @@ import { ModelHooks } from './model-hooks.js';
 import { ModelWarnings } from './model-warnings.js';
 import { ModelsService } from './models.service.js';
 import { CallerRulesService } from './policies/caller-rules.js';
+import { DefaultModels } from './policies/default-models.js';
 import { Standings } from './policies/scoped-rules.js';
 import { ProviderTester } from './provider-tester.js';
 import { CatalogsService } from './providers/catalogs.service.js';
@@ -46,6 +47,7 @@ const PROVIDERS = [
 const POLICIES = [
   BudgetWarnings,
   CallerRulesService,
+  DefaultModels,
   ModelBudgets,
   ModerationKeys,
   Moderator,

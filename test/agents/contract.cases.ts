@@ -85,6 +85,30 @@ export function contractCases() {
       }
     });
 
+    test('no door takes a model that no provider serves, unless its provider is still to be set up', async () => {
+      const { owner, person, projectId } = world;
+      const { id: agentId } = await world.addAgent({ model: 'fake-model' });
+      const changes = (provider: string, model: string) => [
+        { kind: 'agent-model', op: 'set', config: { projectId, agentId, model, modelProvider: provider } },
+        policyChange('standard_agent', { providerSlug: provider, modelId: model }),
+        policyChange('default_models', {
+          enabled: true,
+          rules: [{ scope: 'default', providerName: provider, modelId: model }],
+        }),
+      ];
+      const plan = (...given: object[]) => owner.call('plan_settings', { changes: given });
+      const message = expect.stringContaining('Did you mean "fake-model"?');
+      expect(
+        (await plan(...changes('fake', 'fake-modle'))).changes.map(({ refusal }) => refusal.data.issues),
+      ).toMatchObject(
+        ['/config/model', '/config/modelId', '/config/rules/0/modelId'].map((path) => [{ path, message }]),
+      );
+      const created = await person.post(world.agents, { name: 'Typo', model: 'fake-modle' });
+      expect([created.status, JSON.stringify(created.body)]).toEqual([400, expect.stringContaining('Did you mean')]);
+      expect((await person.patch(`${world.agents}/${agentId}`, { modelProvider: 'nobody' })).status).toBe(400);
+      expect((await plan(...changes('mistral', 'any-model'))).ok).toBe(true);
+    });
+
     test.each([
       ['sandbox_quota', { maxSessionsPerOrg: 2 }, 'maxSessionsPerOrg'],
       ['review_policy', { requiredCompetences: ['law'] }, 'requiredCompetences'],

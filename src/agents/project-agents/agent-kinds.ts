@@ -2,6 +2,7 @@ import { Injectable } from '@nestjs/common';
 import { z } from 'zod';
 import { id as idField, text } from '../../infra/fields.js';
 import { invalidInput } from '../../infra/input-issues.js';
+import { ModelDirectory } from '../../models/model-directory.js';
 import { longText } from '../../projects/instruction-kinds.js';
 import { readableBy } from '../../projects/project-access.js';
 import { KindRegistry } from '../../settings/kind-registry.js';
@@ -40,6 +41,7 @@ export class AgentKinds {
   constructor(
     private readonly kinds: KindRegistry,
     private readonly store: AgentStore,
+    models: ModelDirectory,
   ) {
     this.add({
       name: 'agent-instructions',
@@ -83,6 +85,10 @@ export class AgentKinds {
       }),
       fieldsOf: ({ model, modelProvider }) => ({ harness: HARNESS.slug, model, modelProvider }),
       changesOf: ({ model, modelProvider }) => ({ model, modelProvider }),
+      plan: async (context, { after: { model, modelProvider } }) => {
+        await models.requireKnown(context, '/config/model', { model, providerSlug: modelProvider ?? undefined });
+        return [];
+      },
     });
   }
 

@@ -61,6 +61,10 @@ export class ProjectAgentsService {
 
   async create(actor: Actor, projectId: string, fields: CreateAgentDto): Promise<ProjectAgent> {
     const known = await this.knownNames(actor, projectId);
+    if (fields.model !== undefined) {
+      await requireEditableProject(this.db, actor, projectId);
+      await this.requireServed(actor, { model: 'default', modelProvider: null }, fields);
+    }
     return this.db.transaction(async (tx) => {
       await requireEditableProject(tx, actor, projectId);
       const blank = (await tx.row(
@@ -80,7 +84,7 @@ export class ProjectAgentsService {
 
   async update(actor: Actor, projectId: string, agentId: string, fields: UpdateAgentDto): Promise<ProjectAgent> {
     const known = await this.knownNames(actor, projectId);
-    if (fields.model !== undefined && isSignedIn(actor)) {
+    if ((fields.model || fields.modelProvider) && isSignedIn(actor)) {
       await this.requireServed(
         actor,
         await this.store.requireEditable(this.db, actor, projectId, agentId, false),
@@ -112,10 +116,13 @@ export class ProjectAgentsService {
     });
   }
 
-  /** Only a name that no provider knows is refused: access and outages depend on who calls, and when. */
-  private async requireServed(actor: Actor, before: ProjectAgent, fields: UpdateAgentDto): Promise<void> {
+  private async requireServed(
+    actor: Actor,
+    before: Pick<ProjectAgent, 'model' | 'modelProvider'>,
+    fields: UpdateAgentDto,
+  ): Promise<void> {
     const { model = before.model, modelProvider = before.modelProvider } = fields;
-    if (model === before.model || model === 'default') return;
+    if (model === before.model && modelProvider === before.modelProvider) return;
     const unknown = await this.models.whyUnknown(actor, { model, providerSlug: modelProvider ?? undefined });
     if (unknown) throw invalidField('model', unknown, 'invalid_value');
   }

@@ -3,7 +3,6 @@ import { PoliciesService } from '../../settings/policies/policies.service.js';
 import { PolicyRegistry } from '../../settings/policies/policy-registry.js';
 import type { ModelCaller } from '../model-call.js';
 import { ModelError } from '../model-error.js';
-import { ProviderStore } from '../providers/provider-store.js';
 import { invalidSetting } from '../providers/setting-issues.js';
 import { DEFAULT_MODELS, FEATURE_FLAGS, MODEL_ACCESS, SYSTEM_PROMPT } from './model-policies.js';
 import { checkScopes, narrowest, type ScopedRule, Standings } from './scoped-rules.js';
@@ -32,25 +31,11 @@ export function requireWithinContext({ maxContextTokens }: CallerRules, tokens: 
 export class CallerRulesService {
   constructor(
     registry: PolicyRegistry,
-    store: ProviderStore,
     private readonly policies: PoliciesService,
     private readonly standings: Standings,
   ) {
     registry.add(SYSTEM_PROMPT);
     registry.add(FEATURE_FLAGS, { check: checkScopes });
-    registry.add(DEFAULT_MODELS, {
-      async check(context, before, after) {
-        await checkScopes(context, before, after);
-        for (const [index, { providerName }] of after.rules.entries()) {
-          if (
-            before.rules.some((rule) => rule.providerName === providerName) ||
-            (await store.find(context, providerName))
-          )
-            continue;
-          throw invalidSetting(`/config/rules/${index}/providerName`, 'No shipped or stored provider has this name');
-        }
-      },
-    });
     registry.add(MODEL_ACCESS, {
       check(context, before, after) {
         const idle =
