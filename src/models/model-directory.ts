@@ -49,6 +49,7 @@ export class ModelDirectory {
    */
   async whyUnknown(caller: ModelCaller, wanted: Wanted): Promise<string | undefined> {
     if (wanted.model === 'default') return undefined;
+    if (candidates(await this.catalogs.providers(caller.organizationId), wanted).length > 0) return undefined;
     const providers = await this.catalogs.lookAgain(caller.organizationId);
     const awaitsSetUp = providers.some(({ name, isSetUp }) => name === wanted.providerSlug && !isSetUp);
     if (awaitsSetUp || candidates(providers, wanted).length > 0) return undefined;
