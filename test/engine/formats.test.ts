@@ -112,6 +112,11 @@ describe('CSV', () => {
     ['name\nSmith, John\nDoe, Jane\n', /Give headerRow/],
   ])('%j is refused', (text, cause) => expect(rowsOf(text)).rejects.toThrow(cause));
 
+  test('a file of no known type that holds a NUL is told to name its charset', () => {
+    const file = { ...fileOf('id,name\n1,Ada\0\n'), mediaType: 'application/octet-stream' };
+    return expect(readTable(file, { as: 'csv' })).rejects.toThrow(/binary data.*say which charset/);
+  });
+
   test.each(['a,b\n1,2\n', 'a,b\n1,é\n'])(
     '%j in UTF-16 is not misread under an unknown name for that',
     async (text) => {

@@ -1,5 +1,5 @@
 import { decodeInPieces, NotTextError } from '../values/charset.js';
-import { essenceOf, PDF } from '../values/media-type.js';
+import { essenceOf, PDF, UNKNOWN_TYPE } from '../values/media-type.js';
 import { encrypted, Unreadable } from './unreadable.js';
 
 export interface SourceFile {
@@ -46,9 +46,10 @@ export function* textPieces(file: SourceFile): Generator<string> {
       );
     }
     const type = essenceOf(file.mediaType);
-    const cause = type.startsWith('text/')
-      ? `${error.message}; if it is text, say which charset it is in`
-      : `is ${type}`;
+    const cause =
+      type.startsWith('text/') || type === UNKNOWN_TYPE
+        ? `${error.message}; if it is text, say which charset it is in`
+        : `is ${type}`;
     throw new Unreadable('UNSUPPORTED', `The file ${cause}. Text, HTML, PDF, DOCX, XLSX and PPTX can be read.`);
   }
 }
