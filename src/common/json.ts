@@ -11,6 +11,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The members of a value, which has none unless it is an object. */
+export function asObject(value: unknown): JsonObject {
+  return isJsonObject(value) ? value : {};
+}
+
 /** Adds a member, also under the key `__proto__`. It is several times faster than `Object.fromEntries`. */
 export function setMember<Member>(object: Record<string, Member>, key: string, value: Member): void {
   if (key !== '__proto__') object[key] = value;

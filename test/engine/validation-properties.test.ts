@@ -75,6 +75,11 @@ test("the names that validation knows are the sandbox's globals, but for the `ev
   expect(unknown.map(({ params }) => params.ref)).toEqual(['eval']);
 });
 
+test('a name that is cut inside an emoji stays well-formed text', async () => {
+  const { errors } = await validate(doc([transform('a')], { [`x${'😀'.repeat(50)}`]: 1 }));
+  expect(errors.map(({ params }) => params.key)).toEqual([`x${'😀'.repeat(39)}\uFFFD…`]);
+});
+
 describe('a mangled document gets an answer', () => {
   async function expectAnswer(document: unknown) {
     const { valid, errors, warnings } = await validate(document);

@@ -1,9 +1,9 @@
-import { type Json, type JsonObject, setMember } from '../../common/json.js';
+import { asObject, type Json, type JsonObject, setMember } from '../../common/json.js';
 import type { OperationAnswer, OperationBody, Serialization } from '../../engine/catalog/api-operation.js';
 import { FILE_SCHEMA } from '../../engine/values/file-schema.js';
 import { type Declared, schemaOfParameter, serializationOf, withDigits } from './read-parameters.js';
 import type { Shapes } from './shapes.js';
-import { asList, asObject, type Source, Unusable } from './source.js';
+import { asList, type Source, Unusable } from './source.js';
 import { writeSchema } from './write-schema.js';
 
 export interface Body {

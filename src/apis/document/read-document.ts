@@ -1,11 +1,11 @@
 import { CORE_SCHEMA, load, mergeTag, YAMLException } from 'js-yaml';
-import { isJsonObject, type Json } from '../../common/json.js';
+import { asObject, isJsonObject, type Json } from '../../common/json.js';
 import { faultPosition } from '../../common/parse-json.js';
 import { sha256 } from '../../infra/ids.js';
 import type { Offer } from '../../pins/pins.js';
 import { pack, type PackedOperation } from './packed-operation.js';
 import { readOperations, type ReadOptions } from './read-operations.js';
-import { asObject, asProse, BadDocument, Source } from './source.js';
+import { asProse, BadDocument, Source } from './source.js';
 
 const MAX_DEFINITION_LENGTH = 2 ** 20;
 const MAX_PACKED_LENGTH = 48 * 2 ** 20;

@@ -1,10 +1,10 @@
-import { isJsonObject, type Json, type JsonObject } from '../../common/json.js';
+import { asObject, isJsonObject, type Json, type JsonObject } from '../../common/json.js';
 import type { OperationDefinition } from '../../engine/catalog/api-operation.js';
 import { nameOperations, type Unnamed } from './operation-names.js';
 import { readAnswer, readBody } from './read-content.js';
 import { declaredParameters, PLACEHOLDER, readParameters } from './read-parameters.js';
 import { Shapes } from './shapes.js';
-import { asList, asObject, asProse, BadDocument, type Source, Unusable } from './source.js';
+import { asList, asProse, BadDocument, type Source, Unusable } from './source.js';
 import { writeSchema } from './write-schema.js';
 
 const MAX_OPERATIONS = 10_000;

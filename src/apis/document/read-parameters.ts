@@ -1,8 +1,8 @@
 import { HEADER_NAME, isConnectionHeader } from '../../common/header-names.js';
-import { type Json, type JsonObject, setMember } from '../../common/json.js';
+import { asObject, type Json, type JsonObject, setMember } from '../../common/json.js';
 import type { OperationParameter, ParameterStyle, Serialization } from '../../engine/catalog/api-operation.js';
 import type { Shapes } from './shapes.js';
-import { asList, asObject, asProse, type Source, Unusable } from './source.js';
+import { asList, asProse, type Source, Unusable } from './source.js';
 
 /** A parameter as the document has it. */
 export type Declared = JsonObject & { name: string; in: string };

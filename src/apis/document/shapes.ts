@@ -1,6 +1,6 @@
-import { isJsonObject, type Json, type JsonObject } from '../../common/json.js';
+import { asObject, isJsonObject, type Json, type JsonObject } from '../../common/json.js';
 import { boundsOf, enumOf, hasType, isScalar, typesOf } from './schema-keywords.js';
-import { asList, asObject, asProse, type Source, Unusable } from './source.js';
+import { asList, asProse, type Source, Unusable } from './source.js';
 
 /** A schema of any OpenAPI version, with its references followed and its `allOf` merged. Shapes may form circles. */
 export interface Shape {

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json, type JsonObject, valueAtPointer } from '../../common/json.js';
+import { cutTo } from '../../common/cut-to.js';
+import { asObject, type Json, type JsonObject, valueAtPointer } from '../../common/json.js';
 
 /** One operation cannot be used. The message completes "It cannot be used: …". */
 export class Unusable extends Error {}
@@ -8,10 +9,6 @@ export class BadDocument extends Error {}
 
 const MAX_REFERENCE_HOPS = 50;
 const MARKUP = /<\/?(?:p|a|b|i|em|br|ul|ol|li|code|strong|amount|currency)\b[^<>]{0,500}>/g;
-
-export function asObject(value: Json | undefined): JsonObject {
-  return isJsonObject(value) ? value : {};
-}
 
 export function asList(value: Json | undefined): Json[] {
   return Array.isArray(value) ? value : [];
@@ -26,7 +23,7 @@ export function asProse(value: Json | undefined, maxLength: number): string {
     .replaceAll(/\]\([^()\s]*\)/g, ']')
     .replaceAll(/[\s\0]+/g, ' ')
     .trim();
-  return (text.length > maxLength ? `${text.slice(0, maxLength - 1)}…` : text).toWellFormed();
+  return cutTo(text, maxLength).toWellFormed();
 }
 
 /** A parsed document. Its references are looked up within it and nowhere else. */

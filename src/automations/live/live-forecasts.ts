@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { type Actor, hasRole } from '../../auth/actor.js';
+import { cutTo } from '../../common/cut-to.js';
 import { isJsonObject, type Json, type JsonObject } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import { ActionError } from '../../connectors/action-error.js';
@@ -10,7 +11,6 @@ import { allNodes, type Automation, type AutomationNode } from '../../engine/doc
 import type { Issue } from '../../engine/document/issue.js';
 import { credentialPrefix, parseChildReference } from '../../engine/document/node-types.js';
 import type { Environment } from '../../engine/environment.js';
-import { clip } from '../../engine/reference/abridge-schema.js';
 import type { IssueCode } from '../../engine/validation/codes.js';
 import { AutomationHooks } from '../automation-hooks.js';
 import { grantedAutomations } from '../capabilities.service.js';
@@ -188,7 +188,7 @@ function whyBlocked(lacks: readonly Issue[], obstacle?: Obstacle): string | unde
   const isTold =
     obstacle?.reason === 'CONNECTOR_CREDENTIAL_MISSING' && lacks.some(({ params }) => 'credential' in params);
   const causes = new Set([...lacks, ...(obstacle && !isTold ? [obstacle] : [])].map(({ message }) => message));
-  return clip([...causes].join(' '), MAX_CAUSES_LENGTH) || undefined;
+  return cutTo([...causes].join(' '), MAX_CAUSES_LENGTH) || undefined;
 }
 
 function withVariables(value: Json, vars: JsonObject): Json {

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isJsonObject } from '../../common/json.js';
+import { asObject } from '../../common/json.js';
 import { LIMITS } from '../../common/limits.js';
 import { Refusal } from '../../common/refusal.js';
 import { parseDocument, type ParsedDocument, type ParseOptions } from '../../engine/document/parse-document.js';
@@ -29,6 +29,10 @@ const AUTOMATION_TEXT = /\b(nodes?|tests)["']?\s*:/i;
 
 export function badArgument(message: string, hint?: string): Refusal {
   return new Refusal('invalid', 'INVALID_ARGUMENTS', message, { hint });
+}
+
+export function noAutomationIn(paths: readonly string[]): Refusal {
+  return badArgument(`No automation is in ${paths.join(', ')}.`, 'It is a .yaml, .yml or .json file with `nodes`.');
 }
 
 /** Reports a path that the system refuses as the caller's mistake. */
@@ -96,7 +100,7 @@ export function readSourceFile(path: string, charset?: CharsetOption): SourceFil
   const value = parsed.ok ? parsed.value : parsed.misread;
   if (value === undefined)
     return { path, parsed, looksLikeAutomation: text.trim() === '' || AUTOMATION_TEXT.test(text) };
-  const fields = isJsonObject(value) ? value : {};
+  const fields = asObject(value);
   return {
     path,
     parsed,

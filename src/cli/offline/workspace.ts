@@ -12,6 +12,7 @@ import {
   charsetOption,
   isFolder,
   listFiles,
+  noAutomationIn,
   readSourceFile,
   type SourceFile,
 } from './files.js';
@@ -49,9 +50,7 @@ export class Workspace {
     const counts = (file: SourceFile): boolean => named.has(file) || file.looksLikeAutomation;
     this.files = all.filter(counts);
     this.ignored = all.filter((file) => !counts(file)).map(({ path }) => path);
-    if (this.files.length === 0) {
-      throw badArgument(`No automation is in ${paths.join(', ')}.`, 'It is a .yaml, .yml or .json file with `nodes`.');
-    }
+    if (this.files.length === 0) throw noAutomationIn(paths);
   }
 
   check(file: SourceFile): Promise<CheckedFile> {

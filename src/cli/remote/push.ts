@@ -3,7 +3,7 @@ import type { DeployedList } from '../../automations/schemas.js';
 import type { RefusalBody } from '../../common/refusal.js';
 import type { Issue } from '../../engine/document/issue.js';
 import type { TestReport } from '../../engine/testing/run-tests.js';
-import { badArgument, type SourceFile } from '../offline/files.js';
+import { badArgument, noAutomationIn, type SourceFile } from '../offline/files.js';
 import { type Finding, syntaxFinding, toFindings, withoutSecrets } from '../offline/findings.js';
 import { printJson } from '../offline/report.js';
 import { testFindings } from '../offline/test-findings.js';
@@ -41,8 +41,7 @@ export async function push(path: string, options: PushOptions): Promise<boolean>
   const folder = readFolder(path, stored);
   const lineage = new Lineage(path, server.label);
   // An empty folder is more likely a wrong path than a wish to prune everything.
-  if (folder.files.size + folder.faults.length === 0 && !options.delete)
-    throw badArgument(`No automation is in ${path}.`, 'It is a .yaml, .yml or .json file with `nodes`.');
+  if (folder.files.size + folder.faults.length === 0 && !options.delete) throw noAutomationIn([path]);
 
   const report: PushReport = {
     ok: false,

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, type JsonSchema } from '../../common/json.js';
+import { asObject, type Json, type JsonObject, type JsonSchema } from '../../common/json.js';
 import { stubForSchema } from '../mock/schema-stub.js';
 import type { ActionDefinition } from './action.js';
 import { httpGet } from './built-in/http.js';
@@ -114,7 +114,7 @@ export class OperationAction implements ActionDefinition {
 /** The document's type holds only for a success that is read as the document describes it. */
 export function operationOutput(answer: OperationAnswer, input?: unknown): JsonSchema {
   const described = answer.isFile ? 'file' : answer.mediaType?.includes('json') ? 'json' : 'text';
-  const { okStatuses, responseType = described } = isJsonObject(input) ? input : {};
+  const { okStatuses, responseType = described } = asObject(input);
   if (okStatuses !== undefined || responseType !== described) return httpGet.outputSchemaFor!({ responseType });
   if (!outputSchemas.has(answer)) outputSchemas.set(answer, outputSchemaOf(answer));
   return outputSchemas.get(answer)!;

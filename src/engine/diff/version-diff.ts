@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonSchema } from '../../common/json.js';
+import { asObject, type Json, type JsonSchema } from '../../common/json.js';
 import type { Automation, AutomationTest } from '../document/automation.js';
 import {
   changesWithin,
@@ -136,7 +136,7 @@ function splitSchema({ properties, required, ...keywords }: JsonSchema = {}): {
   keywords: JsonSchema;
 } {
   return {
-    properties: new Map(Object.entries(isJsonObject(properties) ? properties : {})),
+    properties: new Map(Object.entries(asObject(properties))),
     required: new Set(Array.isArray(required) ? (required as string[]) : []),
     keywords,
   };

@@ -18,7 +18,7 @@ export const retrySchema = z.strictObject({
   factor: z.number().min(1).max(10).optional().describe('Each further wait is this many times longer. Default 2.'),
 });
 
-export const REASONING_EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+const REASONING_EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 
 /** A node without the nodes inside it. */
 export const nodeFieldsSchema = z.strictObject({

@@ -1,4 +1,11 @@
-import { isJsonObject, type Json, type JsonObject, type JsonSchema, valueAtPointer } from '../../common/json.js';
+import {
+  asObject,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  type JsonSchema,
+  valueAtPointer,
+} from '../../common/json.js';
 import { isTimeout, withinCpuLimit } from '../schema/time-limit.js';
 import { numberOr, STUB_TEXT, stubNumber, stubString } from './scalar-stubs.js';
 
@@ -33,10 +40,6 @@ export function stubForSchema(schema: JsonSchema, filling?: Filling): Json {
     if (isTimeout(error) || error instanceof RangeError) return null;
     throw error;
   }
-}
-
-function asObject(value: Json | undefined): JsonObject {
-  return isJsonObject(value) ? value : {};
 }
 
 function asList(value: Json | undefined): Json[] {

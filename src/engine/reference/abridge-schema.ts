@@ -1,3 +1,4 @@
+import { cutTo } from '../../common/cut-to.js';
 import {
   isJsonObject,
   type Json,
@@ -59,7 +60,7 @@ export function abridgeSchema(root: JsonSchema, maxBytes: number): JsonSchema {
       } = resolved(root, schema);
       const short: JsonObject = plain;
       if (typeof description === 'string' && descriptionLength > 0)
-        short.description = clip(description, descriptionLength);
+        short.description = cutTo(description, descriptionLength);
       if (Array.isArray(listed))
         Object.assign(
           short,
@@ -83,8 +84,4 @@ export function abridgeSchema(root: JsonSchema, maxBytes: number): JsonSchema {
 
 function resolved(root: JsonSchema, { $ref, ...beside }: JsonSchema): JsonSchema {
   return typeof $ref === 'string' ? { ...(valueAtPointer(root, $ref.slice(1)) as JsonSchema), ...beside } : beside;
-}
-
-export function clip(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1)}…`.toWellFormed() : text;
 }

@@ -1,8 +1,9 @@
-import { isJsonObject, type JsonSchema } from '../../common/json.js';
+import { cutTo } from '../../common/cut-to.js';
+import { asObject, type JsonSchema } from '../../common/json.js';
 import type { ActionDefinition, Catalog } from '../catalog/action.js';
 import { ANSWER_BYTES } from '../record/answer-budget.js';
 import { jsonBytes } from '../values/fit.js';
-import { abridgeSchema, clip, partOfSchema } from './abridge-schema.js';
+import { abridgeSchema, partOfSchema } from './abridge-schema.js';
 import { CORE_KINDS, type CoreKind, NODE_PAGES, nodeReference } from './node-pages.js';
 import { type SearchText, TextSearch } from './text-search.js';
 
@@ -143,8 +144,7 @@ function coreKindHint(kind: CoreKind): string {
 }
 
 function searchTextOf(action: ActionDefinition): SearchText {
-  const fieldsOf = ({ properties }: JsonSchema): string =>
-    Object.keys(isJsonObject(properties) ? properties : {}).join(' ');
+  const fieldsOf = ({ properties }: JsonSchema): string => Object.keys(asObject(properties)).join(' ');
   return {
     name: action.type,
     description: action.description.slice(0, 1000),
@@ -153,7 +153,7 @@ function searchTextOf(action: ActionDefinition): SearchText {
 }
 
 function compactEntry({ type, description, effect }: ActionDefinition): CatalogEntry {
-  return { type, kind: 'connector', description: clip(description, SUMMARY_LENGTH), effect };
+  return { type, kind: 'connector', description: cutTo(description, SUMMARY_LENGTH), effect };
 }
 
 function fullEntry(action: ActionDefinition): CatalogEntry {

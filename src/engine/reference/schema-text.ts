@@ -1,8 +1,8 @@
-import { isJsonObject, type Json, type JsonSchema } from '../../common/json.js';
+import { asObject, isJsonObject, type Json, type JsonSchema } from '../../common/json.js';
 import { inlineCode, table } from './markdown.js';
 
 function fieldsOf({ properties, required }: JsonSchema): { name: string; schema: JsonSchema; required: boolean }[] {
-  return Object.entries(isJsonObject(properties) ? properties : {}).map(([name, schema]) => ({
+  return Object.entries(asObject(properties)).map(([name, schema]) => ({
     name,
     schema: schema as JsonSchema,
     required: Array.isArray(required) && required.includes(name),

@@ -1,3 +1,4 @@
+import { cutTo } from '../../common/cut-to.js';
 import type { Json, JsonObject } from '../../common/json.js';
 import { isEmptyLinks } from '../catalog/built-in/http.js';
 import { isMockFiller } from '../catalog/built-in/pauses.js';
@@ -151,5 +152,5 @@ function shortenValue(value: Json, from: number): Json {
   const whole = typeof value === 'string' ? value : JSON.stringify(value);
   const text = from > 0 ? `…${whole.slice(from)}` : whole;
   if (text.length <= MAX_VALUE_LENGTH) return from > 0 ? text.toWellFormed() : value;
-  return `${text.slice(0, MAX_VALUE_LENGTH - 1)}…`.toWellFormed();
+  return cutTo(text, MAX_VALUE_LENGTH);
 }

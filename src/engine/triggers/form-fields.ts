@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonSchema, valueAtPointer } from '../../common/json.js';
+import { asObject, isJsonObject, type Json, type JsonSchema, valueAtPointer } from '../../common/json.js';
 import type { Automation } from '../document/automation.js';
 import { isFileSchema } from '../values/file-schema.js';
 import { givenKeys, type KeyedTrigger, triggersOf } from './trigger-input.js';
@@ -75,7 +75,7 @@ class EntryReader {
   }
 
   entriesOf({ properties, required }: JsonSchema, above: string[]): FormEntry[] {
-    return Object.entries(isJsonObject(properties) ? properties : {}).flatMap(([key, property]) => {
+    return Object.entries(asObject(properties)).flatMap(([key, property]) => {
       const schema = this.resolve(property);
       if (schema.readOnly === true || property === false) return [];
       const path = [...above, key];

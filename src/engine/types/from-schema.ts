@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonSchema, valueAtPointer } from '../../common/json.js';
+import { asObject, isJsonObject, type Json, type JsonSchema, valueAtPointer } from '../../common/json.js';
 import {
   ANY_LIST,
   ANY_OBJECT,
@@ -103,7 +103,7 @@ class SchemaReader {
     const { properties, additionalProperties: others } = schema;
     const required = new Set(Array.isArray(schema.required) ? (schema.required as string[]) : []);
     const fields = new Map<string, Type>();
-    for (const [key, property] of Object.entries(isJsonObject(properties) ? properties : {})) {
+    for (const [key, property] of Object.entries(asObject(properties))) {
       fields.set(key, union(this.read(property, depth), required.has(key) ? NEVER : UNDEFINED));
     }
     const listsAny = fields.size > 0;

@@ -1,3 +1,4 @@
+import { cutTo } from '../../common/cut-to.js';
 import type { JsonObject } from '../../common/json.js';
 import { nearest } from '../../common/nearest.js';
 import type { Issue, Place, RelatedPlace } from '../document/issue.js';
@@ -40,7 +41,7 @@ export function createIssue(code: IssueCode, details: IssueDetails): Issue {
 }
 
 export function clip(text: string): string {
-  return text.length > 80 ? `${text.slice(0, 80)}…` : text;
+  return cutTo(text, 81);
 }
 
 /** A user's name or snippet, for a message. */

@@ -1,4 +1,12 @@
-import { fromPointer, isJsonObject, type Json, type JsonSchema, toPointer, valueAtPointer } from '../../common/json.js';
+import {
+  asObject,
+  fromPointer,
+  isJsonObject,
+  type Json,
+  type JsonSchema,
+  toPointer,
+  valueAtPointer,
+} from '../../common/json.js';
 import { bodyFieldOf, httpSend } from '../catalog/built-in/http.js';
 import type { PlannedNode, Site } from '../plan/plan.js';
 import { templatesOf, type ValuePlan } from '../plan/value-plan.js';
@@ -142,7 +150,7 @@ function keysBeside(schema: JsonSchema, path: string[]): string[] {
   const followed = (part: Json | undefined): JsonSchema => {
     const target =
       isJsonObject(part) && typeof part.$ref === 'string' ? valueAtPointer(schema, part.$ref.slice(1)) : part;
-    return isJsonObject(target) ? target : {};
+    return asObject(target);
   };
   const { properties } = path
     .slice(0, -1)
