@@ -107,44 +107,34 @@ export function createRunner(
 
   function open(compiled: Compiled, scope: Scope, rows?: Rows): () => unknown {
     const { count = 1, first, items, inputs } = rows ?? ({} as Partial<Rows>);
-    prepare(scope, count > 1);
+    // Looking these up for each row would take as long as most rows' code.
+    let { input, nodes, item, output, previous, vars, run } = prepare(scope, count > 1);
     if (first === undefined) {
       return () => {
         index = scope.index;
         random = undefined;
-        return compiled(
-          scope.input,
-          scope.nodes,
-          scope.item,
-          index,
-          scope.output,
-          scope.previous,
-          scope.vars,
-          scope.run,
-        );
+        return compiled(input, nodes, item, index, output, previous, vars, run);
       };
     }
-    const sharesInput = inputs !== undefined && Object.keys(scope.input ?? {}).length > 0;
-    let row = -1;
+    const sharesInput = Object.keys(input ?? {}).length > 0;
+    let next = 0;
     return () => {
       if (changed) {
         mark();
-        scope = prepare(bridge.scope(), true);
+        ({ input, nodes, item, output, previous, vars, run } = prepare(bridge.scope(), true));
         mark();
       }
-      index = first + ++row;
+      const row = next++;
       random = undefined;
-      const input = inputs ? inputs[row] : scope.input;
-      if (sharesInput) Object.assign(input as Members, scope.input);
       return compiled(
-        input,
-        scope.nodes,
-        items ? items[row] : scope.item,
-        index,
-        scope.output,
-        scope.previous,
-        scope.vars,
-        scope.run,
+        inputs ? (sharesInput ? Object.assign(inputs[row] as Members, input) : inputs[row]) : input,
+        nodes,
+        items ? items[row] : item,
+        (index = first + row),
+        output,
+        previous,
+        vars,
+        run,
       );
     };
   }
