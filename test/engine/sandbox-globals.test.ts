@@ -132,3 +132,9 @@ test('a log is kept for its own step, bounded, and also if the code fails', asyn
   expect(c.lines[0].text).toMatch(/^\["word", .{1900,2000}…$/);
   expect(c.lines.length).toBeLessThan(10);
 });
+
+test('code that catches the end of its time while it logs has timed out all the same', async () => {
+  const code = 'try { for (;;) console.log(Array(1e5).fill("word")) } catch { return "caught" }';
+  const { error } = await run(documentOf([transform('a', code, { timeoutMs: 100 })]));
+  expect(error?.failure?.reason).toBe('CODE_TIMEOUT');
+});

@@ -68,10 +68,11 @@ export class Calls {
     const { vm, guest, reader } = this.machine;
     const { engine } = this;
     const address = vm._getExports().qjs_call(next.ptr, vm.undefined.ptr, 0, 0);
-    if (engine.qjs_is_exception(address)) {
+    const hasThrown = engine.qjs_is_exception(address);
+    if (hasThrown || this.stopwatch.hasInterrupted) {
       engine.qjs_free_value(address);
-      const error = vm.getException();
-      return this.stopwatch.hasInterrupted ? { fault: this.interruption() } : this.ask(guest.threw, error);
+      const error = hasThrown ? vm.getException() : undefined;
+      return error && !this.stopwatch.hasInterrupted ? this.ask(guest.threw, error) : { fault: this.interruption() };
     }
     this.stopwatch.endCall();
     const value = reader.read(address);

@@ -122,6 +122,8 @@ export class JobRunner implements CodeRunner {
 
   private addToLog(text?: string): boolean {
     const { pulse } = this.settings as JobSettings;
+    // A loop of slow built-ins seldom reaches the engine's own check, and its log would be lost with its thread.
+    if (this.stopwatch.isOverLimit()) throw new Error('interrupted');
     if (!this.logged || this.logged.code !== pulse[PULSE.code]) return false;
     const { log } = this.logged;
     if (log.dropped || isFull(log)) {
