@@ -96,15 +96,20 @@ export function stringifyWith(value: unknown, replace: (large: Large) => Json): 
   }
 }
 
-/** No value of a user's can hold it, since it never leaves `jsonText`. */
+/** No value of a user's can hold it, since it never leaves `spliced`. */
 const SPLICE_MARK = crypto.randomUUID();
+
+/** The JSON that `write` gives, with each text in the place of the mark that it got for it. */
+export function spliced(write: (markOf: (text: string) => string) => string): string {
+  const parts: string[] = [];
+  const text = write((part) => (parts.push(part), SPLICE_MARK));
+  if (parts.length === 0) return text;
+  return text.split(`"${SPLICE_MARK}"`).reduce((done, rest, at) => done + parts[at - 1] + rest);
+}
 
 /** A value as JSON, with the texts of its large parts spliced in. */
 export function jsonText(value: unknown, textOf: (large: Large) => string = (large) => large.text()): string {
-  const larges: Large[] = [];
-  const text = stringifyWith(value, (large) => (larges.push(large), SPLICE_MARK));
-  if (larges.length === 0) return text;
-  return text.split(`"${SPLICE_MARK}"`).reduce((done, rest, at) => done + textOf(larges[at - 1] as Large) + rest);
+  return spliced((markOf) => stringifyWith(value, (large) => markOf(textOf(large))));
 }
 
 export type Placed = [path: string[], large: Large];

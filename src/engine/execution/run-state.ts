@@ -1,5 +1,6 @@
 import { type Json, setMember } from '../../common/json.js';
 import { asLarge, Large, type LargeRef } from '../../common/large.js';
+import { noteOutputText } from '../values/known-text.js';
 import { unpackWith } from '../values/packing.js';
 import { haltsRun, itemIndexes, itemScope, type Progress, recordEnding } from './control.js';
 import type { Failure } from './failure.js';
@@ -160,6 +161,7 @@ export class RunState implements Progress {
       this.root.hasStandIns = true;
       this.root.hidesSecrets ||= ref.namesSecrets === true;
     });
+    noteOutputText(entry, text);
     this.parsed.set(key, entry);
     return entry;
   }
@@ -201,6 +203,7 @@ export class RunState implements Progress {
 
   /** In item order, and within an item in pass order. */
   executionsOf(step: Step): Execution[] {
+    if (!step.code && !step.forEach) return this.callsOf(step, undefined);
     const indexes = itemIndexes(step, this.openingOf(step)?.count);
     return step.code ? this.turnsOf(step, indexes) : indexes.flatMap((item) => this.callsOf(step, item));
   }

@@ -2,6 +2,7 @@ import type { Json } from '../../common/json.js';
 import type { Effect } from '../execution/host.js';
 import type { TraceRow } from '../execution/trace.js';
 import { jsonBytes } from '../values/fit.js';
+import { knownText, stringifyKnown } from '../values/known-text.js';
 import { bytesUpTo, cutValue } from './cut-value.js';
 
 export interface Answer {
@@ -88,6 +89,13 @@ export function fitAnswer<Given extends Answer>(
     note: `Parts of trace and effects were left out to keep this answer small; "[cut: …]" marks them. ${howToFetch}`,
   };
   return { ...answer, trace: answer.trace && fitted.trace, effects: answer.effects && fitted.effects, omitted };
+}
+
+/** Any answer as JSON. One with a trace takes over the texts that its steps' outputs came from. */
+export function answerText(answer: object): string {
+  const { trace } = (answer as { run?: Answer }).run ?? (answer as Answer);
+  const isKnown = Array.isArray(trace) && trace.some((row) => knownText(row?.output) !== undefined);
+  return isKnown ? stringifyKnown(answer) : JSON.stringify(answer);
 }
 
 /** The first `count`, in their order, with the unknown ones chosen first. */

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json } from '../../common/json.js';
 import { jsonBytes } from '../values/fit.js';
+import { knownText } from '../values/known-text.js';
 import { markedIn, MARKER_BYTES } from './cut-marks.js';
 import { startOf } from './value-views.js';
 
@@ -20,6 +21,8 @@ export function bytesUpTo(value: unknown, maxBytes: number): number {
   if (typeof value === 'string') return value.length > maxBytes ? value.length + 2 : textBytes(value);
   if (typeof value === 'number' || typeof value === 'boolean') return String(value).length;
   if (typeof value !== 'object' || value === null) return 'null'.length;
+  const known = knownText(value);
+  if (known !== undefined) return Buffer.byteLength(known);
   // Each member counts the comma or the bracket after it.
   let bytes = 1;
   if (Array.isArray(value)) {
