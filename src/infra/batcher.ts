@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isRejectionOfRows } from './database/errors.js';
 
 interface Pending<Item, Result> {
@@ -8,6 +9,8 @@ interface Pending<Item, Result> {
 
 const MAX_ITEMS = 256;
 const MAX_WEIGHT = 4 * 1024 * 1024;
+/** If all went on at once, a burst would stay one, and each in it would wait for all the others at every stage. */
+const CALLERS_PER_TURN = 32;
 
 /**
  * Lets concurrent callers share one round trip and one commit. A lone item leaves at once; items that arrive while a
@@ -40,7 +43,10 @@ export class Batcher<Item, Result> {
   private async settle(batch: Pending<Item, Result>[]): Promise<void> {
     try {
       const results = await this.send(batch.map(({ item }) => item));
-      batch.forEach((caller, index) => caller.resolve(results[index] as Result));
+      for (const [index, caller] of batch.entries()) {
+        if (index > 0 && index % CALLERS_PER_TURN === 0) await nextTurn();
+        caller.resolve(results[index] as Result);
+      }
     } catch (error) {
       // After any other error the batch may have been committed, so none of it is sent again.
       if (batch.length === 1 || !isRejectionOfRows(error)) return batch.forEach((caller) => caller.reject(error));

@@ -11,6 +11,8 @@ const LEAST_RUNS = 4;
 const ADMIT_BYTES = 0.75 * RUN_MEMORY_BYTES;
 const LOAD_WINDOW_MS = 25;
 const SATURATED = 0.98;
+/** While the processor is the limit, this part of the runs that end is replaced, so those under way become fewer. */
+const REPLACED = 0.9;
 
 export type ShareName = Pick<Run, 'organizationId' | 'name'>;
 
@@ -19,6 +21,8 @@ export class Share implements FootprintOwner, ShareName {
   underWay = 0;
   /** Of those, the ones that are not waiting for the outside. */
   busy = 0;
+  /** Places that ended runs have left to others. */
+  vacated = 0;
   /** It may have queued runs that no job stands for. */
   hasBacklog = false;
   isTakingBacklog = false;
@@ -48,6 +52,7 @@ export class Share implements FootprintOwner, ShareName {
     const { bytesPerRun } = this;
     this.underWay += count;
     this.busy += count;
+    this.vacated = Math.max(0, this.vacated - count);
     this.account.add(count * bytesPerRun);
     return Array.from({ length: count }, () => new Footprint(this, bytesPerRun));
   }
@@ -55,6 +60,7 @@ export class Share implements FootprintOwner, ShareName {
   giveBack(footprint: Footprint, hasEnded: boolean): void {
     footprint.close();
     this.underWay--;
+    this.vacated += hasEnded ? REPLACED : 1;
     if (hasEnded) this.expectedBytes = Math.max(footprint.peakBytes, LEAST_RUN_BYTES, this.expectedBytes * 0.9);
   }
 }
@@ -96,8 +102,8 @@ export class Shares {
     const part = 1 / this.organizations.size / (this.organizations.get(share.organizationId)?.size ?? 1);
     const places = Math.max(LEAST_RUNS, Math.floor(BUSY_RUNS * part));
     // When the processor is the limit, every answer seems slow to come.
-    const taken = share.underWay >= places && this.isSaturated() ? share.underWay : share.busy;
-    return Math.min(places - taken, this.fitting(share, part));
+    const isFull = share.underWay >= places && this.isSaturated();
+    return Math.min(places - share.busy, isFull ? Math.floor(share.vacated) : Infinity, this.fitting(share, part));
   }
 
   private fitting({ account, bytesPerRun, underWay }: Share, part: number): number {
