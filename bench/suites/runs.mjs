@@ -6,13 +6,13 @@ import { APPROVE_WRITES, block100, chain, children100, each, rows20k, slow3, wri
 
 /** `atLeast` is the target on servers, as a multiple of the faster of Restate and DBOS. */
 const PARTS = {
-  chain10: { workloadFor: () => chain(10), connections: 16, atLeast: 3.7, alsoAtOne: true },
-  writes10: { workloadFor: (outside) => writes(10, outside), connections: 16, atLeast: 1.5, alsoAtOne: true },
-  each1000: { workloadFor: () => each(1000), connections: 16, atLeast: 0.68, alsoAtOne: true },
-  slow3: { workloadFor: slow3, connections: 1000, atLeast: 1 },
-  rows20k: { workloadFor: rows20k, connections: 4, atLeast: 0.8 },
-  children100: { workloadFor: children100, connections: 4, atLeast: 1 },
-  block100: { workloadFor: block100, connections: 4, atLeast: 1.3, peersRun: children100 },
+  chain10: { workloadFor: () => chain(10), connections: 16, atLeast: 5, alsoAtOne: true },
+  writes10: { workloadFor: (outside) => writes(10, outside), connections: 16, atLeast: 2, alsoAtOne: true },
+  each1000: { workloadFor: () => each(1000), connections: 16, atLeast: 1.5, alsoAtOne: true },
+  slow3: { workloadFor: slow3, connections: 1000, atLeast: 1.25 },
+  rows20k: { workloadFor: rows20k, connections: 4, atLeast: 1.2 },
+  children100: { workloadFor: children100, connections: 4, atLeast: 1.5 },
+  block100: { workloadFor: block100, connections: 4, atLeast: 1.5, peersRun: children100 },
 };
 
 export function prepare({ systems }) {
