@@ -37,6 +37,10 @@ export class ActionRegistry {
     this.sources.push(source);
   }
 
+  async live(organizationId: string, type: string): Promise<LiveAction | undefined> {
+    return this.builtIn.get(type) ?? (await this.of(organizationId)).live(type);
+  }
+
   async of(organizationId: string, sql?: Sql): Promise<OrganizationActions> {
     const from = await Promise.all(this.sources.map((source) => source.actionsOf(organizationId, sql)));
     const known = this.merged.get(organizationId);

@@ -32,7 +32,7 @@ export interface ActionContext {
   /** The node's `credential`. */
   credential?: string;
   /** The same for every try of one call, whichever worker makes it. */
-  idempotencyKey: string;
+  idempotencyKey(): string;
   /** The node's `timeoutMs`. The signal given to `send` enforces it; a `prepare` that can be slow does so itself. */
   timeoutMs?: number;
   /** The agent secrets that the input may name, when an agent makes the call. */

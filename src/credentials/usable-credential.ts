@@ -27,6 +27,8 @@ const HIDDEN_CLIMB = /(^|\/|%2f|%5c)(\.|%2e){2}($|;|\/|%2f|%5c)/i;
 
 /** A credential as a step uses it. Its secret is decrypted at first use. */
 export class UsableCredential {
+  /** What an approval is bound to. */
+  readonly destination: Destination;
   private readonly bases: URL[];
   private secret?: OpenSecret;
   private fixedSigner?: Signer;
@@ -36,12 +38,8 @@ export class UsableCredential {
     readonly record: Credential,
     private readonly secrets: CredentialSecrets,
   ) {
+    this.destination = { shown: { credential: record.name, baseUrl: record.baseUrl } };
     this.bases = baseUrlsOf(record).map((url) => new URL(url));
-  }
-
-  /** What an approval is bound to. */
-  get destination(): Destination {
-    return { shown: { credential: this.record.name, baseUrl: this.record.baseUrl } };
   }
 
   /** What was entered. An HTTP request takes `signer` instead. */

@@ -57,7 +57,7 @@ export class EmailActions {
     const files = await Promise.all(found).catch((error: unknown) => {
       throw asStepFailure(error);
     });
-    const mail = this.compose(input, files, target, context.idempotencyKey);
+    const mail = this.compose(input, files, target, context.idempotencyKey());
     const leastBytes = Math.floor((files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0) * 4) / 3);
     const freeRoom = await this.access.takeRoom(run, credential);
     const session = await this.open(target, AbortSignal.timeout(Math.min(SIGN_IN_MS, timeoutMs))).catch(

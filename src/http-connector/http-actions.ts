@@ -9,6 +9,8 @@ import { chooseCredential, type HttpInput } from './build-request.js';
 import { HttpSender } from './http-sender.js';
 import { settledRequest } from './settled-request.js';
 
+const AS_THE_URL_SAYS: Destination = { shown: undefined };
+
 /** The live side of http.get and http.send. */
 @Injectable()
 export class HttpActions {
@@ -20,7 +22,7 @@ export class HttpActions {
     const prepare = async (input: JsonObject, context: ActionContext): Promise<PreparedCall> =>
       sender.prepare(input as HttpInput, context, await this.credentialFor(input, context));
     const destination = async (input: JsonObject, context: ActionContext): Promise<Destination> =>
-      (await this.credentialFor(input, context))?.destination ?? { shown: undefined };
+      (await this.credentialFor(input, context))?.destination ?? AS_THE_URL_SAYS;
     const foresee: LiveAction['foresee'] = async (input, organizationId, name) => {
       const settled = settledRequest(input);
       if (!settled) return;

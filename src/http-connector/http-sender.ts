@@ -97,7 +97,7 @@ export class HttpSender {
     const address = request.url;
     this.outbound.check(address);
     if (input.file ?? input.multipart) await addFileBody(this.db, run, input, request);
-    if (isWrite(input)) request.headers['idempotency-key'] ??= context.idempotencyKey;
+    if (isWrite(input)) request.headers['idempotency-key'] ??= context.idempotencyKey();
     if (!request.headers.traceparent) Object.assign(request.headers, context.trace);
     const redactor = secrets ? await this.useSecrets(run.organizationId, secrets, request) : NOTHING_TO_REDACT;
     return credential

@@ -1,4 +1,5 @@
 import type { Json } from '../../common/json.js';
+import { merged } from '../../common/merged.js';
 import type { Effect } from './host.js';
 import { AGENT_PARTS, callKey, type CallState, KEYS, type OutcomeEntry, type ToolResult } from './journal-entries.js';
 import type { Execution, RunState } from './run-state.js';
@@ -52,16 +53,21 @@ export function effectsOf(
 export function within(call: Pick<Effect, 'node'> & Whereabouts, effects: Effect[]): Effect[] {
   const { node } = call;
   const key = callKey(call.in ? `${call.in}.${node}` : node, call);
-  return effects.map((effect) => ({
-    ...positionOf(call),
-    ...effect,
-    node: effect.node ? `${node}/${effect.node}` : node,
-    ...(effect.in && { in: `${key}/${effect.in}` }),
-  }));
+  const position = positionOf(call);
+  return effects.map((effect) => {
+    const placed = merged(position, effect);
+    placed.node = effect.node ? `${node}/${effect.node}` : node;
+    if (effect.in) placed.in = `${key}/${effect.in}`;
+    return placed;
+  });
 }
 
 function positionOf({ item, pass, in: place }: Whereabouts): Whereabouts {
-  return { ...(item !== undefined && { item }), ...(pass !== undefined && { pass }), ...(place && { in: place }) };
+  const position: Whereabouts = {};
+  if (item !== undefined) position.item = item;
+  if (pass !== undefined) position.pass = pass;
+  if (place) position.in = place;
+  return position;
 }
 
 /** What a call reports in the place of its child's effects, if those are many. */

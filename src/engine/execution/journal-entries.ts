@@ -340,5 +340,6 @@ export function passOfKey(key: string, id: string, item: number | undefined): nu
 
 /** Keeps empty members out of entries. */
 export function unlessEmpty(computed: Computed): Computed | undefined {
-  return Object.keys(computed).length > 0 ? computed : undefined;
+  for (const _name in computed) return computed;
+  return undefined;
 }

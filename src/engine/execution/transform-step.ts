@@ -166,27 +166,30 @@ export class TransformStep {
     outputs.push(null);
   }
 
-  private resolveRows(own: Mapping, items: Json[], rows: Rows): { inputs: JsonObject[]; turns: Turn[] } {
+  private resolveRows(own: Mapping, items: Json[], rows: Rows): { inputs: JsonObject[]; turns: (Turn | undefined)[] } {
     const { runner, progress } = this;
     const units = own.units.filter((unit) => !unit.plain);
     // After a failed item, few rows are tried at once: those behind the next failure would be computed in vain.
     const count = this.turns.at(-1)?.failure ? Math.min(rows.count, 8) : rows.count;
     const inputs: JsonObject[] = [];
-    const turns: Turn[] = [];
+    const turns: (Turn | undefined)[] = [];
     const scope = itemScope(progress.scope, items, rows.first);
+    const context: Context = { scope, computed: {}, shared: this.context.computed, runner };
     let bytes = 0;
     for (const computed of computeRows(units, progress.scope, { ...rows, count, keepGoing: false }, runner)) {
-      const item = rows.first + inputs.length;
+      const row = inputs.length;
+      const item = rows.first + row;
       try {
         scope.item = items[item];
         scope.index = item;
-        const input = resolve(own, { scope, computed, shared: this.context.computed, runner }) as JsonObject;
+        context.computed = computed;
+        const input = resolve(own, context) as JsonObject;
         inputs.push(input);
-        turns.push({ item, computed: unlessEmpty(computed) });
+        if (unlessEmpty(computed)) turns[row] = { item, computed };
         bytes += leastBytes(input, LIMITS.valueBytes);
         if (bytes > LIMITS.valueBytes) break;
       } catch (error) {
-        turns.push({ item, computed: unlessEmpty(computed), failure: failureIn(error) });
+        turns[row] = { item, computed: unlessEmpty(computed), failure: failureIn(error) };
         break;
       }
     }

@@ -1,4 +1,5 @@
 import { isJsonObject, type Json, type JsonObject, toPointer } from '../../common/json.js';
+import { merged } from '../../common/merged.js';
 import type { Failure } from '../execution/failure.js';
 import type { Effect } from '../execution/host.js';
 import { findSecretsInText } from '../secrets/find-secrets.js';
@@ -103,12 +104,13 @@ export class Mask {
 
   steps<Row extends RowValues>({ trace, effects }: Steps<Row>): Steps<Row> {
     return {
-      trace: trace.map((row) => ({
-        ...row,
-        input: this.value(row.input),
-        output: this.value(row.output),
-        error: row.error && this.text(row.error),
-      })),
+      trace: trace.map((row) =>
+        merged(row, {
+          input: this.value(row.input),
+          output: this.value(row.output),
+          error: row.error && this.text(row.error),
+        }),
+      ),
       effects: this.effects(effects),
     };
   }
@@ -168,7 +170,8 @@ export class Mask {
 
   private rangesIn(text: string): Range[] {
     if (this.hidesAll) return [[0, text.length]];
-    const ranges = [...findSecretsInText(text).map(({ range }) => range), ...namedSecretsIn(text)];
+    const ranges = namedSecretsIn(text);
+    for (const { range } of findSecretsInText(text)) ranges.push(range);
     for (let start = 0; this.secrets.size > 0 && start + SHORTEST_SECRET <= text.length; start++) {
       if (!this.firstPairs.has(pairAt(text, start))) continue;
       for (const length of this.lengths.get(text.slice(start, start + SHORTEST_SECRET)) ?? [])
@@ -178,7 +181,7 @@ export class Mask {
       const start = this.startOfSecretCutAt(text, cut);
       if (start !== undefined) ranges.push([start, cut]);
     }
-    return ranges.sort(([a], [b]) => a - b);
+    return ranges.length > 1 ? ranges.sort(([a], [b]) => a - b) : ranges;
   }
 
   /** A preview is cut before the run's secrets are known, and may end in the middle of one. */

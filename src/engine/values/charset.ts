@@ -23,6 +23,8 @@ export class NotTextError extends Error {
 const BINARY_TYPE = /^(?!.*\+xml$)(image|audio|video|font)\/|^application\/(pdf|g?zip|vnd\.openxmlformats.*)$/;
 const XML_DECLARATION = /^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([\w.:-]+)["']/;
 const HEAD_BYTES = 1024;
+/** Making one takes longer than reading a small answer. It keeps no state between whole texts. */
+const WHOLE_UTF8 = new TextDecoder('utf-8', { fatal: true });
 const load = createRequire(import.meta.url);
 
 /** The standard name of a charset, or undefined for a label that names none which can be read. */
@@ -63,7 +65,8 @@ export function* decodeInPieces(
   const named = knownCharset(label);
   const encoding = getBOMEncoding(bytes) ?? named ?? 'utf-8';
   // Node 20's own TextDecoder reads windows-1252 as ISO 8859-1, and so loses € and curly quotes.
-  const decoder = new TextDecoder(encoding, { fatal: true });
+  const isShared = encoding === 'utf-8' && pieceBytes >= bytes.length;
+  const decoder = isShared ? WHOLE_UTF8 : new TextDecoder(encoding, { fatal: true });
   for (let at = 0; at < bytes.length; at += pieceBytes) {
     let text: string;
     try {

@@ -18,29 +18,34 @@ export const TOO_LARGE = moreThan(LIMITS.valueBytes);
 /** What keeps a value from passing between nodes: its size, its nesting or a number. */
 export function findUnfit(value: Json, maxBytes: number = LIMITS.valueBytes): Unfit | undefined {
   const least = leastBytes(value, maxBytes);
-  if (least > maxBytes) return moreThan(maxBytes);
+  if (least * MOST_GROWTH <= maxBytes) return undefined;
+  if (least === Infinity) return findFlaw(value);
+  return least > maxBytes || jsonBytes(value) > maxBytes ? moreThan(maxBytes) : undefined;
+}
+
+function findFlaw(value: Json): Unfit | undefined {
   const path: PropertyKey[] = [];
   try {
     assertFit(value, LIMITS.nesting, path);
+    return undefined;
   } catch (error) {
     if (!(error instanceof UnfitValueError)) throw error;
     const isTooDeep = path.length >= LIMITS.nesting;
     const problem = isTooDeep ? `more than ${LIMITS.nesting} levels of nesting` : 'a number out of range';
     return { problem, path: path.map(String) };
   }
-  return isTooLarge(value, least, maxBytes) ? moreThan(maxBytes) : undefined;
 }
 
-/** `least` is what `leastBytes` counts for the value. It spares most values an exact count. */
-function isTooLarge(value: Json, least: number, maxBytes: number = LIMITS.valueBytes): boolean {
-  return least * MOST_GROWTH > maxBytes && jsonBytes(value) > maxBytes;
-}
-
-/** About the least size of a value as JSON. Counting ends past `budget`, as one large part may be repeated often. */
+/**
+ * About the least size of a value as JSON; infinite if it nests too deep or has a number out of range. Counting ends past
+ * `budget`, as one large part may be repeated often.
+ */
 export function leastBytes(value: unknown, budget: number, depth = 0): number {
   if (typeof value === 'string') return value.length + 2;
-  if (typeof value !== 'object' || value === null || depth > LIMITS.nesting) return 2;
+  if (typeof value === 'number') return Number.isFinite(value) ? 2 : Infinity;
+  if (typeof value !== 'object' || value === null) return 2;
   if (value instanceof Large) return value.ref.bytes;
+  if (depth >= LIMITS.nesting) return Infinity;
   let bytes = 2;
   if (Array.isArray(value)) {
     for (let index = 0; index < value.length && bytes <= budget; index++) {

@@ -30,7 +30,7 @@ export class ActionRunner implements CallRunner {
     if (call.state.sent) await this.settleDoubt(call);
     if (call.state.done) return call.state.done.output;
     const { type } = call.node;
-    const action = (await this.actions.of(call.run.organizationId)).live(type);
+    const action = await this.actions.live(call.run.organizationId, type);
     if (!action) {
       throw new ActionError('CONNECTOR_FAILED', `${type} is no longer available.`, {
         hint: 'See list_connectors. Its server may have been removed.',
@@ -58,7 +58,7 @@ export class ActionRunner implements CallRunner {
     let destination: Destination | undefined;
     if (!call.state.request) {
       destination = await action.destination?.(call.input, contextOf(call));
-      const boundFor = destination && hashValue(destination);
+      const boundFor = destination && printOf(destination);
       if (boundFor !== call.state.boundFor) call.save({ approved: undefined, boundFor });
       if (call.state.approved) return;
       const isRequired =
@@ -86,7 +86,7 @@ export class ActionRunner implements CallRunner {
   /** Returns if the write is done or may be sent again. */
   private async settleDoubt(call: LiveCall): Promise<void> {
     const cause = call.state.doubt ?? 'The worker stopped after it had begun to send this call.';
-    const subject = { ...exactCall(call), cause, idempotencyKey: contextOf(call).idempotencyKey };
+    const subject = { ...exactCall(call), cause, idempotencyKey: idempotencyKeyOf(call) };
     const { status, response } = await this.requests.ask(call, { kind: 'in_doubt', subject });
     if (status !== 'happened' && status !== 'resent') {
       const message = `The outcome of this write is unknown, and a person chose to fail it. ${cause}`;
@@ -100,6 +100,14 @@ export class ActionRunner implements CallRunner {
       done: status === 'happened' ? { output: response } : undefined,
     });
   }
+}
+
+const prints = new WeakMap<Destination, string>();
+
+function printOf(destination: Destination): string {
+  let print = prints.get(destination);
+  if (print === undefined) prints.set(destination, (print = hashValue(destination)));
+  return print;
 }
 
 function mayRepeat({ node }: LiveCall): boolean {
@@ -153,9 +161,7 @@ function contextOf(call: LiveCall): ActionContext {
     secrets: byAgent?.secrets,
     reader,
     trace: call.trace,
-    get idempotencyKey() {
-      return idempotencyKeyOf(call);
-    },
+    idempotencyKey: () => idempotencyKeyOf(call),
   };
 }
 

@@ -145,6 +145,6 @@ function contextOf({ organizationId, personId, apiKeyId }: Actor, credential: st
       ancestors: [],
     },
     credential,
-    idempotencyKey: newId('run'),
+    idempotencyKey: () => newId('run'),
   };
 }
