@@ -6,9 +6,14 @@ export async function withTimeLimit<Result>(
 ): Promise<Result> {
   const limit = new AbortController();
   const timer = setTimeout(() => limit.abort(new DOMException('The time ran out', 'TimeoutError')), ms);
+  // Not AbortSignal.any, which on Node 20 leaves a trace of each call on a signal that lives as long as the process.
+  const follow = (): void => limit.abort(signal.reason);
+  if (signal.aborted) follow();
+  signal.addEventListener('abort', follow);
   try {
-    return await work(AbortSignal.any([signal, limit.signal]));
+    return await work(limit.signal);
   } finally {
     clearTimeout(timer);
+    signal.removeEventListener('abort', follow);
   }
 }

@@ -68,11 +68,11 @@ export class AddressRules {
   }
 }
 
-function hostOf(url: URL): string {
+export function hostOf(url: URL): string {
   return url.hostname.replaceAll(/^\[|\]$|\.$/g, '');
 }
 
-function portOf(url: URL): string {
+export function portOf(url: URL): string {
   return url.port || (url.protocol === 'https:' ? '443' : '80');
 }
 

@@ -1,11 +1,12 @@
 import ipaddr from 'ipaddr.js';
+import { hostOf, portOf } from './address-rules.js';
 
 /** Whether NO_PROXY names this URL's host: `*`, a domain with its subdomains, an address or a range, each with any port. */
 export function isExempt(entries: readonly string[], url: URL): boolean {
-  const host = url.hostname.replaceAll(/^\[|\]$|\.$/g, '');
+  const host = hostOf(url);
   return entries.some((entry) => {
     const [, name = entry, port] = /^\[(.*)\](?::(\d+))?$/.exec(entry) ?? /^([^:]*):(\d+)$/.exec(entry) ?? [];
-    return (port === undefined || port === (url.port || '443')) && covers(name.toLowerCase(), host);
+    return (port === undefined || port === portOf(url)) && covers(name.toLowerCase(), host);
   });
 }
 

@@ -1,4 +1,5 @@
 import { Injectable } from '@nestjs/common';
+import { withTimeLimit } from '../../common/time-limit.js';
 import { Database } from '../../infra/database/database.js';
 import { asEpochMs } from '../../infra/database/sql.js';
 import { estimateTokens, type ModelCaller } from '../../models/model-call.js';
@@ -55,23 +56,17 @@ export class EmbeddingModel {
     return vectors.map(normalize);
   }
 
-  private async request(space: Space, { texts, user, signal }: EmbeddingCall, timeoutMs: number): Promise<number[][]> {
-    // Not AbortSignal.any, which on Node 20 leaves a trace of each call on a signal that lives as long as the process.
-    const call = new AbortController();
-    const timer = setTimeout(() => call.abort(), timeoutMs);
-    const abort = (): void => call.abort();
-    signal.addEventListener('abort', abort);
-    try {
-      signal.throwIfAborted();
-      return (await this.gateway.embed(callerOf(space, user), space.config, texts, call.signal)).vectors;
-    } catch (error) {
-      signal.throwIfAborted();
-      if (call.signal.aborted) throw new EmbeddingFailed(`The model gave no answer within ${timeoutMs} ms.`);
-      throw error instanceof ModelError ? new EmbeddingFailed(error.message, error.details.retryAfterMs) : error;
-    } finally {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', abort);
-    }
+  private request(space: Space, { texts, user, signal }: EmbeddingCall, timeoutMs: number): Promise<number[][]> {
+    return withTimeLimit(signal, timeoutMs, async (limited) => {
+      try {
+        signal.throwIfAborted();
+        return (await this.gateway.embed(callerOf(space, user), space.config, texts, limited)).vectors;
+      } catch (error) {
+        signal.throwIfAborted();
+        if (limited.aborted) throw new EmbeddingFailed(`The model gave no answer within ${timeoutMs} ms.`);
+        throw error instanceof ModelError ? new EmbeddingFailed(error.message, error.details.retryAfterMs) : error;
+      }
+    });
   }
 
   private async spend({ id, config }: Space, tokens: number): Promise<void> {
