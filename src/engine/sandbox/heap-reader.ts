@@ -5,8 +5,6 @@ import {
   addressOf,
   CLASS,
   DOUBLE_SHIFT,
-  type Engine,
-  engineOf,
   IS_DENSE,
   MEMBER_FLAGS,
   OBJECT,
@@ -19,6 +17,7 @@ import {
   TEXT_KIND,
   VALUE_WORDS,
 } from './heap.js';
+import { HeapView } from './heap-view.js';
 
 /** The value is more than plain data within the limits. Only the sandbox's encoder can convert or refuse it. */
 export const NOT_PLAIN = Symbol('not plain');
@@ -31,21 +30,16 @@ const codesByLength = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => Arra
 const double = new DataView(new ArrayBuffer(8));
 
 /** Copies plain data straight out of a machine's memory: no code runs, and no JSON text is written or parsed. */
-export class HeapReader {
+export class HeapReader extends HeapView {
   /** About the least size as JSON of what was last read. */
   bytes = 0;
 
-  private readonly engine: Engine;
-  private readonly context: number;
   private readonly objectPrototype: number;
   private readonly arrayPrototype: number;
-  private words = new Int32Array(0);
-  private buffer = Buffer.alloc(0);
   private readonly keys = new Map<number, string>();
 
   constructor(vm: QuickJS) {
-    this.engine = engineOf(vm);
-    this.context = this.engine.qjs_get_context_ptr();
+    super(vm);
     this.objectPrototype = addressOf(vm, 'Object.prototype');
     this.arrayPrototype = addressOf(vm, 'Array.prototype');
   }
@@ -66,17 +60,6 @@ export class HeapReader {
   /** The machine was rewound, so the numbers of keys mean something else now. */
   forgetKeys(): void {
     this.keys.clear();
-  }
-
-  /** A view has no length once the memory has grown. */
-  private followGrowth(): void {
-    if (this.words.length > 0) return;
-    this.words = new Int32Array(this.engine.memory.buffer);
-    this.buffer = Buffer.from(this.engine.memory.buffer);
-  }
-
-  private word(at: number): number {
-    return this.words[at] as number;
   }
 
   private pointer(at: number): number {

@@ -4,8 +4,6 @@ import {
   addressOf,
   BLOCK,
   DOUBLE_SHIFT,
-  type Engine,
-  engineOf,
   IS_WIDE,
   MEMBER_FLAGS,
   OBJECT,
@@ -17,6 +15,7 @@ import {
   VALUE_WORDS,
   valueOf,
 } from './heap.js';
+import { HeapView } from './heap-view.js';
 
 /** The keys of objects, as a tree: the path to a node is an object's keys. */
 class Keys {
@@ -45,18 +44,13 @@ const double = new DataView(new ArrayBuffer(8));
  * Builds plain data straight in a machine's memory, which is several times quicker than the engine's parsing of JSON.
  * Every block comes from the engine's allocator, so code can change and free the result like any other value.
  */
-export class HeapWriter {
-  private readonly engine: Engine;
-  private readonly context: number;
+export class HeapWriter extends HeapView {
   /** An empty object and an empty list of the engine's own making. New ones copy them, and join the ring beside them. */
   private readonly model: { object: number; list: number };
-  private words = new Int32Array(0);
-  private buffer = Buffer.alloc(0);
   private keys = new Keys('');
 
   constructor(private readonly vm: QuickJS) {
-    this.engine = engineOf(vm);
-    this.context = this.engine.qjs_get_context_ptr();
+    super(vm);
     this.model = { object: addressOf(vm, '({})') >>> 2, list: addressOf(vm, '[]') >>> 2 };
   }
 
@@ -71,17 +65,6 @@ export class HeapWriter {
   /** The machine was rewound, so the shapes are gone. */
   forgetShapes(): void {
     this.keys = new Keys('');
-  }
-
-  /** A view has no length once the memory has grown. */
-  private followGrowth(): void {
-    if (this.words.length > 0) return;
-    this.words = new Int32Array(this.engine.memory.buffer);
-    this.buffer = Buffer.from(this.engine.memory.buffer);
-  }
-
-  private word(at: number): number {
-    return this.words[at] as number;
   }
 
   private allocate(bytes: number): number {
