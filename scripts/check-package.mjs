@@ -66,7 +66,7 @@ function pack() {
 /** Most libraries load when first used, so a start does not show that one is missing or needs a newer Node. */
 function loadLibraries(installed) {
   const read = (path) => readFileSync(join(installed, path), 'utf8');
-  const names = readdirSync(join(installed, 'dist/src'), { recursive: true })
+  const names = readdirSync(join(installed, 'dist/src'), { recursive: true, encoding: 'utf8' })
     .filter((path) => path.endsWith('.js'))
     .flatMap((path) => [...read(`dist/src/${path}`).matchAll(LIBRARY_IMPORT)].map(([, name]) => name));
   const libraries = new Set(names);
