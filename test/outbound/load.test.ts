@@ -6,7 +6,8 @@ import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
 import fc from 'fast-check';
 import { Config } from '../../src/infra/config/config.js';
 import { AnswerRoom } from '../../src/infra/outbound/answer-room.js';
-import { Outbound, type OutboundResponse } from '../../src/infra/outbound/outbound.js';
+import { Outbound } from '../../src/infra/outbound/outbound.js';
+import { readBody } from '../../src/infra/outbound/response-body.js';
 import { Loopback } from '../support/loopback.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -23,19 +24,23 @@ describe('many answers at once', () => {
   });
   afterEach(() => outbound.onApplicationShutdown().finally(() => api.close()));
 
-  const get = (url: string, rest: object = {}) =>
-    outbound.request({ url: new URL(url), method: 'GET', headers: {}, timeoutMs: 60_000, ...rest }, WHOLE.length);
+  /** Keeps its room until it is released, as a step does. */
+  async function get(url: string, rest: object = {}) {
+    const response = await outbound.open({ url: new URL(url), method: 'GET', headers: {}, timeoutMs: 60_000, ...rest });
+    return { body: await readBody(response, WHOLE.length), release: () => response.body.release() };
+  }
+  type Answer = Awaited<ReturnType<typeof get>>;
   const serving = (path: string, body: Buffer, headers: object = { 'content-length': body.length }) =>
     api.on(path, (_, response) => response.writeHead(200, { ...headers }).end(body));
 
   /** Keeps whole answers until no more are let in. Gives the way to let go of them. */
   async function fillRoom() {
     const url = serving('/filler', WHOLE);
-    const kept: OutboundResponse[] = [];
+    const kept: Answer[] = [];
     while (kept.length < 4) kept.push(await get(url));
     const stop = new AbortController();
     let isOver = false;
-    const keep = (answer: OutboundResponse) => (isOver ? answer.release() : kept.push(answer));
+    const keep = (answer: Answer) => (isOver ? answer.release() : kept.push(answer));
     const rest = Array.from({ length: 9 }, () => get(url, { signal: stop.signal }).then(keep, () => {}));
     await eventually(() => kept.length >= 7);
     return async () => {
@@ -59,7 +64,7 @@ describe('many answers at once', () => {
     ],
   ])('large answers with %s come a few at a time, and whole', async (_, serve) => {
     const url = serve();
-    const kept: OutboundResponse[] = [];
+    const kept: Answer[] = [];
     let arrived = 0;
     let most = 0;
     const calls = Array.from({ length: 20 }, async () => {
