@@ -1,7 +1,10 @@
 import { beforeAll, expect, jest, test } from '@jest/globals';
 import fc from 'fast-check';
+import { compileEngine } from '../../src/engine/sandbox/engine-module.js';
 import { checkHeapLayout } from '../../src/engine/sandbox/heap-check.js';
 import { HeapWriter } from '../../src/engine/sandbox/heap-writer.js';
+import { JobRunner } from '../../src/engine/sandbox/job-runner.js';
+import { createTemplate } from '../../src/engine/sandbox/machine.js';
 import type { Machine } from '../../src/engine/sandbox/machine.js';
 import { startMachine } from './execution-support.ts';
 
@@ -82,6 +85,27 @@ test('a shape is not taken from before a rewind', async () => {
 test('a value that is larger than the machine is refused', async () => {
   const { writer } = await startMachine();
   expect(() => writer.write(Array(100).fill('x'.repeat(1 << 20)))).toThrow('out of memory');
+});
+
+test.each([
+  ['twice', 24_000, [{ value: 1 }, { value: 1 }, { value: 1 }, { value: 1 }]],
+  ['once', 52_000, [{ value: 1 }, { fault: { kind: 'memory' } }]],
+])('rows that change an input which fits %s keep no copy of it', async (_, length, expected) => {
+  const jobs = new JobRunner(await createTemplate(16, await compileEngine()));
+  const input = { list: Array.from({ length }, (__, id) => ({ id, name: `row ${id}` })) };
+  const code = (id: number, body: string) => ({ id, body, limitMs: 30_000 }) as any;
+  // A job with a long text is not asked to give way between its rows.
+  const settings = { pulse: new Int32Array(new SharedArrayBuffer(64)), kind: 1, text: 'x'.repeat(1e8) };
+  const [rows, next] = await jobs.runJob(settings as any, (runner) => {
+    const results: unknown[] = [];
+    while (results.length < expected.length) {
+      const rest = { first: results.length, count: expected.length - results.length, keepGoing: true };
+      results.push(...runner.run(code(1, 'input.list[0].id = 5; return 1'), { input }, rest));
+    }
+    return [results, runner.run(code(2, 'return "x".repeat(14e6).length'), {})];
+  });
+  expect(rows).toEqual(expected);
+  expect(next).toEqual([{ value: 14e6 }]);
 });
 
 test('a writer that builds wrong values is found out', () => {

@@ -41,6 +41,8 @@ export class Calls {
         const compiled = vm.evalBytecode(bytecode());
         const copies = (rows ? [scope, rows] : [scope]).map((part) => machine.writer.write(part));
         const next = vm.callFunction(guest.open, vm.undefined, compiled, ...copies);
+        // Rows that change their input get a new copy, which needs this one's room.
+        for (const copy of copies) copy.dispose();
         machine.hold(handles.escape(next));
         this.callEach(next, rows ?? { first: scope.index ?? -1, count: 1, keepGoing: false });
       } catch (error) {
@@ -65,10 +67,12 @@ export class Calls {
 
   // A handle for each row would cost more than most rows' code, so this works on the engine's addresses.
   private callOnce(next: JSValueHandle): CallResult {
-    const { vm, guest, reader } = this.machine;
+    const { vm, guest, reader, writer } = this.machine;
     const { engine } = this;
     const address = vm._getExports().qjs_call(next.ptr, vm.undefined.ptr, 0, 0);
     const hasThrown = engine.qjs_is_exception(address);
+    // The engine made an exception of that, and would keep the half of a value that nothing can free.
+    if (writer.wasCutShort) throw new RangeError('out of memory');
     if (hasThrown || this.stopwatch.hasInterrupted) {
       engine.qjs_free_value(address);
       const error = hasThrown ? vm.getException() : undefined;

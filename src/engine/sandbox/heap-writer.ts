@@ -45,6 +45,8 @@ const double = new DataView(new ArrayBuffer(8));
  * Every block comes from the engine's allocator, so code can change and free the result like any other value.
  */
 export class HeapWriter extends HeapView {
+  /** The last value did not fit, so the machine cannot be used any more. */
+  wasCutShort = false;
   /** An empty object and an empty list of the engine's own making. New ones copy them, and join the ring beside them. */
   private readonly model: { object: number; list: number };
   private keys = new Keys('');
@@ -54,11 +56,13 @@ export class HeapWriter extends HeapView {
     this.model = { object: addressOf(vm, '({})') >>> 2, list: addressOf(vm, '[]') >>> 2 };
   }
 
-  /** What `JSON.parse(JSON.stringify(value))` would give. After a `RangeError`, the machine cannot be used any more. */
+  /** What `JSON.parse(JSON.stringify(value))` would give. Throws a `RangeError` if it does not fit. */
   write(value: unknown): JSValueHandle {
     const handle = this.vm.newNumber(0);
     this.followGrowth();
+    this.wasCutShort = true;
     this.putValue(handle.ptr >>> 2, value);
+    this.wasCutShort = false;
     return handle;
   }
 
