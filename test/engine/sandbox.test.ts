@@ -184,6 +184,12 @@ describe('limits', () => {
     expect((await run(documentOf([loop]))).output).toEqual([null, 1, null, 1]);
   });
 
+  test('an item may take a value that nests as deep as any other', async () => {
+    const input = { deep: '{{ Array(99).fill(0).reduce((inner) => [inner], item) }}' };
+    const loop = transform('a', 'return input.deep.flat(99)[0]', { forEach: '{{ [1, 2] }}', input });
+    expect((await run(documentOf([loop]))).output).toEqual([1, 2]);
+  });
+
   test('each item has its own time limit', async () => {
     const code = 'const end = Date.now() + 300; while (Date.now() < end); return index';
     expect(

@@ -25,6 +25,8 @@ import type { Mapping, Step, Unit } from './step.js';
 
 /** What a loop may keep of its items' resolved inputs and earlier passes. */
 const TURNS_BYTES = 4 * LIMITS.valueBytes;
+/** The levels that turns put around a value, which are not its own nesting. */
+const TURN_LEVELS = 4;
 
 /** One transform, run in a sandbox thread. A long one gives way, and goes on from its `running` entry later. */
 export class TransformStep {
@@ -116,7 +118,7 @@ export class TransformStep {
       }
       if (this.runner.shouldGiveWay()) break;
     }
-    const unfit = leastBytes(turns, TURNS_BYTES) > TURNS_BYTES ? TOO_LARGE : findUnfit(outputs);
+    const unfit = leastBytes(turns, TURNS_BYTES, -TURN_LEVELS) > TURNS_BYTES ? TOO_LARGE : findUnfit(outputs);
     if (unfit) {
       entry.output = undefined;
       turns.length = 0;

@@ -106,7 +106,7 @@ async function runAt(place: Place, options: MockRunOptions): Promise<MockRun> {
   const { cutNodes, ...rest } = ended;
   const executed = cutNodes && options.isWhole ? { ...rest, ...readTrace(stored) } : ended;
   if (executed.output !== undefined) {
-    place.hold(OPENED_GROWTH * leastBytes(executed.output, LIMITS.valueBytes));
+    place.hold(OPENED_GROWTH * Math.min(leastBytes(executed.output, LIMITS.valueBytes), LIMITS.valueBytes));
     if (place.mustGiveWay()) throw noRoom();
     executed.output = await wholeValue(executed.output, journal);
   }
