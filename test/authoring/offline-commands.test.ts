@@ -15,7 +15,9 @@ function project(files: Record<string, string | Buffer>, env = {}) {
     mkdirSync(dirname(join(cwd, path)), { recursive: true });
     writeFileSync(join(cwd, path), content);
   }
-  return (...args: string[]) => spawnSync(process.execPath, [MAIN, ...args], { cwd, env, encoding: 'utf8' });
+  // Newer Nodes write megabytes about the modules that they load.
+  const options = { cwd, env, encoding: 'utf8', maxBuffer: Infinity } as const;
+  return (...args: string[]) => spawnSync(process.execPath, [MAIN, ...args], options);
 }
 
 const DOUBLE = `version: 1
