@@ -135,15 +135,21 @@ export function statusesOf(commits: Checkpoint[], held: HeldRow[]): (RunStatus |
 
 const WAKE = new Prepared(`
   WITH locked AS (
-    SELECT id, status, woken, waiting_for FROM runs WHERE id = ANY($1::text[]) ORDER BY id FOR NO KEY UPDATE
+    SELECT id, organization_id, name, status, woken, waiting_for FROM runs WHERE id = ANY($1::text[])
+    ORDER BY id FOR NO KEY UPDATE
   ), noted AS (
     UPDATE runs SET woken = true WHERE id = ANY (ARRAY(SELECT id FROM locked WHERE status IN ('running', 'queued') AND NOT woken))
+  ), queued AS (
+    UPDATE runs r SET ${SET_QUEUED}
+    WHERE id = ANY (ARRAY(SELECT id FROM locked WHERE status = 'waiting' AND waiting_for IS DISTINCT FROM 'restore'))
+    RETURNING ${QUEUED_RUN}
   )
-  UPDATE runs r SET ${SET_QUEUED}
-  WHERE id = ANY (ARRAY(SELECT id FROM locked WHERE status = 'waiting' AND waiting_for IS DISTINCT FROM 'restore'))
-  RETURNING ${QUEUED_RUN}`);
+  SELECT * FROM queued UNION ALL SELECT ${QUEUED_RUN} FROM locked r WHERE status = 'queued'`);
 
-/** Gives those that it queued. One that is still on its way to waiting will look again. */
+/**
+ * Gives those that are queued now. One that was so already needs a new job, since a claim passes over the row while this
+ * holds its lock. One that is still on its way to waiting will look again.
+ */
 export function wake(sql: Sql, runIds: string[]): Promise<QueuedRun[]> {
   return sql.rows<QueuedRun>(WAKE, [runIds]);
 }
