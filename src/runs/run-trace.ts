@@ -8,10 +8,23 @@ import type { Run, RunEnding } from './run.js';
 const CALL_OF_STEP = /(\[[^[]*\])?(\/.*)?$/;
 const STEP_IN_BLOCK = /(\[[^[]*\])?\.[^.]*$/;
 
+type TracedStep = { id: string; type: string };
+
+/** What a step's span has in every run. */
+const namings = new WeakMap<TracedStep, { name: string; hash: string }>();
+
+const hashOf = (path: string): string => crc32(path).toString(16).padStart(8, '0');
+
+function namingOf(step: TracedStep): { name: string; hash: string } {
+  let naming = namings.get(step);
+  if (!naming) namings.set(step, (naming = { name: `${step.type} ${step.id}`, hash: hashOf(step.id) }));
+  return naming;
+}
+
 /** A run's spans. Their ids follow from the run's, so each worker that holds it adds to the same trace. */
 export class RunTrace implements StepObserver {
   private constructor(
-    private readonly runId: string,
+    private readonly idPrefix: string,
     private readonly span: OpenSpan,
   ) {}
 
@@ -31,7 +44,7 @@ export class RunTrace implements StepObserver {
         'tale.automation.version': run.version,
       },
     });
-    return new RunTrace(run.id, span);
+    return new RunTrace(run.id.slice(-8), span);
   }
 
   /** Name the call's step as the parent of whatever the call causes. */
@@ -39,15 +52,17 @@ export class RunTrace implements StepObserver {
     return this.span.headers(this.spanIdOf(callKey.replace(CALL_OF_STEP, '')));
   }
 
-  stepEnded(path: string, { id, type }: { id: string; type: string }, entry: StepOutline): void {
+  stepEnded(path: string, step: TracedStep, entry: StepOutline): void {
     if (!this.span.isRecorded || entry.status === 'skipped') return;
+    const { name, hash } = namingOf(step);
+    const isInBlock = path !== step.id;
     this.span.addEnded({
-      name: `${type} ${id}`,
-      spanId: this.spanIdOf(path),
-      parentId: path === id ? undefined : this.spanIdOf(path.replace(STEP_IN_BLOCK, '')),
+      name,
+      spanId: isInBlock ? this.spanIdOf(path) : this.idPrefix + hash,
+      parentId: isInBlock ? this.spanIdOf(path.replace(STEP_IN_BLOCK, '')) : undefined,
       startMs: entry.at,
       ms: entry.ms,
-      attributes: path === id ? undefined : { 'tale.step.path': path },
+      attributes: isInBlock ? { 'tale.step.path': path } : undefined,
       errorType: entry.failure?.reason,
     });
   }
@@ -58,6 +73,6 @@ export class RunTrace implements StepObserver {
   }
 
   private spanIdOf(path: string): string {
-    return this.runId.slice(-8) + crc32(path).toString(16).padStart(8, '0');
+    return this.idPrefix + hashOf(path);
   }
 }

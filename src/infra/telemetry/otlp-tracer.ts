@@ -1,81 +1,50 @@
-import { ROOT_CONTEXT, type SpanContext, SpanKind, trace } from '@opentelemetry/api';
-import {
-  getNumberFromEnv,
-  getStringFromEnv,
-  parseTraceParent,
-  setGlobalErrorHandler,
-  TraceState,
-} from '@opentelemetry/core';
-import { OTLPTraceExporter as JsonExporter } from '@opentelemetry/exporter-trace-otlp-http';
-import { OTLPTraceExporter as ProtobufExporter } from '@opentelemetry/exporter-trace-otlp-proto';
-import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
-import {
-  BatchSpanProcessor,
-  ParentBasedSampler,
-  RandomIdGenerator,
-  type Sampler,
-  SamplingDecision,
-  TraceIdRatioBasedSampler,
-} from '@opentelemetry/sdk-trace-base';
+import { randomUUID } from 'node:crypto';
+import { ROOT_CONTEXT, type SpanContext, SpanKind, TraceFlags } from '@opentelemetry/api';
+import { getNumberFromEnv, getStringFromEnv, parseTraceParent, TraceState } from '@opentelemetry/core';
+import { SamplingDecision, TraceIdRatioBasedSampler } from '@opentelemetry/sdk-trace-base';
 import type { Variables } from '../config/environment.js';
-import { PACKAGE_VERSION } from '../package.js';
 import { StartError } from '../start-error.js';
-import { log } from './log.js';
-import { type SpanSource, TracedSpan } from './traced-span.js';
+import { SpanSender } from './span-sender.js';
+import { TracedSpan } from './traced-span.js';
 import type { OpenSpan, SpanStart, Tracer } from './tracing.js';
 
 const KINDS = { server: SpanKind.SERVER, client: SpanKind.CLIENT, internal: SpanKind.INTERNAL };
-const EXPORTERS = new Map(Object.entries({ 'http/protobuf': ProtobufExporter, 'http/json': JsonExporter }));
+const PROTOCOLS = new Set(['http/protobuf', 'http/json']);
 const SAMPLER = /^(parentbased_)?(always_on|always_off|traceidratio)$/;
-/** The SDK's 2,048 are a tenth of a second of a busy worker's steps. */
-const QUEUED_SPANS = 32_768;
-const CLOSE_PATIENCE_MS = 3000;
 
-/** Sends spans by OTLP. The SDK reads the other OTEL_* variables itself: headers, batching and the resource. */
+/** Starts spans, and decides which are recorded. */
 export class OtlpTracer implements Tracer {
-  private readonly source: SpanSource;
-  private readonly sampler = readSampler();
-  private readonly random = new RandomIdGenerator();
+  private readonly sender: SpanSender;
+  private readonly isSampled = readSampler();
 
   constructor(env: Variables) {
     const protocol = env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL ?? env.OTEL_EXPORTER_OTLP_PROTOCOL;
-    const Exporter = EXPORTERS.get(protocol);
-    if (!Exporter || (env.OTEL_TRACES_EXPORTER ?? 'otlp') !== 'otlp') {
+    if (!PROTOCOLS.has(protocol) || (env.OTEL_TRACES_EXPORTER ?? 'otlp') !== 'otlp') {
       throw new StartError('Check the OTEL_* variables: the exporter must be otlp, by http/protobuf or http/json.');
     }
-    const maxQueueSize = getNumberFromEnv('OTEL_BSP_MAX_QUEUE_SIZE') ?? QUEUED_SPANS;
-    this.source = {
-      processor: new BatchSpanProcessor(new Exporter(), { maxQueueSize }),
-      instrumentationScope: { name: 'tale-mcp', version: PACKAGE_VERSION },
-      resource: defaultResource()
-        .merge(resourceFromAttributes({ 'service.name': 'tale-mcp', 'service.version': PACKAGE_VERSION }))
-        .merge(detectResources({ detectors: [envDetector] })),
-    };
-    // An error of the exporter may quote the collector's answer, so only its kind is logged.
-    setGlobalErrorHandler((error) => {
-      log.warn({ code: typeof error === 'object' ? (error.code ?? error.name) : undefined }, 'Spans could not be sent');
-    });
+    this.sender = new SpanSender(protocol);
   }
 
   start({ name, kind, parent: sent, ids, startMs = Date.now(), attributes }: SpanStart): OpenSpan {
     const parent = readParent(sent);
-    const traceId = parent?.traceId ?? ids?.traceId ?? this.random.generateTraceId();
-    const spanKind = KINDS[kind ?? 'internal'];
-    const around = parent ? trace.setSpanContext(ROOT_CONTEXT, parent) : ROOT_CONTEXT;
-    const { decision } = this.sampler.shouldSample(around, traceId, name, spanKind, {}, []);
+    const traceId = parent?.traceId ?? ids?.traceId ?? randomUUID().replaceAll('-', '');
     const context = {
       traceId,
-      spanId: ids?.spanId ?? this.random.generateSpanId(),
-      traceFlags: Number(decision === SamplingDecision.RECORD_AND_SAMPLED),
+      spanId: ids?.spanId ?? randomSpanId(),
+      traceFlags: Number(this.isSampled(traceId, parent)),
       traceState: parent?.traceState,
     };
-    return new TracedSpan(this.source, context, parent, name, spanKind, startMs).add(attributes);
+    return new TracedSpan(this.sender, context, parent?.spanId, name, KINDS[kind ?? 'internal'], startMs, attributes);
   }
 
-  async close(): Promise<void> {
-    const patience = new Promise((resolve) => setTimeout(resolve, CLOSE_PATIENCE_MS));
-    await Promise.race([this.source.processor.shutdown().catch(() => undefined), patience]);
+  close(): Promise<void> {
+    return this.sender.close();
   }
+}
+
+function randomSpanId(): string {
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(-8);
 }
 
 function readParent(sent: SpanStart['parent']): SpanContext | undefined {
@@ -85,7 +54,7 @@ function readParent(sent: SpanStart['parent']): SpanContext | undefined {
 }
 
 /** The SDK reads these two variables only for spans of its own. */
-function readSampler(): Sampler {
+function readSampler(): (traceId: string, parent?: SpanContext) => boolean {
   const [, followsParent, rule] =
     SAMPLER.exec(getStringFromEnv('OTEL_TRACES_SAMPLER') ?? 'parentbased_always_on') ?? [];
   if (!rule)
@@ -95,5 +64,8 @@ function readSampler(): Sampler {
   const ratio =
     rule === 'traceidratio' ? (getNumberFromEnv('OTEL_TRACES_SAMPLER_ARG') ?? 1) : Number(rule === 'always_on');
   const root = new TraceIdRatioBasedSampler(ratio);
-  return followsParent ? new ParentBasedSampler({ root }) : root;
+  return (traceId, parent) =>
+    followsParent && parent
+      ? (parent.traceFlags & TraceFlags.SAMPLED) !== 0
+      : ratio === 1 || root.shouldSample(ROOT_CONTEXT, traceId).decision === SamplingDecision.RECORD_AND_SAMPLED;
 }
