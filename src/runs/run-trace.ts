@@ -8,23 +8,10 @@ import type { Run, RunEnding } from './run.js';
 const CALL_OF_STEP = /(\[[^[]*\])?(\/.*)?$/;
 const STEP_IN_BLOCK = /(\[[^[]*\])?\.[^.]*$/;
 
-type TracedStep = { id: string; type: string };
-
-/** What a step's span has in every run. */
-const namings = new WeakMap<TracedStep, { name: string; hash: string }>();
-
-const hashOf = (path: string): string => crc32(path).toString(16).padStart(8, '0');
-
-function namingOf(step: TracedStep): { name: string; hash: string } {
-  let naming = namings.get(step);
-  if (!naming) namings.set(step, (naming = { name: `${step.type} ${step.id}`, hash: hashOf(step.id) }));
-  return naming;
-}
-
 /** A run's spans. Their ids follow from the run's, so each worker that holds it adds to the same trace. */
 export class RunTrace implements StepObserver {
   private constructor(
-    private readonly idPrefix: string,
+    private readonly runId: string,
     private readonly span: OpenSpan,
   ) {}
 
@@ -44,7 +31,7 @@ export class RunTrace implements StepObserver {
         'tale.automation.version': run.version,
       },
     });
-    return new RunTrace(run.id.slice(-8), span);
+    return new RunTrace(run.id, span);
   }
 
   /** Name the call's step as the parent of whatever the call causes. */
@@ -52,17 +39,15 @@ export class RunTrace implements StepObserver {
     return this.span.headers(this.spanIdOf(callKey.replace(CALL_OF_STEP, '')));
   }
 
-  stepEnded(path: string, step: TracedStep, entry: StepOutline): void {
+  stepEnded(path: string, { id, type }: { id: string; type: string }, entry: StepOutline): void {
     if (!this.span.isRecorded || entry.status === 'skipped') return;
-    const { name, hash } = namingOf(step);
-    const isInBlock = path !== step.id;
     this.span.addEnded({
-      name,
-      spanId: isInBlock ? this.spanIdOf(path) : this.idPrefix + hash,
-      parentId: isInBlock ? this.spanIdOf(path.replace(STEP_IN_BLOCK, '')) : undefined,
+      name: `${type} ${id}`,
+      spanId: this.spanIdOf(path),
+      parentId: path === id ? undefined : this.spanIdOf(path.replace(STEP_IN_BLOCK, '')),
       startMs: entry.at,
       ms: entry.ms,
-      attributes: isInBlock ? { 'tale.step.path': path } : undefined,
+      attributes: path === id ? undefined : { 'tale.step.path': path },
       errorType: entry.failure?.reason,
     });
   }
@@ -73,6 +58,6 @@ export class RunTrace implements StepObserver {
   }
 
   private spanIdOf(path: string): string {
-    return this.idPrefix + hashOf(path);
+    return this.runId.slice(-8) + crc32(path).toString(16).padStart(8, '0');
   }
 }
