@@ -4,7 +4,7 @@ import type { SpanKind } from '@opentelemetry/api';
 import { log } from './log.js';
 import type { SpanAttributes } from './tracing.js';
 
-/** An ended span. As JSON, rows reach a thread several times quicker than objects do. */
+/** An ended span, as it crosses to the thread in JSON. A row spares each one the names of its fields. */
 export type SpanRow = [
   traceId: string,
   traceState: string,
@@ -22,7 +22,7 @@ const ROWS_AT_ONCE = 512;
 const HAND_OVER_MS = 50;
 const CLOSE_PATIENCE_MS = 3000;
 
-/** Hands spans to a thread, since encoding them here would slow short runs by a twentieth. */
+/** Hands spans to a thread, so that encoding a batch holds up no run. */
 export class SpanSender {
   private readonly thread: Worker;
   private readonly ended: Promise<unknown>;
